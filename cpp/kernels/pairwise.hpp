@@ -1,0 +1,74 @@
+// A tile of instances against a panel of points: the register-blocked core of every distance.
+#pragma once
+
+#include "kernels/simd.hpp"
+
+namespace fastmil {
+namespace {
+
+constexpr int kPanelVectors = 2;
+constexpr int kBlockRows = kRegisters == 32 ? 8 : kVectorBytes == 32 ? 6 : 4;
+
+template <class T, Pairing P>
+FASTMIL_INLINE Vec<T> pair_term(T x, Vec<T> p) {
+  if constexpr (P == Pairing::direct) {
+    return (x - p) * (x - p);
+  } else if constexpr (P == Pairing::chi2) {
+    constexpr T tiny = sizeof(T) == 4 ? T(1e-30) : T(1e-300);  // makes 0 / 0 zero
+    return (x - p) * ((x - p) / (x + tiny + p));
+  } else {
+    return x * p;
+  }
+}
+
+/// Rows past the tile's end repeat its last one, so that every row takes the same code.
+template <class T, Pairing P>
+void pair_blocks(Tile<T> tile, Panel<T> panel, T* out, Index stride) {
+  constexpr int W = kLanes<T>;
+  // The expanded form cannot tell a distance this small, relative to the norms, from zero.
+  constexpr T noise = sizeof(T) == 4 ? T(1e-6) : T(2e-15);
+  for (Index first = 0; first < tile.n; first += kBlockRows) {
+    const T* rows[kBlockRows];
+    FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
+      rows[r] = tile.values + lesser(first + r, tile.n - 1) * tile.stride;
+    }
+    Vec<T> sums[kBlockRows][kPanelVectors] = {};
+    for (Index j = 0; j < panel.depth; ++j) {
+      FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
+        FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          const Vec<T> p = load<W>(panel.values + (j * kPanelVectors + v) * W);
+          sums[r][v] += pair_term<T, P>(rows[r][j], p);
+        }
+      }
+    }
+    FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
+      const Index row = lesser(first + r, tile.n - 1);
+      FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+        Vec<T> value = sums[r][v];
+        if constexpr (P == Pairing::expanded) {
+          const Vec<T> norms = tile.norms[row] + load<W>(panel.norms + v * W);
+          value = norms - 2 * value;
+          value = value < noise * norms ? Vec<T>{} : value;
+        }
+        store<W>(out + row * stride + v * W, value);
+      }
+    }
+  }
+}
+
+template <class T>
+void pairwise(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index stride) {
+  switch (pairing) {
+    case Pairing::product:
+      return pair_blocks<T, Pairing::product>(tile, panel, out, stride);
+    case Pairing::expanded:
+      return pair_blocks<T, Pairing::expanded>(tile, panel, out, stride);
+    case Pairing::direct:
+      return pair_blocks<T, Pairing::direct>(tile, panel, out, stride);
+    case Pairing::chi2:
+      return pair_blocks<T, Pairing::chi2>(tile, panel, out, stride);
+  }
+}
+
+}  // namespace
+}  // namespace fastmil

@@ -1,0 +1,119 @@
+// Vectors of the widest size that the compiler flags allow.
+//
+// This header and those that include it belong to table.cpp alone. Everything has internal
+// linkage and no library template is used: a symbol shared between two builds would let the linker
+// hand AVX code to a CPU without it.
+#pragma once
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+#include "kernels/table.hpp"
+
+#define FASTMIL_INLINE inline __attribute__((always_inline))
+#define FASTMIL_UNROLL _Pragma("GCC unroll 16")
+
+namespace fastmil {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64, kRegisters = 32;
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32, kRegisters = 16;
+#elif defined(__aarch64__)
+constexpr int kVectorBytes = 16, kRegisters = 32;
+#else
+constexpr int kVectorBytes = 16, kRegisters = 16;
+#endif
+
+template <class T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+
+template <class T, int W>
+struct VectorType {
+  typedef T type __attribute__((vector_size(W * sizeof(T))));
+  typedef T unaligned __attribute__((vector_size(W * sizeof(T)), aligned(1), may_alias));
+};
+
+template <class T, int W = kLanes<T>>
+using Vec = typename VectorType<T, W>::type;
+
+/// The bits of an IEEE float16.
+using Half = std::uint16_t;
+
+template <int W, class T>
+FASTMIL_INLINE Vec<T, W> load(const T* from) {
+  return *reinterpret_cast<const typename VectorType<T, W>::unaligned*>(from);
+}
+
+template <int W, class T>
+FASTMIL_INLINE void store(T* to, Vec<T, W> v) {
+  *reinterpret_cast<typename VectorType<T, W>::unaligned*>(to) = v;
+}
+
+template <int W, class T>
+FASTMIL_INLINE Vec<T, W> broadcast(T value) {
+  return value - Vec<T, W>{};
+}
+
+/// Finite float16 values as floats.
+template <int W>
+FASTMIL_INLINE Vec<float, W> widen(Vec<Half, W> v) {
+#if defined(__AVX512F__)
+  if constexpr (W == 16) return _mm512_maskz_cvtph_ps(0xffff, (__m256i)v);
+#endif
+#if defined(__F16C__)
+  if constexpr (W == 8) return _mm256_cvtph_ps((__m128i)v);
+#endif
+  using Bits = Vec<std::uint32_t, W>;
+  const Bits bits = __builtin_convertvector(v, Bits);
+  const auto magnitude = (Vec<float, W>)((bits & 0x7fff) << 13) * 0x1p112f;  // rebiases
+  return (Vec<float, W>)((Bits)magnitude | (bits & 0x8000) << 16);
+}
+
+template <class T, int W, class Stored>
+FASTMIL_INLINE Vec<T, W> load_as(const Stored* from) {
+  if constexpr (sizeof(Stored) == sizeof(Half)) {
+    return __builtin_convertvector(widen<W>(load<W>(from)), Vec<T, W>);
+  } else {
+    return __builtin_convertvector(load<W>(from), Vec<T, W>);
+  }
+}
+
+constexpr auto plus = [](auto a, auto b) { return a + b; };
+constexpr auto lesser = [](auto a, auto b) { return a < b ? a : b; };
+constexpr auto greater = [](auto a, auto b) { return a > b ? a : b; };
+
+/// Combines the lanes of a vector, half against half.
+template <class T, int W, class Combine>
+FASTMIL_INLINE T fold(Vec<T, W> v, Combine combine) {
+  if constexpr (W == 2) {
+    return combine(v[0], v[1]);
+  } else if constexpr (W == 1) {
+    return v[0];
+  } else {
+    const union {
+      Vec<T, W> whole;
+      Vec<T, W / 2> half[2];
+    } parts{v};
+    return fold<T, W / 2>(combine(parts.half[0], parts.half[1]), combine);
+  }
+}
+
+template <int W>
+struct Width {
+  static constexpr int value = W;
+};
+
+/// Covers [begin, end) with calls of body(position, Width), on ever narrower vectors.
+template <int W, class Body>
+FASTMIL_INLINE void cover(Index begin, Index end, Body body) {
+  for (; begin + W <= end; begin += W) body(begin, Width<W>{});
+  if constexpr (W > 1) {
+    if (begin < end) cover<W / 2>(begin, end, body);
+  }
+}
+
+}  // namespace
+}  // namespace fastmil

@@ -1,0 +1,36 @@
+// Compiled once for each instruction set, with FASTMIL_LEVEL naming it. Exports one constant.
+#include "kernels/exp.hpp"
+#include "kernels/pairwise.hpp"
+#include "kernels/rows.hpp"
+#include "kernels/top_k.hpp"
+
+namespace fastmil {
+namespace {
+
+template <class T>
+constexpr Kernels<T> make_kernels() {
+  Kernels<T> k{};
+  k.panel_width = kPanelVectors * kLanes<T>;
+  k.load = load_tile<T>;
+  k.scores = scores<T>;
+  k.add_row = add_row<T>;
+  k.summarize = summarize<T>;
+  k.top_k = top_k<T>;
+  k.pairwise = pairwise<T>;
+  k.column_min = column_min<T>;
+  k.decay = decay<T>;
+  k.decay_sum = decay_sum<T>;
+  k.min = smallest<T>;
+  k.dot = dot<T>;
+  k.axpy = axpy<T>;
+  return k;
+}
+
+}  // namespace
+
+#define FASTMIL_TABLE(level) \
+  constexpr KernelTable kernels_##level{#level, make_kernels<float>(), make_kernels<double>()}
+#define FASTMIL_EXPAND_TABLE(level) FASTMIL_TABLE(level)
+FASTMIL_EXPAND_TABLE(FASTMIL_LEVEL);
+
+}  // namespace fastmil

@@ -1,0 +1,48 @@
+#include "passes/block.hpp"
+
+#include <algorithm>
+
+namespace fastmil {
+
+Block::Block(Rows X_, Indices starts_, Indices sizes_, Vector center_, Vector scale_)
+    : X(X_),
+      starts(std::move(starts_)),
+      sizes(std::move(sizes_)),
+      offsets(offsets_of(sizes)),
+      center(std::move(center_)),
+      scale(std::move(scale_)) {
+  require(X.d > 0 && center.size() == X.d && scale.size() == X.d,
+          "center and scale need one value a feature");
+  require(starts.size() == sizes.size(), "starts and sizes differ in length");
+  require((starts.array() >= 0 && starts.array() <= X.n - sizes.array()).all(),
+          "a bag lies outside X");
+}
+
+Rows Block::rows(Index bag, Index first, Index count) const {
+  const Index bytes = X.storage == Storage::float16 ? 2 : X.storage == Storage::float32 ? 4 : 8;
+  return {static_cast<const char*>(X.data) + (starts[bag] + first) * X.d * bytes, X.storage, count,
+          X.d};
+}
+
+Index Block::bag_of(Index instance) const {
+  return std::upper_bound(offsets.begin(), offsets.end(), instance) - offsets.begin() - 1;
+}
+
+Indices offsets_of(View<Indices> sizes) {
+  require((sizes.array() > 0).all(), "a bag is empty");
+  Indices offsets = Indices::Zero(sizes.size() + 1);
+  for (Index b = 0; b < sizes.size(); ++b) offsets[b + 1] = offsets[b] + sizes[b];
+  return offsets;
+}
+
+std::vector<Index> group_bags(const Indices& offsets, Index rows) {
+  std::vector<Index> borders{0};
+  for (Index b = 1; b < offsets.size(); ++b) {
+    if (b + 1 == offsets.size() || offsets[b] - offsets[borders.back()] >= rows) {
+      borders.push_back(b);
+    }
+  }
+  return borders;
+}
+
+}  // namespace fastmil

@@ -1,0 +1,140 @@
+#include "passes/distances.hpp"
+
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "passes/pair_loop.hpp"
+
+namespace fastmil {
+namespace {
+
+template <class T>
+PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric) {
+  require(points.rows() > 0 && points.cols() == block.d(), "points and bags differ in width");
+  return {points, pairing_for(metric, block.d())};
+}
+
+template <class T>
+auto as_matrix(const Patch<T>& patch) {
+  using Stride = Eigen::OuterStride<>;
+  return Eigen::Map<MatrixOf<T>, 0, Stride>(patch.values, patch.n, patch.m, Stride(patch.stride));
+}
+
+/// Lowers a bag's running minima by its rows in the patch, and notes which row did.
+template <class T>
+void lower_with_rows(const Patch<T>& patch, Index first, Index count, Index row_in_bag, T* best,
+                     Index* rows) {
+  for (Index i = 0; i < count; ++i) {
+    const T* values = patch.row(first + i);
+    for (Index j = 0; j < patch.m; ++j) {
+      rows[j] = values[j] < best[j] ? row_in_bag + i : rows[j];
+      best[j] = std::min(best[j], values[j]);
+    }
+  }
+}
+
+}  // namespace
+
+Pairing pairing_for(Metric metric, Index d) {
+  return metric == Metric::chi2 ? Pairing::chi2 : d <= 16 ? Pairing::direct : Pairing::expanded;
+}
+
+template <class T>
+MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
+  MatrixOf<T> out(block.n(), points.rows());
+  for_each_patch(block, pack<T>(block, points, metric), kPatchWidth, workers, [&] {
+    return [&](Patch<T> p) { out.block(p.instance, p.point, p.n, p.m) = as_matrix(p); };
+  });
+  if (metric == Metric::euclidean) out = out.cwiseSqrt();
+  return out;
+}
+
+template <class T>
+MatrixOf<T> kernel_map(const Block& block, View<Matrix> points, Metric metric, double gamma,
+                       View<Matrix> projection, Workers& workers) {
+  const auto packed = pack<T>(block, points, metric);
+  require(projection.cols() == points.rows(), "the projection needs one column a point");
+  const PackedPoints<T> outputs(projection, Pairing::product);
+  const Index r = outputs.size(), stride = outputs.padded_size();
+  MatrixOf<T> out(block.n(), r);
+  for_each_patch(block, packed, packed.padded_size(), workers, [&] {
+    return [&, mapped = Buffer<T>(kTileRows * stride)](Patch<T> p) mutable {
+      for (Index i = 0; i < p.n; ++i) {
+        kernels<T>().decay(p.row(i), packed.padded_size(), T(gamma), metric == Metric::euclidean);
+      }
+      outputs.pair({p.values, nullptr, p.n, p.m, p.stride}, 0, r, mapped.data(), stride);
+      out.middleRows(p.instance, p.n) = as_matrix(Patch<T>{mapped.data(), 0, p.n, 0, r, stride});
+    };
+  });
+  return out;
+}
+
+Vector log_density(const Block& block, View<Matrix> points, Metric metric, double gamma,
+                   Workers& workers) {
+  Vector out(block.n());
+  with_precision(block, [&](auto precision) {
+    using T = decltype(precision);
+    const Buffer<T> ones(kPatchWidth, 1);
+    const Index m = points.rows();
+    for_each_patch(block, pack<T>(block, points, metric), kPatchWidth, workers, [&] {
+      // Each sum is kept relative to the nearest point so far, whose term is one.
+      return [&, low = std::array<T, kTileRows>(),
+              sum = std::array<double, kTileRows>()](Patch<T> p) mutable {
+        for (Index i = 0; i < p.n; ++i) {
+          const T patch_low = kernels<T>().min(p.row(i), p.m);
+          if (p.point == 0 || patch_low < low[i]) {
+            sum[i] = p.point == 0 ? 0 : sum[i] * std::exp(gamma * (patch_low - low[i]));
+            low[i] = patch_low;
+          }
+          sum[i] += kernels<T>().decay_sum(p.row(i), ones.data(), p.m, T(gamma), low[i]);
+          if (p.point + p.m == m) {
+            out[p.instance + i] = std::log(sum[i] / double(m)) - gamma * low[i];
+          }
+        }
+      };
+    });
+  });
+  return out;
+}
+
+template <class T>
+Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool with_rows,
+                   Workers& workers) {
+  const auto packed = pack<T>(block, points, metric);
+  Nearest<T> out{MatrixOf<T>(block.n_bags(), points.rows()), {}};
+  if (with_rows) out.rows.setZero(block.n_bags(), points.rows());
+  const auto lower = [&](Patch<T> p) {
+    block.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
+      const Index first = instance - p.instance, row_in_bag = instance - block.offsets[bag];
+      T* best = &out.distances(bag, p.point);
+      if (row_in_bag == 0) std::fill_n(best, p.m, std::numeric_limits<T>::infinity());
+      if (with_rows) {
+        lower_with_rows(p, first, rows.n, row_in_bag, best, &out.rows(bag, p.point));
+      } else {
+        kernels<T>().column_min(p.row(first), rows.n, p.m, p.stride, best);
+      }
+    });
+  };
+  const auto borders = group_bags(block.offsets, 4 * kTileRows);
+  const double operations = double(block.n()) * double(points.size()) / 4;
+  workers.run(Index(borders.size()) - 1, operations, [&](Workers::Tasks& tasks) {
+    PairLoop<T> loop(block, packed, workers, kPatchWidth);
+    for (Index t; tasks.next(t);) {
+      loop.run(block.offsets[borders[t]], block.offsets[borders[t + 1]], lower);
+      auto done = out.distances.middleRows(borders[t], borders[t + 1] - borders[t]);
+      if (metric == Metric::euclidean) done = done.cwiseSqrt();
+    }
+  });
+  return out;
+}
+
+#define FASTMIL_INSTANTIATE(T)                                                              \
+  template MatrixOf<T> distances(const Block&, View<Matrix>, Metric, Workers&);             \
+  template MatrixOf<T> kernel_map(const Block&, View<Matrix>, Metric, double, View<Matrix>, \
+                                  Workers&);                                                \
+  template Nearest<T> nearest(const Block&, View<Matrix>, Metric, bool, Workers&)
+FASTMIL_INSTANTIATE(float);
+FASTMIL_INSTANTIATE(double);
+
+}  // namespace fastmil

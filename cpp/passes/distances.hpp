@@ -1,0 +1,45 @@
+// Distances between instances and points, each fused with what is wanted of it. Points are rows of
+// features, that is, already centred and scaled. T is the block's precision.
+#pragma once
+
+#include "passes/block.hpp"
+
+namespace fastmil {
+
+enum class Metric {
+  sqeuclidean,
+  euclidean,
+  chi2,  ///< sum (x - p)^2 / (x + p); the block must not be centred
+};
+
+/// How to compute a metric in d dimensions; `euclidean` is the root of the result.
+Pairing pairing_for(Metric metric, Index d);
+
+/// The plain n x m matrix, for small samples.
+template <class T>
+MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
+
+/// exp(-gamma distance(x, points)) times the transpose of `projection` (r x m): n x r. This is the
+/// Nystroem map if the projection whitens the kernel, and a kernel model's scores if it holds
+/// coefficients.
+template <class T>
+MatrixOf<T> kernel_map(const Block& block, View<Matrix> points, Metric metric, double gamma,
+                       View<Matrix> projection, Workers& workers);
+
+/// For each instance, the log of the mean over points of exp(-gamma * squared or chi2 distance): a
+/// kernel density up to a constant (IS-MIL paper, eq. 5). It never underflows.
+Vector log_density(const Block& block, View<Matrix> points, Metric metric, double gamma,
+                   Workers& workers);
+
+template <class T>
+struct Nearest {
+  MatrixOf<T> distances;  ///< bags x points
+  MatrixOf<Index> rows;   ///< the first row of the bag at that distance; empty unless asked for
+};
+
+/// The distance from each point to the nearest instance of each bag (IS-MIL paper, eq. 7).
+template <class T>
+Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool with_rows,
+                   Workers& workers);
+
+}  // namespace fastmil

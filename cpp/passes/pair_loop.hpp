@@ -1,0 +1,133 @@
+// The one loop that compares instances with points. It hands small patches of the
+// instances x points matrix to a reduction while they are in cache; the whole never exists.
+#pragma once
+
+#include "passes/block.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace fastmil {
+
+/// Points laid out in panels for Kernels::pairwise, padded with zeros.
+template <class T>
+class PackedPoints {
+ public:
+  PackedPoints(View<Matrix> points, Pairing pairing)
+      : pairing_(pairing),
+        m_(points.rows()),
+        d_(points.cols()),
+        width_(kernels<T>().panel_width),
+        values_(round_up(m_, width_) * d_),
+        norms_(round_up(m_, width_)),
+        depths_(norms_.size() / width_, pairing == Pairing::product ? 0 : d_) {
+    VectorOf<T> point(d_);
+    for (Index p = 0; p < m_; ++p) {
+      point = points.row(p).template cast<T>();
+      norms_[p] = kernels<T>().dot(point.data(), point.data(), d_);
+      T* column = &values_[p / width_ * width_ * d_ + p % width_];
+      for (Index j = 0; j < d_; ++j) column[j * width_] = point[j];
+      // A product may skip trailing zeros, which halves the work for a triangular matrix.
+      Index depth = d_;
+      while (depth > depths_[p / width_] && point[depth - 1] == 0) --depth;
+      depths_[p / width_] = std::max(depth, depths_[p / width_]);
+    }
+  }
+
+  Index size() const { return m_; }
+  Index padded_size() const { return norms_.size(); }
+
+  /// Pairs the tile with `count` points from `first`, which starts a panel. Writes whole panels.
+  void pair(Tile<T> tile, Index first, Index count, T* out, Index stride) const {
+    for (Index p = first; p < first + count; p += width_) {
+      const Panel<T> panel{&values_[p * d_], &norms_[p], depths_[p / width_]};
+      kernels<T>().pairwise(pairing_, tile, panel, out + (p - first), stride);
+    }
+  }
+
+ private:
+  Pairing pairing_;
+  Index m_, d_, width_;
+  Buffer<T> values_, norms_;
+  std::vector<Index> depths_;
+};
+
+/// The values of `n` instances from `instance` against `m` points from `point`. A reduction may
+/// overwrite them. The patches of the same instances come one after another, in order of `point`.
+template <class T>
+struct Patch {
+  T* row(Index i) const { return values + i * stride; }
+
+  T* values;
+  Index instance, n, point, m, stride;
+};
+
+constexpr Index kTileRows = 96, kPatchWidth = 512;
+
+/// One thread's scratch space for the loop.
+template <class T>
+class PairLoop {
+ public:
+  PairLoop(const Block& block, const PackedPoints<T>& points, Workers& workers,
+           Index patch_width)
+      : block_(block),
+        points_(points),
+        workers_(workers),
+        rows_(block.d() <= 32 ? kTileRows / 4 : kTileRows),
+        width_(std::min(patch_width, points.padded_size())),
+        tile_stride_(spread(block.d())),
+        center_(to_buffer<T>(block.center)),
+        scale_(to_buffer<T>(block.scale)),
+        tile_(rows_ * tile_stride_),
+        norms_(rows_),
+        patch_(rows_ * spread(width_)) {}
+
+  /// Calls reduce(Patch) until the instances [begin, end) have met every point.
+  template <class Reduce>
+  void run(Index begin, Index end, Reduce reduce) {
+    for (; begin < end; begin += rows_) {
+      workers_.check();
+      const Index n = std::min(rows_, end - begin);
+      block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
+        kernels<T>().load(rows, center_.data(), scale_.data(), tile(instance - begin, rows.n));
+      });
+      for (Index point = 0; point < points_.size(); point += width_) {
+        const Index m = std::min(width_, points_.size() - point);
+        points_.pair(tile(0, n), point, m, patch_.data(), spread(width_));
+        reduce(Patch<T>{patch_.data(), begin, n, point, m, spread(width_)});
+      }
+    }
+  }
+
+ private:
+  /// A row stride of an odd number of cache lines, so that rows do not compete for one cache set.
+  static Index spread(Index length) {
+    constexpr Index line = 64 / sizeof(T);
+    return (round_up(length, line) / line | 1) * line;
+  }
+
+  Tile<T> tile(Index first, Index n) {
+    return {&tile_[first * tile_stride_], &norms_[first], n, block_.d(), tile_stride_};
+  }
+
+  const Block& block_;
+  const PackedPoints<T>& points_;
+  Workers& workers_;
+  const Index rows_, width_, tile_stride_;
+  Buffer<T> center_, scale_, tile_, norms_, patch_;
+};
+
+/// Runs the loop over all instances on several threads, each with its own make_reduce().
+template <class T, class MakeReduce>
+void for_each_patch(const Block& block, const PackedPoints<T>& points, Index patch_width,
+                    Workers& workers, MakeReduce make_reduce) {
+  const Index n = block.n();
+  const double operations = double(n) * double(points.size() * (block.d() + 16)) / 4;
+  workers.run((n + kTileRows - 1) / kTileRows, operations, [&](Workers::Tasks& tasks) {
+    PairLoop<T> loop(block, points, workers, patch_width);
+    auto reduce = make_reduce();
+    for (Index t; tasks.next(t);) {
+      loop.run(t * kTileRows, std::min(n, (t + 1) * kTileRows), std::ref(reduce));
+    }
+  });
+}
+
+}  // namespace fastmil

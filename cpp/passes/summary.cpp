@@ -1,0 +1,34 @@
+#include "passes/summary.hpp"
+
+#include "runtime/dispatch.hpp"
+
+namespace fastmil {
+
+Summary summarize(const Block& block, Workers& workers) {
+  const Index n = block.n_bags(), d = block.d();
+  Summary out{Matrix(n, d), Matrix(n, d), Matrix(n, d), Matrix(n, d)};
+  const Vector zero = Vector::Zero(d);
+  with_precision(block, [&](auto precision) {
+    const auto& kernel = kernels<decltype(precision)>();
+    for_each_bag(block.offsets, 2 * d, workers, [&] {
+      return [&, origin = Eigen::RowVectorXd(d)](Index bag) mutable {
+        // Sums about the first row lose no digits to an offset, and are zero in a constant column.
+        origin.setZero();
+        kernel.add_row(block.rows(bag), 0, 1.0, zero.data(), origin.data());
+        auto mean = out.mean.row(bag), variance = out.variance.row(bag);
+        mean.setZero();
+        variance.setZero();
+        out.min.row(bag) = out.max.row(bag) = origin;
+        kernel.summarize(block.rows(bag), {origin.data(), mean.data(), variance.data(),
+                                           &out.min(bag, 0), &out.max(bag, 0)});
+        const double share = 1.0 / double(block.sizes[bag]);
+        mean *= share;
+        variance = (variance * share - mean.cwiseAbs2()).cwiseMax(0.0);
+        mean += origin;
+      };
+    });
+  });
+  return out;
+}
+
+}  // namespace fastmil

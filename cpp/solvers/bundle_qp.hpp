@@ -1,0 +1,86 @@
+// The quadratic program of the bundle method: an SVM in which a bag has several constraints,
+// its cuts phi, that share one slack.
+//
+//   minimise  |w|^2 / 2 + sum_i cost_i max(0, max over cuts of bag i: 1 - sign_i (w.phi + b))
+//
+// With one cut a bag it is the ordinary linear SVM. In the dual, a bag's multipliers alpha lie in a
+// capped simplex (alpha >= 0, sum alpha <= cost), w = sum alpha sign phi, and the free bias asks
+// for sum alpha sign = 0. A proximal term (b - b_0)^2 / (2 rho), whose centre b_0 follows b, takes
+// the place of that equation and so uncouples the bags. They are then solved one at a time by
+// pairwise coordinate steps. Where those crawl, an interior-point method takes over.
+#pragma once
+
+#include <random>
+
+#include "runtime/arrays.hpp"
+#include "runtime/workers.hpp"
+
+namespace fastmil {
+
+class BundleQp {
+ public:
+  /// sign is +1 or -1 and cost >= 0, for each bag. A bag of zero cost takes no part.
+  BundleQp(Vector sign, Vector cost, Index d);
+
+  /// Adds a cut with a multiplier of zero.
+  void add_cut(Index bag, const double* phi);
+  /// Makes phi the bag's only cut.
+  void set_cut(Index bag, const double* phi, double alpha);
+  /// Multiplies every cost; the multipliers stay as a warm start.
+  void scale_costs(double factor);
+  /// Drops cuts that have been idle for a few solves. If more than `limit` remain, merges each bag's
+  /// into their alpha-weighted mean, which is a valid cut and leaves the dual value as it is.
+  void prune(Index limit);
+
+  /// Continues from the current multipliers until the duality gap is at most
+  /// max(absolute, relative * objective). False if rounding errors keep it larger.
+  bool solve(double absolute, double relative, Workers& workers);
+
+  const Vector& sign() const { return sign_; }
+  const Vector& cost() const { return cost_; }
+  Index d() const { return d_; }
+  Index n_cuts() const { return n_cuts_; }
+  /// The sum of a bag's multipliers.
+  double alpha(Index bag) const;
+
+  // The results of the last solve.
+  Eigen::Map<const Vector> w() const { return {w_.data(), d_}; }
+  double bias() const { return bias_; }
+  /// w.phi for each bag's most violated cut; -infinity for a bag without cuts.
+  const Vector& scores() const { return scores_; }
+  double primal() const { return primal_; }
+  /// The value of a feasible dual point: a lower bound on the optimum.
+  double dual() const { return dual_; }
+
+ private:
+  struct Cut {
+    Buffer<double> phi;            ///< padded with zeros to whole cache lines
+    std::vector<double> products;  ///< with each cut of the same bag
+    double alpha = 0;
+    int idle = 0;
+  };
+  using Cuts = std::vector<Cut>;
+
+  void remove_cut(Cuts& cuts, std::size_t c);
+  void choose_rho();
+  void evaluate();
+  double improve(Index bag);
+  double sweep(double gap, Workers& workers);
+  void solve_by_interior_point(Workers& workers);
+
+  Vector sign_, cost_;
+  Index d_, padded_d_, n_cuts_ = 0;
+  std::vector<Cuts> bags_;
+
+  Buffer<double> w_;
+  double imbalance_ = 0;  ///< sum alpha sign
+  double center_ = 0, rho_ = 1;
+  Vector scores_;
+  double bias_ = 0, primal_ = 0, dual_ = 0;
+
+  std::minstd_rand random_;
+  std::vector<Index> active_;
+  std::vector<double> violation_, before_;
+};
+
+}  // namespace fastmil

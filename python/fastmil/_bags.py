@@ -1,0 +1,293 @@
+"""`Bags`: the one way in for data."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self, TypeAlias, TypeVar, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ._convert import (
+    check_sizes,
+    check_values,
+    column_names,
+    gather,
+    match_columns,
+    name_bag,
+    to_floats,
+    to_matrix,
+)
+from ._store import MemoryStore, Part, Store, offsets_of
+from ._types import Array, Floats, Indices
+
+R = TypeVar("R")
+BagsLike: TypeAlias = "Bags | Iterable[Any]"
+
+
+class Bags:
+    """A sequence of bags, each a 2-D array of instances × features.
+
+    Estimators also take plain lists, and turn them into `Bags` on every call. Do it once yourself
+    to skip that copy. `bags[3]` is one bag; a slice, a mask or an array of positions gives `Bags`
+    that share the data and keep their ids, groups and coordinates.
+
+    Parameters
+    ----------
+    bags : list of 2-D arrays, data frames or sparse matrices, or a 3-D array
+        float16, float32 and float64 are kept as they are. Sparse bags are made dense, up to 2**29
+        values in all. Frames' columns are matched by name.
+    ids, groups : one value a bag, optional
+        A bag's name, and the patient or other unit that must not be split between folds.
+    coords : one array a bag with a row an instance, optional
+        Where each instance lies, for pictures.
+    feature_names : list of str, optional
+
+    Examples
+    --------
+    >>> bags = Bags([np.zeros((2, 3)), np.ones((5, 3))], ids=["a", "b"])
+    >>> bags
+    Bags(2 bags, 7 instances, 3 features, float64)
+    >>> bags[1:].ids.tolist(), bags[1].shape
+    (['b'], (5, 3))
+    """
+
+    ids: Array | None
+    groups: Array | None
+    coords: Array | None
+    feature_names: list[str] | None
+    _store: Store
+    _numbers: Indices
+
+    def __init__(
+        self,
+        bags: BagsLike,
+        *,
+        ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        coords: Iterable[ArrayLike] | None = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> None:
+        if isinstance(bags, Bags):
+            self.__dict__.update(bags.__dict__)
+            self._describe(ids, groups, coords, feature_names)
+            return
+        _refuse_non_bags(bags)
+        if getattr(bags, "ndim", None) == 3:
+            n, size, d = np.shape(bags)  # type: ignore[arg-type]
+            X = to_floats(to_matrix(np.asanyarray(bags).reshape(n * size, d), "The 3-D array"))
+            sizes, names = np.full(n, size), None
+        else:
+            X, sizes, names = gather(list(bags), None if ids is None else np.asarray(ids))
+        self._hold(X, sizes, ids, groups, coords, names if feature_names is None else feature_names)
+
+    @classmethod
+    def from_offsets(
+        cls,
+        X: Any,
+        offsets: ArrayLike,
+        *,
+        ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        coords: Iterable[ArrayLike] | None = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> Self:
+        """Bag b is `X[offsets[b]:offsets[b + 1]]`. A C-contiguous float X is not copied."""
+        matrix, offsets = to_floats(to_matrix(X, "X")), np.asarray(offsets)
+        if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) < 2:
+            raise ValueError("offsets must be a 1-D array of integers, one more than the bags.")
+        if offsets[0] != 0 or offsets[-1] != len(matrix):
+            raise ValueError(
+                f"offsets must run from 0 to the {len(matrix)} rows of X, "
+                f"but run from {offsets[0]} to {offsets[-1]}."
+            )
+        sizes = np.diff(offsets.astype(np.int64))
+        if (sizes < 0).any():
+            raise ValueError(f"offsets must rise, but fall at bag {np.argmax(sizes < 0)}.")
+        names = column_names(X) if feature_names is None else feature_names
+        bags = cls.__new__(cls)
+        bags._hold(matrix, sizes, ids, groups, coords, names)
+        return bags
+
+    @classmethod
+    def from_ids(cls, X: Any, bag_ids: ArrayLike) -> Self:
+        """Row i of X belongs to the bag `bag_ids[i]`.
+
+        Bags come in order of first appearance, as `ids` shows, and rows keep their order.
+        """
+        matrix, bag_ids = to_matrix(X, "X"), np.asarray(bag_ids)
+        if bag_ids.shape != matrix.shape[:1]:
+            raise ValueError(
+                f"bag_ids needs one id for each of the {len(matrix)} rows of X, "
+                f"but has shape {bag_ids.shape}."
+            )
+        ids, numbers = number_by_appearance(bag_ids, "bag_ids")
+        if (np.diff(numbers) < 0).any():
+            matrix = matrix[np.argsort(numbers, kind="stable")]
+        offsets = offsets_of(np.bincount(numbers))
+        return cls.from_offsets(matrix, offsets, ids=ids, feature_names=column_names(X))
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of instances in each bag."""
+        return self._store.sizes[self._numbers]
+
+    @property
+    def n_features(self) -> int:
+        return self._store.n_features
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._store.dtype
+
+    @property
+    def shape(self) -> tuple[int]:
+        """(number of bags,): this makes scikit-learn index `Bags` like an array."""
+        return (len(self),)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[Floats]:
+        return map(self._store.bag, self._numbers)
+
+    @overload
+    def __getitem__(self, key: int | np.integer[Any]) -> Floats: ...
+    @overload
+    def __getitem__(self, key: slice | Array | list[int] | list[bool]) -> Self: ...
+    def __getitem__(self, key: Any) -> Floats | Self:
+        numbers = self._numbers[key]
+        if numbers.ndim == 0:
+            return self._store.bag(int(numbers))
+        if numbers.ndim > 1:
+            raise IndexError("Bags take a position, a slice, a mask or a 1-D array of positions.")
+        chosen = copy.copy(self)
+        chosen._numbers = numbers
+        for name in ("ids", "groups", "coords"):
+            if (values := getattr(self, name)) is not None:
+                setattr(chosen, name, values[key])
+        return chosen
+
+    def __repr__(self) -> str:
+        return (
+            f"Bags({len(self):,} bags, {self.sizes.sum():,} instances, "
+            f"{self.n_features:,} features, {self.dtype})"
+        )
+
+    # What follows is for the package's own use.
+
+    @classmethod
+    def _over(cls, store: Store) -> Self:
+        """All bags of a store, unchecked."""
+        bags = cls.__new__(cls)
+        bags._attach(store)
+        return bags
+
+    def _attach(self, store: Store) -> None:
+        self._store, self._numbers = store, np.arange(len(store.sizes))
+        self.ids = self.groups = self.coords = self.feature_names = None
+
+    def _hold(self, X: Floats, sizes: Indices, *description: Any) -> None:
+        self._attach(MemoryStore(X, sizes))
+        self._describe(*description)
+        check_sizes(sizes, self.ids)
+        check_values(X, sizes, self.ids, self.feature_names)
+
+    def _describe(self, ids: Any, groups: Any, coords: Any, feature_names: Any) -> None:
+        if ids is not None:
+            self.ids = one_a_bag(ids, len(self), "ids")
+        if groups is not None:
+            self.groups = one_a_bag(groups, len(self), "groups")
+        if coords is not None:
+            arrays = np.fromiter(map(np.asarray, coords), object)
+            self.coords = one_a_bag(arrays, len(self), "coords")
+            for b, (places, size) in enumerate(zip(self.coords, self.sizes, strict=True)):
+                if places.ndim != 2 or len(places) != size:
+                    raise ValueError(
+                        f"{name_bag(b, self.ids)} has {size} instances, "
+                        f"but coords of shape {places.shape}."
+                    )
+        if feature_names is not None:
+            self.feature_names = [str(name) for name in feature_names]
+            if len(self.feature_names) != self.n_features:
+                raise ValueError(
+                    f"There are {len(feature_names)} feature names for {self.n_features} features."
+                )
+
+    def _map(self, function: Callable[[Part], R]) -> Iterator[R]:
+        """One pass over the instances."""
+        return self._store.map(function, self._numbers)
+
+    def _take(self, instances: Indices) -> Floats:
+        """Instances by their place among all, counted bag after bag."""
+        bags, rows = self._locate(instances)
+        return self._store.take(self._numbers[bags], rows)
+
+    def _locate(self, instances: Indices) -> tuple[Indices, Indices]:
+        """The bag and the row of instances."""
+        offsets = offsets_of(self.sizes)
+        bags = np.searchsorted(offsets, instances, "right") - 1
+        return bags, instances - offsets[bags]
+
+    def _with_features(self, names: list[str]) -> Self:
+        """These bags with the named columns, in that order."""
+        if self.feature_names is None or self.feature_names == names:
+            return self
+        matched = copy.copy(self)
+        columns = match_columns(self.feature_names, names, "The data")
+        matched._store, matched.feature_names = self._store.with_columns(columns), names
+        return matched
+
+
+def as_bags(bags: BagsLike) -> Bags:
+    """What an estimator was given, as at least one bag."""
+    bags = bags if isinstance(bags, Bags) else Bags(bags)
+    if len(bags) == 0:
+        raise ValueError("There are no bags.")
+    return bags
+
+
+def one_a_bag(values: ArrayLike, n_bags: int, name: str) -> Array:
+    array = np.asarray(values)
+    if array.shape != (n_bags,):
+        raise ValueError(
+            f"{name} needs one value for each of the {n_bags} bags, but has shape {array.shape}."
+        )
+    return array
+
+
+def number_by_appearance(values: Array, name: str) -> tuple[Array, Indices]:
+    """The distinct values in order of first appearance, and each value's place among them."""
+    check_present(values, name)
+    heads = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]])[: len(values)])
+    try:
+        distinct, first, runs = np.unique(values[heads], return_index=True, return_inverse=True)
+    except TypeError:
+        raise ValueError(f"{name} mixes text and numbers. Make them all one or the other.") from None
+    order = np.argsort(first)
+    return distinct[order], np.repeat(np.argsort(order)[runs], np.diff(heads, append=len(values)))
+
+
+def check_present(values: Array, name: str) -> None:
+    """Refuse None, NaN and pandas' NA."""
+    if values.dtype == object:
+        missing = [value is None or (value == value) not in _TRUE for value in values]
+    else:
+        missing = values != values
+    if np.any(missing):
+        raise ValueError(f"{name} has no value at position {np.argmax(missing)}.")
+
+
+_TRUE = {True}  # a set compares hashes first, so pandas' NA is not asked for its truth
+
+
+def _refuse_non_bags(bags: Any) -> None:
+    if getattr(bags, "ndim", None) == 2 or sparse.issparse(bags):
+        raise ValueError(
+            f"Got one 2-D table of shape {bags.shape}, which does not say which rows form a bag. "
+            "Use fastmil.Bags.from_ids(X, bag_ids), or pass a list with one 2-D array a bag."
+        )
+    if isinstance(bags, str | bytes | Mapping) or not isinstance(bags, Iterable):
+        raise TypeError(
+            f"Bags must be a list of 2-D arrays, a 3-D array or Bags, not {type(bags).__name__}."
+        )

@@ -1,0 +1,205 @@
+"""Bags as the core sees them: centred and scaled as they are read, never in a copy."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from ._bags import Bags
+from ._convert import name_bag
+from ._core import Block, Metric
+from ._store import MemoryStore, Part, offsets_of, places_in_bags
+from ._threads import workers
+from ._types import Array, Floats, Indices
+
+R = TypeVar("R")
+A = TypeVar("A", bound=Array)
+
+UNIFORM: Floats = np.empty(0)  # instance weights that are all the same
+
+# columns: each to the same variance, and that sums to one. total: only the sum is made one.
+ScalingMode = Literal["columns", "total", "none"]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """The features of an instance x are (x - center) * scale."""
+
+    center: Floats
+    scale: Floats
+
+    @classmethod
+    def identity(cls, d: int) -> "Scaling":
+        return cls(np.zeros(d), np.ones(d))
+
+    def __call__(self, X: Floats) -> Floats:
+        return (X - self.center) * self.scale
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """What one pass tells of the stored values."""
+
+    bags: Bags
+    bag_means: Floats
+    mean: Floats
+    variance: Floats
+    lowest: Floats  # of each bag
+
+    @classmethod
+    def of(cls, bags: Bags) -> "Statistics":
+        def reduce(block: Block, part: Part) -> tuple[Floats, Floats, Floats]:
+            mean, variance, low, _ = block.summarize(workers())
+            return mean, part.sizes @ variance, low.min(axis=1)
+
+        unscaled = Features(bags, Scaling.identity(bags.n_features))
+        means, within, lowest = zip(*unscaled.map(reduce), strict=True)
+        bag_means, shares = join(means), bags.sizes / bags.sizes.sum()
+        with np.errstate(over="ignore", invalid="ignore"):
+            spread = bag_means - bag_means[0]  # exactly zero in a constant column
+            mean = shares @ spread
+            spread -= mean
+            variance = sum(within) / bags.sizes.sum() + shares @ np.square(spread, out=spread)
+        if (odd := np.flatnonzero(~np.isfinite(variance))).size:
+            raise ValueError(f"The values in column {odd[0]} are too large to square.")
+        return cls(bags, bag_means, bag_means[0] + mean, variance, join(lowest))
+
+    def features(self, mode: ScalingMode) -> "Features":
+        """The bags, centred. Constant columns are scaled to zero."""
+        precision = np.promote_types(self.bags.dtype, np.float32)
+        # The core subtracts the centre in the data's precision.
+        center = self.mean.astype(precision).astype(float)
+        varies = self.variance > np.finfo(precision).tiny
+        scale = varies.astype(float)
+        if mode == "columns":
+            scale[varies] = (self.variance[varies] * varies.sum()) ** -0.5
+        elif mode == "total" and varies.any():
+            scale /= np.sqrt(self.variance.sum())
+        return self._scaled(Scaling(center, scale))
+
+    def histograms(self) -> "Features":
+        """The bags as they are, for the chi² distance."""
+        if self.lowest.min() < 0:
+            bag = int(np.argmax(self.lowest < 0))
+            row, column = np.argwhere(self.bags[bag] < 0)[0]
+            raise ValueError(
+                f"chi2 needs features of at least 0, but {name_bag(bag, self.bags.ids)} has "
+                f"{self.bags[bag][row, column]} in row {row}, column {column}."
+            )
+        return self._scaled(Scaling.identity(self.bags.n_features))
+
+    def _scaled(self, scaling: Scaling) -> "Features":
+        features = Features(self.bags, scaling)
+        features.bag_means = scaling(self.bag_means)
+        features.total_variance = float(self.variance @ scaling.scale**2) or 1.0
+        return features
+
+
+class Query(NamedTuple):
+    """A question to a pass: see cpp/passes/top_instances.hpp."""
+
+    w: Floats
+    k: Indices
+    floors: Floats
+    weights: Floats
+
+
+Answer = tuple[Floats, Indices, Floats]  # each bag's score, the bags that have a cut, their cuts
+
+
+class Features:
+    """Scaled bags, and the passes over them. Results for instances come bag after bag."""
+
+    def __init__(self, bags: Bags, scaling: Scaling) -> None:
+        self.bags, self.scaling = bags, scaling
+        self.sizes = bags.sizes
+
+    @cached_property
+    def bag_means(self) -> Floats:
+        return self.scaling(Statistics.of(self.bags).bag_means)
+
+    @cached_property
+    def total_variance(self) -> float:
+        return float(Statistics.of(self.bags).variance @ self.scaling.scale**2) or 1.0
+
+    def __getitem__(self, bags: Array) -> "Features":
+        return Features(self.bags[bags], self.scaling)
+
+    def map(self, function: Callable[[Block, Part], R]) -> Iterator[R]:
+        center, scale = self.scaling.center, self.scaling.scale
+        return self.bags._map(lambda p: function(Block(p.X, p.starts, p.sizes, center, scale), p))
+
+    def take(self, instances: Indices) -> Floats:
+        return self.scaling(self.bags._take(instances))
+
+    def sample(self, n: int, rng: np.random.Generator) -> Floats:
+        return self.take(sample_evenly(self.sizes, n, rng))
+
+    def subset(self, instances: Indices) -> "Features":
+        """The bags with only these instances, in memory. Ascending, and at least one a bag."""
+        sizes = np.bincount(self.bags._locate(instances)[0], minlength=len(self.sizes))
+        return Features(bags_of(self.bags._take(instances), sizes), self.scaling)
+
+    def scores(self, W: Floats) -> Floats:
+        """Each row of W times each instance: rows × instances."""
+        return join(self.map(lambda block, _: block.scores(W, workers())), axis=1)
+
+    def top_pass(self, queries: Sequence[Query]) -> list[Answer]:
+        def ask(block: Block, part: Part) -> list[Answer]:
+            own = [(w, k[part.bags], f[part.bags], d[part.instances]) for w, k, f, d in queries]
+            answers = block.top_pass(own, workers())
+            return [(scores, bags + part.bags.start, cuts) for scores, bags, cuts in answers]
+
+        parts = list(self.map(ask))
+        if len(parts) == 1:
+            return parts[0]
+        pieces = (zip(*answers, strict=True) for answers in zip(*parts, strict=True))
+        return [(join(scores), join(bags), join(cuts)) for scores, bags, cuts in pieces]
+
+    def distances(self, points: Floats, metric: Metric) -> Floats:
+        return join(self.map(lambda block, _: block.distances(points, metric, workers())))
+
+    def kernel_map(self, points: Floats, metric: Metric, gamma: float, out: Floats) -> Floats:
+        return join(self.map(lambda b, _: b.kernel_map(points, metric, gamma, out, workers())))
+
+    def log_density(self, points: Floats, metric: Metric, gamma: float) -> Floats:
+        return join(self.map(lambda b, _: b.log_density(points, metric, gamma, workers())))
+
+
+def bags_of(X: Floats, sizes: Indices) -> Bags:
+    """Bags over an array that the package made itself, and so need not check."""
+    return Bags._over(MemoryStore(X, sizes))
+
+
+def distances(rows: Floats, points: Floats, metric: Metric) -> Floats:
+    """The matrix of distances between two small sets of features."""
+    bag = bags_of(np.ascontiguousarray(rows), np.array([len(rows)]))
+    return Features(bag, Scaling.identity(rows.shape[1])).distances(points, metric)
+
+
+def join(parts: Iterable[A], axis: int = 0) -> A:
+    """Concatenate, without copying a single part."""
+    arrays = list(parts)
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)  # type: ignore[return-value]
+
+
+def sample_evenly(sizes: Indices, n: int, rng: np.random.Generator) -> Indices:
+    """Up to n distinct instances, ascending, with as equal a number from each bag as can be."""
+    if n >= sizes.sum():
+        return np.arange(sizes.sum())
+    low, high = 0, int(sizes.max())  # the largest quota that every bag can be given, or all it has
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if np.minimum(sizes, middle).sum() <= n else (low, middle)
+    quotas = np.minimum(sizes, low)
+    quotas[rng.choice(np.flatnonzero(sizes > low), n - quotas.sum(), replace=False)] += 1
+    return sample_from_each(sizes, quotas, rng)
+
+
+def sample_from_each(sizes: Indices, quotas: Indices, rng: np.random.Generator) -> Indices:
+    """One instance from each of `quotas[b]` equal stretches of bag b."""
+    place = places_in_bags(quotas)
+    size, quota, first = (np.repeat(a, quotas) for a in (sizes, quotas, offsets_of(sizes)[:-1]))
+    return first + rng.integers(place * size // quota, (place + 1) * size // quota)

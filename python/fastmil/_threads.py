@@ -1,0 +1,90 @@
+"""The threads of one call. None of them outlives it, so a process may fork between calls."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from ._core import Workers
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_current: ContextVar[Workers | None] = ContextVar("workers", default=None)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """None is every core that the affinity mask, the cgroup quota and OMP_NUM_THREADS allow."""
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = int(cpu_count())
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if limit.isdigit() and int(limit) > 0:
+        cores = min(cores, int(limit))
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+def workers() -> Workers:
+    """The threads that the core may use here."""
+    return _current.get() or Workers(count_threads(None))
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Give the core `n_jobs` threads, and BLAS one: its results depend on its thread count."""
+    token = _current.set(Workers(count_threads(n_jobs)))
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _current.reset(token)
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Spread items over the threads, one thread an item. An error or Ctrl-C stops them all."""
+    n_threads = min(workers().threads, len(items))
+    if n_threads <= 1:
+        return [function(item) for item in items]
+    serial = Workers(1)
+    with ThreadPoolExecutor(n_threads, initializer=_current.set, initargs=(serial,)) as pool:
+        try:
+            return list(pool.map(function, items))
+        except BaseException:
+            serial.cancel()
+            raise
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()  # the search for loaded libraries takes milliseconds
+
+
+class _SerialBlas:
+    """BLAS has one limit for the process, so the last of any concurrent calls restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._limit = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._calls == 0:
+                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._calls += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._calls -= 1
+            if self._calls == 0:
+                self._limit.close()
+
+
+_serial_blas = _SerialBlas()
