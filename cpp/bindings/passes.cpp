@@ -63,11 +63,11 @@ void bind_passes(py::module_& module) {
       .finalize();
 
   py::class_<Block>(module, "Block")
-      .def(py::init([](const py::array& X, Indices starts, Indices sizes, Vector center,
-                       Vector scale) {
-             return Block(rows_of(X), std::move(starts), std::move(sizes), std::move(center),
-                          std::move(scale));
-           }),
+      .def(py::init(
+               [](const py::array& X, Indices starts, Indices sizes, Vector center, Vector scale) {
+                 return Block(rows_of(X), std::move(starts), std::move(sizes), std::move(center),
+                              std::move(scale));
+               }),
            py::arg("X").noconvert(), py::arg("starts"), py::arg("sizes"), py::arg("center"),
            py::arg("scale"), py::keep_alive<1, 2>())
       .def(

@@ -55,7 +55,8 @@ template <class T>
 void decay(T* values, Index n, T gamma, bool root) {
   if (root) {
     for (Index i = 0; i < n; ++i) {
-      values[i] = sizeof(T) == 4 ? T(__builtin_sqrtf(float(values[i]))) : T(__builtin_sqrt(values[i]));
+      values[i] =
+          sizeof(T) == 4 ? T(__builtin_sqrtf(float(values[i]))) : T(__builtin_sqrt(values[i]));
     }
   }
   cover<kLanes<T>>(0, n, [=](Index i, auto width) {

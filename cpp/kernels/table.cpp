@@ -29,7 +29,7 @@ constexpr Kernels<T> make_kernels() {
 }  // namespace
 
 #define FASTMIL_TABLE(level) \
-  constexpr KernelTable kernels_##level{#level, make_kernels<float>(), make_kernels<double>()}
+  constexpr KernelTable kernels_##level { #level, make_kernels<float>(), make_kernels<double>() }
 #define FASTMIL_EXPAND_TABLE(level) FASTMIL_TABLE(level)
 FASTMIL_EXPAND_TABLE(FASTMIL_LEVEL);
 

@@ -66,8 +66,7 @@ constexpr Index kTileRows = 96, kPatchWidth = 512;
 template <class T>
 class PairLoop {
  public:
-  PairLoop(const Block& block, const PackedPoints<T>& points, Workers& workers,
-           Index patch_width)
+  PairLoop(const Block& block, const PackedPoints<T>& points, Workers& workers, Index patch_width)
       : block_(block),
         points_(points),
         workers_(workers),

@@ -169,16 +169,17 @@ VectorOf<bool> mark_top(View<Vector> scores, View<Indices> sizes, View<Indices> 
                         View<Vector> weights, Workers& workers) {
   require(extra >= 0, "extra must not be negative");
   VectorOf<bool> marks = VectorOf<bool>::Zero(scores.size());
-  solve_bags(scores, sizes, k, weights, workers, [&](Index bag, Index first, auto& lfp, double value) {
-    const auto mark = [&](Index count) {
-      for (Index j = 0; j < count; ++j) marks[first + lfp.top()[j]] = true;
-    };
-    mark(k[bag]);
-    if (extra == 0) return;
-    const Index count = k[bag] + std::min(extra, sizes[bag] - k[bag]);
-    lfp.rank(scores.data() + first, weights_from(weights, first), sizes[bag], count, value);
-    mark(count);
-  });
+  solve_bags(
+      scores, sizes, k, weights, workers, [&](Index bag, Index first, auto& lfp, double value) {
+        const auto mark = [&](Index count) {
+          for (Index j = 0; j < count; ++j) marks[first + lfp.top()[j]] = true;
+        };
+        mark(k[bag]);
+        if (extra == 0) return;
+        const Index count = k[bag] + std::min(extra, sizes[bag] - k[bag]);
+        lfp.rank(scores.data() + first, weights_from(weights, first), sizes[bag], count, value);
+        mark(count);
+      });
   return marks;
 }
 

@@ -15,8 +15,8 @@ class Bundle {
   /// At most about `max_cuts` cuts are kept, but always two a bag.
   Bundle(Vector sign, Vector cost, Index d, Index max_cuts);
 
-  /// Starts a round at w, from a pass there. Its cuts become the features of positive bags, and join
-  /// those of negative bags. A score of NaN means "as at the best point so far". Cuts and
+  /// Starts a round at w, from a pass there. Its cuts become the features of positive bags, and
+  /// join those of negative bags. A score of NaN means "as at the best point so far". Cuts and
   /// multipliers carry over, and upper() is then eq. 16 at w.
   void restart(View<Vector> w, View<Vector> scores, View<Indices> bags, View<Matrix> cuts);
 

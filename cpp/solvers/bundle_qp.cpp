@@ -11,8 +11,8 @@
 namespace fastmil {
 namespace {
 
-constexpr int kIdleSolves = 4;
-constexpr double kRhoShare = 0.1;
+constexpr int kIdleSolves = 2;
+constexpr double kRhoShare = 0.02;
 
 }  // namespace
 
@@ -84,7 +84,8 @@ void BundleQp::prune(Index limit) {
     while (total == 0 && cuts.size() > 1) remove_cut(cuts, 0);
     if (cuts.size() < 2) continue;
     mean.setZero();
-    for (Cut& cut : cuts) kernels<double>().axpy(cut.alpha / total, cut.phi.data(), mean.data(), d_);
+    for (Cut& cut : cuts)
+      kernels<double>().axpy(cut.alpha / total, cut.phi.data(), mean.data(), d_);
     set_cut(bag, mean.data(), total);
   }
 }
@@ -161,7 +162,7 @@ double BundleQp::improve(Index bag) {
   for (std::size_t c = 0; c <= none; ++c) gap += alpha(c) * (worst - violation_[c]);
   if (gap == 0) return 0;
 
-  for (std::size_t step = 0; step < 2 * none - 1; ++step) {
+  for (std::size_t step = 0; step < none; ++step) {
     std::size_t up = none, down = none + 1;
     for (std::size_t c = 0; c <= none; ++c) {
       if (violation_[c] > violation_[up]) up = c;
@@ -231,7 +232,7 @@ bool BundleQp::solve(double absolute, double relative, Workers& workers) {
   evaluate();
   // Give the coordinate steps about the time that the interior-point method would take.
   const double n = double(n_cuts_), d = double(d_), rank = std::min(n, d) + 1;
-  const double budget = (5 * n * rank * (rank + 40) + 2e4) / (0.5 * d + 60);
+  const double budget = (3 * n * rank * (rank + 40) + 2e4) / (0.5 * d + 60);
   double work = 0;
   for (double share = 0.7; primal_ - dual_ > allowed(); share = std::max(0.1, 0.7 * share)) {
     if (work > budget) {

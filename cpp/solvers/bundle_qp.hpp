@@ -28,8 +28,8 @@ class BundleQp {
   void set_cut(Index bag, const double* phi, double alpha);
   /// Multiplies every cost; the multipliers stay as a warm start.
   void scale_costs(double factor);
-  /// Drops cuts that have been idle for a few solves. If more than `limit` remain, merges each bag's
-  /// into their alpha-weighted mean, which is a valid cut and leaves the dual value as it is.
+  /// Drops cuts that have been idle for a few solves. If more than `limit` remain, merges each
+  /// bag's into their alpha-weighted mean, which is a valid cut and leaves the dual value as it is.
   void prune(Index limit);
 
   /// Continues from the current multipliers until the duality gap is at most

@@ -10,7 +10,8 @@ struct HingeLoss {
 };
 
 /// Minimises sum cost * max(0, 1 - sign * (score + bias)) over the bias, and takes the middle where
-/// an interval is optimal. Bags of zero cost are ignored; a score may be -infinity if its sign is -1.
+/// an interval is optimal. Bags of zero cost are ignored; a score may be -infinity if its sign is
+/// -1.
 HingeLoss best_bias(View<Vector> scores, View<Vector> sign, View<Vector> cost);
 
 }  // namespace fastmil

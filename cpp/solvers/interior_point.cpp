@@ -52,7 +52,8 @@ struct Point {
 
 /// The longest step, up to 1, that keeps slack and alpha positive.
 double step_length(const Point& at, const Point& step) {
-  return 1 / std::max({1.0, (-step.slack / at.slack).maxCoeff(), (-step.alpha / at.alpha).maxCoeff()});
+  return 1 /
+         std::max({1.0, (-step.slack / at.slack).maxCoeff(), (-step.alpha / at.alpha).maxCoeff()});
 }
 
 /// Newton's equations at one point, with slack, alpha and xi eliminated.
@@ -61,7 +62,9 @@ class NewtonSystem {
   NewtonSystem(const Constraints& k, const Point& at, Workers& workers)
       : k_(k), at_(at), D_(at.alpha / at.slack), totals_(k.G.transpose() * D_.matrix()) {
     const Index d = k.A.cols() - 1, rows = k.A.rows();
-    means_ = Sparse(totals_.cwiseInverse().asDiagonal() * k.G.transpose() * D_.matrix().asDiagonal()) * k.A;
+    means_ =
+        Sparse(totals_.cwiseInverse().asDiagonal() * k.G.transpose() * D_.matrix().asDiagonal()) *
+        k.A;
     Eigen::MatrixXd H = Eigen::MatrixXd::Identity(d + 1, d + 1);
     H(d, d) = 1e-12;
     for (Index first = 0; first < rows; first += 256) {
@@ -120,7 +123,8 @@ Vector interior_point(Matrix phi, const std::vector<Index>& owners, const Vector
     const NewtonSystem system(k, at, workers);
     const Point affine = system.step(Array::Zero(rows));
     const double reach = step_length(at, affine);
-    const double left = ((at.alpha + reach * affine.alpha) * (at.slack + reach * affine.slack)).sum();
+    const double left =
+        ((at.alpha + reach * affine.alpha) * (at.slack + reach * affine.slack)).sum();
     const double mu = std::pow(left / gap, 3) * gap / double(rows);
     const Point step = system.step(mu - reach * affine.alpha * affine.slack);
     if (!step.alpha.allFinite() || !step.slack.allFinite()) break;

@@ -263,7 +263,9 @@ def number_by_appearance(values: Array, name: str) -> tuple[Array, Indices]:
     try:
         distinct, first, runs = np.unique(values[heads], return_index=True, return_inverse=True)
     except TypeError:
-        raise ValueError(f"{name} mixes text and numbers. Make them all one or the other.") from None
+        raise ValueError(
+            f"{name} mixes text and numbers. Make them all one or the other."
+        ) from None
     order = np.argsort(first)
     return distinct[order], np.repeat(np.argsort(order)[runs], np.diff(heads, append=len(values)))
 

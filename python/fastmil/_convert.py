@@ -85,7 +85,9 @@ def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[st
         name = name_bag(position, ids)
         matrix = to_matrix(bag, name)
         own = column_names(bag)
-        return matrix[:, match_columns(own, names, name)] if own and names and own != names else matrix
+        return (
+            matrix[:, match_columns(own, names, name)] if own and names and own != names else matrix
+        )
 
     sizes, widths, dtypes = _gather.survey(bags, convert)
     check_sizes(sizes, ids)

@@ -57,7 +57,9 @@ def read_targets(
     labels, codes = number_by_appearance(y, "y")
     if len(labels) < 2:
         which = "bags" if used.all() else "bags of positive weight"
-        raise ValueError(f"y has one class, {labels.tolist()[0]!r}, in all {which}; two are needed.")
+        raise ValueError(
+            f"y has one class, {labels.tolist()[0]!r}, in all {which}; two are needed."
+        )
     weights = weights * _class_weights(class_weight, labels, np.bincount(codes, weights))[codes]
     binary = len(labels) == 2
     if pos_label is not None and not binary:

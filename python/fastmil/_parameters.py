@@ -44,8 +44,12 @@ NUMBER = Rule(_is_number, "a number")
 POSITIVE = Rule(lambda v: _is_number(v) and v > 0, "a positive number")
 NOT_NEGATIVE = Rule(lambda v: _is_number(v) and v >= 0, "a number of at least 0")
 SHARE = Rule(lambda v: _is_number(v) and 0 < v < 1, "a float strictly between 0 and 1")
-SEED = NONE | at_least(0) | Rule(
-    lambda v: isinstance(v, np.random.RandomState | np.random.Generator), "a numpy generator"
+SEED = (
+    NONE
+    | at_least(0)
+    | Rule(
+        lambda v: isinstance(v, np.random.RandomState | np.random.Generator), "a numpy generator"
+    )
 )
 
 COMMON = {

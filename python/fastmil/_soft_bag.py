@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-
 from ._bags import Bags
 from ._base import BagClassifier
 from ._cccp import Problem, Solution, run
@@ -196,4 +195,6 @@ class SoftBagSVM(BagClassifier):
         intercept = model.bias - coef @ model.scaling.center
         if self._task == "binary":
             return coef, intercept
-        return (coef * model.witness[:, None])[self._order], (intercept * model.witness)[self._order]
+        return (coef * model.witness[:, None])[self._order], (intercept * model.witness)[
+            self._order
+        ]

@@ -1,10 +1,9 @@
 """The threads of one call. None of them outlives it, so a process may fork between calls."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -41,7 +40,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     """Give the core `n_jobs` threads, and BLAS one: its results depend on its thread count."""
     token = _current.set(Workers(count_threads(n_jobs)))
     try:
-        with _serial_blas:
+        with _libraries().limit(limits=1, user_api="blas"):
             yield
     finally:
         _current.reset(token)
@@ -64,27 +63,3 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()  # the search for loaded libraries takes milliseconds
-
-
-class _SerialBlas:
-    """BLAS has one limit for the process, so the last of any concurrent calls restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._calls = 0
-        self._limit = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if self._calls == 0:
-                self._limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
-            self._calls += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._calls -= 1
-            if self._calls == 0:
-                self._limit.close()
-
-
-_serial_blas = _SerialBlas()

@@ -68,7 +68,9 @@ class GMMWeights(BaseEstimator):  # type: ignore[misc]
             warnings.simplefilter("ignore", ConvergenceWarning)  # a rough density will do
             mixture.fit((sample - center) * scale)
         precisions, means = mixture.precisions_, mixture.means_
-        constant = np.log(mixture.weights_) + (np.log(precisions) - precisions * means**2).sum(1) / 2
+        constant = (
+            np.log(mixture.weights_) + (np.log(precisions) - precisions * means**2).sum(1) / 2
+        )
         density = (center, scale, -precisions / 2, precisions * means, constant)
         low, median, high = np.percentile(_log_density(sample, *density), [25, 50, 75])
         slope = float(self.alpha / (high - low)) if high - low > 1e-9 else 0.0

@@ -87,7 +87,11 @@ def make_mixture_bags(
 
 
 def _plant(
-    n_positive: int, n_negative: int, size: int, witnesses: tuple[int, int], rng: np.random.Generator
+    n_positive: int,
+    n_negative: int,
+    size: int,
+    witnesses: tuple[int, int],
+    rng: np.random.Generator,
 ) -> tuple[Indices, Mask]:
     y = rng.permutation(np.repeat([1, 0], [n_positive, n_negative]))
     return y, rng.permuted(np.arange(size) < np.where(y, *witnesses)[:, None], axis=1)

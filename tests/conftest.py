@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fastmil import Bags
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("FASTMIL_DATA"):
+        pytest.skip("FASTMIL_DATA does not name the folder of benchmark data")
+    return Path(os.environ["FASTMIL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def benchmark_set(data_folder):
+    def load(name):
+        with np.load(data_folder / "bags" / f"{name}.npz") as data:
+            return Bags.from_offsets(data["X"], data["offsets"]), data["y"]
+
+    return load

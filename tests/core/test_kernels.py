@@ -1,0 +1,162 @@
+"""Each pass against numpy, over odd sizes and all precisions. test_levels.py repeats this file."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import logsumexp
+
+from fastmil import _core
+from fastmil._core import Block, Metric, Workers
+from oracles import distance_matrix, top_mean
+
+UNIFORM = np.empty(0)
+
+
+class Case:
+    """Bags out of order and with gaps between them, far from the origin."""
+
+    def __init__(self, d, dtype, offset=100):
+        self.rng = rng = np.random.default_rng(d)
+        self.sizes = np.array([1, 2, 3, 5, 17, 97, 230, 8])
+        self.starts = rng.permutation(len(self.sizes)) * 240
+        self.X = (offset + 4 * rng.random((240 * len(self.sizes), d))).astype(dtype)
+        self.X[rng.random(self.X.shape) < 0.1] = offset
+        center, scale = np.full(d, float(offset)), rng.uniform(0.5, 2, d) / np.sqrt(d)
+        self.block = Block(self.X, self.starts, self.sizes, center, scale)
+        raw = [
+            self.X[s : s + n].astype(float) for s, n in zip(self.starts, self.sizes, strict=True)
+        ]
+        self.bags = [(bag - center) * scale for bag in raw]
+        self.raw, self.Z = raw, np.vstack(self.bags)
+        self.tol = 1e-11 if dtype == np.float64 else 1e-4
+
+    def points(self, m):
+        return self.Z[self.rng.integers(len(self.Z), size=m)] * self.rng.uniform(0.5, 0.9, (m, 1))
+
+
+@pytest.fixture(params=[1, 2, 3, 9, 16, 17, 33, 166])
+def d(request):
+    return request.param
+
+
+@pytest.fixture(params=[np.float16, np.float32, np.float64])
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture(params=list(Metric))
+def metric(request):
+    return request.param
+
+
+def case_for(d, dtype, metric):
+    return Case(d, dtype, 0 if metric == Metric.chi2 else 100)
+
+
+def test_summary(d, dtype):
+    case = Case(d, dtype)
+    found = case.block.summarize(Workers(1))
+    for values, statistic in zip(found, (np.mean, np.var, np.min, np.max), strict=True):
+        assert_allclose(values, [statistic(bag, axis=0) for bag in case.raw], atol=1e-10)
+
+
+@pytest.mark.parametrize("m", [1, 2, 7])
+def test_scores(d, dtype, m):
+    case = Case(d, dtype)
+    W = case.rng.standard_normal((m, d))
+    assert_allclose(case.block.scores(W, Workers(1)), W @ case.Z.T, atol=case.tol)
+
+
+@pytest.mark.parametrize("k", [1, 3, 40, 500])
+def test_top_pass_gives_scores_and_the_cuts_above_their_floors(d, dtype, k):
+    case = Case(d, dtype)
+    w, counts = case.rng.standard_normal(d), np.minimum(case.sizes, k)
+    expected = np.array([top_mean(bag @ w, k) for bag in case.bags])
+    floors = expected + np.tile([-0.1, 0.1], 4)
+    floors[-1] = np.inf
+    ((scores, bags, cuts),) = case.block.top_pass([(w, counts, floors, UNIFORM)], Workers(1))
+    assert_allclose(scores, [*expected[:-1], np.nan], atol=case.tol)
+    assert_array_equal(bags, [0, 2, 4, 6])
+    assert_allclose(cuts @ w, expected[bags], atol=case.tol)
+
+
+@pytest.mark.parametrize("n", [1, 2, 15, 16, 17, 130, 1000, 5003])
+@pytest.mark.parametrize("levels", [1, 3, 10**9])
+def test_top_k_equals_a_stable_sort(rng, n, levels):
+    for arrange in (np.asarray, np.sort, lambda s: np.sort(s)[::-1].copy()):
+        scores = arrange(rng.integers(levels, size=n).astype(float))
+        for k in {1, min(2, n), n // 20 + 1, n // 2 + 1, n}:
+            marks = _core.mark_top(scores, np.array([n]), np.array([k]), 0, UNIFORM, Workers(1))
+            expected = np.sort(np.argsort(-scores, kind="stable")[:k])
+            assert_array_equal(np.flatnonzero(marks), expected)
+
+
+@pytest.mark.parametrize("m", [1, 37])
+def test_distances(d, dtype, metric, m):
+    case = case_for(d, dtype, metric)
+    points = case.points(m)
+    found = case.block.distances(points, metric, Workers(1))
+    assert_allclose(found, distance_matrix(case.Z, points, metric.name), atol=case.tol)
+
+
+def test_kernel_map(d, dtype, metric):
+    case = case_for(d, dtype, metric)
+    points, projection = case.points(41), np.tril(case.rng.standard_normal((35, 41)))
+    found = case.block.kernel_map(points, metric, 0.7, projection, Workers(1))
+    expected = np.exp(-0.7 * distance_matrix(case.Z, points, metric.name)) @ projection.T
+    assert_allclose(found, expected, atol=case.tol)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 1e4])
+def test_log_density_does_not_underflow(d, dtype, gamma):
+    case = Case(d, dtype)
+    points = case.points(600)
+    found = case.block.log_density(points, Metric.sqeuclidean, gamma, Workers(1))
+    exponents = -gamma * distance_matrix(case.Z, points, "sqeuclidean")
+    assert_allclose(found, logsumexp(exponents, axis=1) - np.log(600), atol=gamma * case.tol)
+
+
+@pytest.mark.parametrize("m", [3, 530])
+def test_nearest_instance(d, dtype, metric, m):
+    case = case_for(d, dtype, metric)
+    points = case.points(m)
+    found, rows = case.block.nearest(points, metric, True, Workers(1))
+    assert_array_equal(case.block.nearest(points, metric, False, Workers(1))[0], found)
+    for b, bag in enumerate(case.bags):
+        expected = distance_matrix(bag, points, metric.name)
+        assert_allclose(found[b], expected.min(axis=0), atol=case.tol)
+        assert_allclose(expected[rows[b], np.arange(m)], found[b], atol=case.tol)
+
+
+def test_every_finite_float16_is_read_exactly():
+    values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    X = values[np.isfinite(values)].reshape(-1, 32)
+    block = Block(X, np.array([0]), np.array([len(X)]), np.zeros(32), np.ones(32))
+    assert_array_equal(block.scores(np.eye(32), Workers(1)).T, X)
+
+
+def test_threads_change_no_bit(rng):
+    X = rng.standard_normal((60_000, 64), np.float32)
+    sizes = np.full(200, 300)
+    block = Block(X, np.arange(200) * 300, sizes, np.zeros(64), np.ones(64))
+    points = rng.standard_normal((40, 64))
+
+    def everything(workers):
+        query = (points[0], np.full(200, 5), np.full(200, -np.inf), UNIFORM)
+        yield from block.summarize(workers)
+        yield from block.top_pass([query], workers)[0]
+        yield from block.nearest(points, Metric.euclidean, True, workers)
+        yield block.scores(points, workers)
+        yield block.kernel_map(points, Metric.sqeuclidean, 0.01, np.eye(40), workers)
+        yield block.log_density(points, Metric.sqeuclidean, 0.01, workers)
+
+    for one, three in zip(everything(Workers(1)), everything(Workers(3)), strict=True):
+        assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize(
+    ("starts", "sizes"), [([0], [5]), ([-1], [2]), ([3], [2]), ([0], [0]), ([0, 1], [1])]
+)
+def test_bags_outside_the_array_are_refused(starts, sizes):
+    with pytest.raises(ValueError, match=r"outside|empty|differ"):
+        Block(np.zeros((4, 2)), np.array(starts), np.array(sizes), np.zeros(2), np.ones(2))

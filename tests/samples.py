@@ -1,0 +1,41 @@
+"""Small data sets whose truth is known."""
+
+import numpy as np
+
+
+def ragged(rng, n_bags, d, largest=12, dtype=np.float64):
+    sizes = rng.integers(1, largest + 1, n_bags)
+    return [rng.standard_normal((size, d)).astype(dtype) for size in sizes]
+
+
+def planted(n_bags=60, d=5, n_classes=2, seed=0, shift=6.0):
+    """Ragged bags. Class 0 is background; the last row of a bag of class c stands out in feature c."""
+    bags = ragged(np.random.default_rng(seed), n_bags, d)
+    y = np.arange(n_bags) % n_classes
+    for bag, label in zip(bags, y, strict=True):
+        bag[-1, label] += shift * (label > 0)
+    return bags, y
+
+
+def multilabel(n_bags=80, seed=0):
+    rng = np.random.default_rng(seed)
+    bags = [rng.standard_normal((size, 4)) for size in rng.integers(3, 9, n_bags)]
+    Y = rng.integers(0, 2, (n_bags, 3))
+    for bag, labels in zip(bags, Y, strict=True):
+        bag[[0, 1, 2], [0, 1, 2]] += 7 * labels
+    return bags, Y
+
+
+def rare_witnesses(n_bags, size, d, share, seed=0, shift=6.0):
+    """Tissue clusters whose shares differ by bag. Odd bags start with their witnesses."""
+    rng = np.random.default_rng(seed)
+    centers = 2 * rng.standard_normal((8, d))
+    direction = rng.standard_normal(d)
+    direction *= shift / np.linalg.norm(direction)
+    X = rng.standard_normal((n_bags, size, d), np.float32)
+    for bag in X:
+        bag += centers[rng.choice(8, size, p=rng.dirichlet(np.ones(8)))]
+    y = np.arange(n_bags) % 2
+    truth = y[:, None] * (np.arange(size) < round(share * size))
+    X[truth > 0] = centers[0] + direction + rng.standard_normal((truth.sum(), d))
+    return X, y, truth
