@@ -1,5 +1,9 @@
 # The core: a static library with no Python in it.
 add_library(fastmil STATIC
+  gauss/clustering.cpp
+  gauss/ifgt.cpp
+  gauss/plan.cpp
+  gauss/tiles.cpp
   passes/block.cpp
   passes/distances.cpp
   passes/summary.cpp
@@ -10,7 +14,10 @@ add_library(fastmil STATIC
   solvers/bundle_qp.cpp
   solvers/hinge.cpp
   solvers/interior_point.cpp
-  solvers/lfp.cpp)
+  solvers/l1_svm.cpp
+  solvers/lfp.cpp
+  solvers/prototype_update.cpp
+  solvers/svm.cpp)
 find_package(Threads REQUIRED)
 target_include_directories(fastmil PUBLIC .)
 target_link_libraries(fastmil PUBLIC Eigen3::Eigen Threads::Threads PRIVATE fastmil_warnings)

@@ -9,7 +9,7 @@ def ragged(rng, n_bags, d, largest=12, dtype=np.float64):
 
 
 def planted(n_bags=60, d=5, n_classes=2, seed=0, shift=6.0):
-    """Ragged bags. Class 0 is background; the last row of a bag of class c stands out in feature c."""
+    """Ragged bags. Class 0 is background; in class c the last row stands out in feature c."""
     bags = ragged(np.random.default_rng(seed), n_bags, d)
     y = np.arange(n_bags) % n_classes
     for bag, label in zip(bags, y, strict=True):

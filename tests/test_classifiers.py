@@ -21,6 +21,9 @@ from samples import multilabel, planted, ragged
 MODELS = {
     "linear": fastmil.SoftBagSVM(kernel="linear"),
     "rbf": fastmil.SoftBagSVM(k=2, weighting="gmm"),
+    "ismil": fastmil.ISMIL(),
+    "ismil positive": fastmil.ISMIL(10, prototypes="positive"),
+    "miles": fastmil.MILES(),
 }
 
 

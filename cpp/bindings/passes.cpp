@@ -81,6 +81,7 @@ void bind_passes(py::module_& module) {
       .def("scores", instance_scores, WithoutGil())
       .def("top_pass", answer)
       .def("log_density", log_density, WithoutGil())
+      .def("gauss_sum", gauss_sum, WithoutGil())
       .def("distances",
            [](const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
              return in_precision(block, [&](auto zero) {

@@ -1,5 +1,9 @@
 #include "bindings/bindings.hpp"
+#include "gauss/ifgt.hpp"
 #include "solvers/bundle.hpp"
+#include "solvers/l1_svm.hpp"
+#include "solvers/prototype_update.hpp"
+#include "solvers/svm.hpp"
 
 namespace fastmil {
 
@@ -17,6 +21,18 @@ void bind_solvers(py::module_& module) {
       .def_property_readonly("upper", &Bundle::upper)
       .def_property_readonly("lower", &Bundle::lower)
       .def_property_readonly("n_cuts", &Bundle::n_cuts);
+
+  py::class_<SvmSolutions>(module, "SvmSolutions")
+      .def_readonly("dual", &SvmSolutions::dual)
+      .def_readonly("scores", &SvmSolutions::scores)
+      .def_readonly("bias", &SvmSolutions::bias)
+      .def_readonly("objective", &SvmSolutions::objective);
+  module.def("svm_on_gram", svm_on_gram, WithoutGil());
+  module.def("svm_on_features", svm_on_features, WithoutGil());
+  module.def("l1_svm", l1_svm, WithoutGil());
+  module.def("update_primal", update_primal, WithoutGil());
+  module.def("update_dual", update_dual, WithoutGil());
+  module.def("ifgt", ifgt, WithoutGil());
 }
 
 }  // namespace fastmil

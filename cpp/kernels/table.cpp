@@ -2,6 +2,8 @@
 #include "kernels/exp.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/series.hpp"
+#include "kernels/svm.hpp"
 #include "kernels/top_k.hpp"
 
 namespace fastmil {
@@ -26,10 +28,24 @@ constexpr Kernels<T> make_kernels() {
   return k;
 }
 
+constexpr SolverKernels make_solver_kernels() {
+  SolverKernels k{};
+  k.smo_move = smo_move;
+  k.smo_partner = smo_partner;
+  k.hinge_after = hinge_after;
+  k.series_moments = series_moments;
+  k.series_sum = series_sum;
+  k.claim = claim;
+  k.box_distances = box_distances;
+  return k;
+}
+
 }  // namespace
 
-#define FASTMIL_TABLE(level) \
-  constexpr KernelTable kernels_##level { #level, make_kernels<float>(), make_kernels<double>() }
+#define FASTMIL_TABLE(level)                                                     \
+  constexpr KernelTable kernels_##level {                                        \
+    #level, make_kernels<float>(), make_kernels<double>(), make_solver_kernels() \
+  }
 #define FASTMIL_EXPAND_TABLE(level) FASTMIL_TABLE(level)
 FASTMIL_EXPAND_TABLE(FASTMIL_LEVEL);
 

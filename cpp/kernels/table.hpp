@@ -82,10 +82,66 @@ struct Kernels {
   void (*axpy)(T a, const T* x, T* y, Index n);
 };
 
+/// The largest of some values, and its position.
+struct Peak {
+  double value;
+  Index at;
+};
+
+/// The state of SMO, one entry a bag. `up` is 0 where sign * alpha may rise and -infinity
+/// elsewhere; `down` is 0 where it may fall and +infinity elsewhere.
+struct SmoState {
+  double* residual;  ///< sign - score
+  const double *up, *down, *diagonal;
+  Index n;
+};
+
+/// Points stored feature by feature: feature j of point i is values[j * stride + i].
+struct Columns {
+  const double* values;
+  Index n, d, stride;
+};
+
+/// A Taylor series about `center`. With u = x - center, term 0 is exp(-|u|^2), and term t is term
+/// parent[t] times u[feature[t]].
+struct Series {
+  const double* center;
+  const std::int32_t *parent, *feature;
+  Index terms;
+};
+
+/// Series are computed for this many points at once, or a divisor of it. Their kernels take a
+/// multiple of it, and scratch space for kSeriesBatch * (2 terms + d) values.
+constexpr Index kSeriesBatch = 16;
+
+struct SolverKernels {
+  /// residual -= step * (a - b). Returns the peak of residual + up.
+  Peak (*smo_move)(SmoState state, double step, const double* a, const double* b);
+  /// The partner that gains most from a step with bag i, whose row of the Gram matrix is given, and
+  /// differs from it in residual by more than tol. A value of zero means that there is none.
+  Peak (*smo_partner)(SmoState state, Index i, const double* row, double tol);
+  /// sum max(0, slack - step * a * b).
+  double (*hinge_after)(const double* slack, double step, const double* a, const double* b,
+                        Index n);
+
+  /// moments[t] = sum weights[i] * term t at point i.
+  void (*series_moments)(Series series, Columns x, const double* weights, double* scratch,
+                         double* moments);
+  /// out[i] += sum coefficients[t] * term t at point i.
+  void (*series_sum)(Series series, Columns x, const double* coefficients, double* scratch,
+                     double* out);
+  /// Where a point's squared distance to `center` is below `distance`, stores it there and `id` in
+  /// `owner`. Returns the peak of `distance`.
+  Peak (*claim)(Columns x, const double* center, Index id, double* distance, Index* owner);
+  /// The squared distance from `point` to each box, given by its lowest and its highest corner.
+  void (*box_distances)(Columns low, Columns high, const double* point, double* out);
+};
+
 struct KernelTable {
   const char* name;
   Kernels<float> f32;
   Kernels<double> f64;
+  SolverKernels solver;
 };
 
 extern const KernelTable kernels_baseline, kernels_avx2, kernels_avx512;

@@ -26,6 +26,36 @@ FASTMIL_INLINE T reduce(Index n, T neutral, Term term, Combine combine) {
   return result;
 }
 
+/// The first largest of term(position, Width) over [0, n).
+template <class Term>
+FASTMIL_INLINE Peak peak(Index n, Term term) {
+  constexpr int W = kLanes<double>;
+  constexpr double lowest = -__builtin_inf();
+  // Each lane notes the position of the vector that gave its best, in two chains.
+  Vec<double> best[2] = {broadcast<W>(lowest), broadcast<W>(lowest)}, where[2] = {}, here = {};
+  Index i = 0;
+  for (; i + 2 * W <= n; i += 2 * W, here += 2 * W) {
+    FASTMIL_UNROLL for (int c = 0; c < 2; ++c) {
+      const Vec<double> value = term(i + c * W, Width<W>{});
+      where[c] = value > best[c] ? here : where[c];
+      best[c] = greater(value, best[c]);
+    }
+  }
+  static constexpr double lane[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const double top = fold<double, W>(greater(best[0], best[1]), greater);
+  const auto place = [&](int c) {
+    return best[c] == top ? where[c] + load<W>(lane + c * W) : broadcast<W>(-lowest);
+  };
+  Peak result{top, Index(fold<double, W>(lesser(place(0), place(1)), lesser))};
+  cover<W>(i, n, [&](Index j, auto width) {
+    const auto value = term(j, width);
+    for (int l = 0; l < width.value; ++l) {
+      if (value[l] > result.value) result = {value[l], j + l};
+    }
+  });
+  return result;
+}
+
 template <class T>
 T dot(const T* a, const T* b, Index n) {
   const auto term = [=](Index i, auto w) { return load<w.value>(a + i) * load<w.value>(b + i); };

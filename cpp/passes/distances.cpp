@@ -9,10 +9,12 @@
 namespace fastmil {
 namespace {
 
+/// For `euclidean`, the pairing gives the square.
 template <class T>
-PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric) {
+PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric, bool direct = false) {
   require(points.rows() > 0 && points.cols() == block.d(), "points and bags differ in width");
-  return {points, pairing_for(metric, block.d())};
+  if (metric == Metric::chi2) return {points, Pairing::chi2};
+  return {points, direct || block.d() <= 16 ? Pairing::direct : Pairing::expanded};
 }
 
 template <class T>
@@ -35,10 +37,6 @@ void lower_with_rows(const Patch<T>& patch, Index first, Index count, Index row_
 }
 
 }  // namespace
-
-Pairing pairing_for(Metric metric, Index d) {
-  return metric == Metric::chi2 ? Pairing::chi2 : d <= 16 ? Pairing::direct : Pairing::expanded;
-}
 
 template <class T>
 MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
@@ -70,14 +68,13 @@ MatrixOf<T> kernel_map(const Block& block, View<Matrix> points, Metric metric, d
   return out;
 }
 
-Vector log_density(const Block& block, View<Matrix> points, Metric metric, double gamma,
-                   Workers& workers) {
+Vector log_density(const Block& block, View<Matrix> points, double gamma, Workers& workers) {
   Vector out(block.n());
   with_precision(block, [&](auto precision) {
     using T = decltype(precision);
     const Buffer<T> ones(kPatchWidth, 1);
     const Index m = points.rows();
-    for_each_patch(block, pack<T>(block, points, metric), kPatchWidth, workers, [&] {
+    for_each_patch(block, pack<T>(block, points, Metric::sqeuclidean), kPatchWidth, workers, [&] {
       // Each sum is kept relative to the nearest point so far, whose term is one.
       return [&, low = std::array<T, kTileRows>(),
               sum = std::array<double, kTileRows>()](Patch<T> p) mutable {
@@ -91,6 +88,25 @@ Vector log_density(const Block& block, View<Matrix> points, Metric metric, doubl
           if (p.point + p.m == m) {
             out[p.instance + i] = std::log(sum[i] / double(m)) - gamma * low[i];
           }
+        }
+      };
+    });
+  });
+  return out;
+}
+
+Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, bool direct,
+                 Workers& workers) {
+  require(weights.size() == points.rows(), "one weight a point is needed");
+  Vector out = Vector::Zero(block.n());
+  with_precision(block, [&](auto precision) {
+    using T = decltype(precision);
+    const auto packed = pack<T>(block, points, Metric::sqeuclidean, direct);
+    const Buffer<T> factors = to_buffer<T>(weights);
+    for_each_patch(block, packed, kPatchWidth, workers, [&] {
+      return [&](Patch<T> p) {
+        for (Index i = 0; i < p.n; ++i) {
+          out[p.instance + i] += kernels<T>().decay_sum(p.row(i), &factors[p.point], p.m, 1, 0);
         }
       };
     });

@@ -12,9 +12,6 @@ enum class Metric {
   chi2,  ///< sum (x - p)^2 / (x + p); the block must not be centred
 };
 
-/// How to compute a metric in d dimensions; `euclidean` is the root of the result.
-Pairing pairing_for(Metric metric, Index d);
-
 /// The plain n x m matrix, for small samples.
 template <class T>
 MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
@@ -26,10 +23,14 @@ template <class T>
 MatrixOf<T> kernel_map(const Block& block, View<Matrix> points, Metric metric, double gamma,
                        View<Matrix> projection, Workers& workers);
 
-/// For each instance, the log of the mean over points of exp(-gamma * squared or chi2 distance): a
+/// For each instance, the log of the mean over points of exp(-gamma * squared distance): a
 /// kernel density up to a constant (IS-MIL paper, eq. 5). It never underflows.
-Vector log_density(const Block& block, View<Matrix> points, Metric metric, double gamma,
-                   Workers& workers);
+Vector log_density(const Block& block, View<Matrix> points, double gamma, Workers& workers);
+
+/// For each instance, the sum over points of weight * exp(-squared distance). `direct` subtracts
+/// before squaring whatever d is, for data that span too many bandwidths for the faster form.
+Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, bool direct,
+                 Workers& workers);
 
 template <class T>
 struct Nearest {

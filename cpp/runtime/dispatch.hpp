@@ -23,4 +23,6 @@ const Kernels<T>& kernels() {
   }
 }
 
+inline const SolverKernels& solver_kernels() { return active_table().solver; }
+
 }  // namespace fastmil

@@ -101,7 +101,7 @@ class Bags:
                 f"offsets must run from 0 to the {len(matrix)} rows of X, "
                 f"but run from {offsets[0]} to {offsets[-1]}."
             )
-        sizes = np.diff(offsets.astype(np.int64))
+        sizes = np.asarray(np.diff(offsets.astype(np.int64)), np.int64)
         if (sizes < 0).any():
             raise ValueError(f"offsets must rise, but fall at bag {np.argmax(sizes < 0)}.")
         names = column_names(X) if feature_names is None else feature_names

@@ -92,12 +92,12 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             One label a bag, of any type, or a 0/1 matrix with a column a label.
         sample_weight : array of shape (n_bags,), optional
         """
-        rules = {**COMMON, **self._rules}
+        rules = {n: rule for n, rule in {**COMMON, **self._rules}.items() if n in vars(self)}
         check_parameters(type(self).__name__, rules, vars(self))
         bags = as_bags(bags)
-        used, targets = read_targets(bags, y, sample_weight, self.class_weight, self.pos_label)
+        targets = read_targets(bags, y, sample_weight, self.class_weight, self.pos_label)
         with threads(self.n_jobs):
-            self._model = self._train(bags if used.all() else bags[used], targets)
+            self._model = self._train(bags[targets.places], targets)
         self._task, self._order = targets.task, np.argsort(targets.labels)
         self.classes_ = targets.labels[self._order]
         self.pos_label_ = None

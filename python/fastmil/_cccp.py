@@ -42,7 +42,7 @@ class Problem:
     @property
     def trivial_objective(self) -> float:
         """Eq. 16 at w = 0."""
-        return 2 * min(self.cost[self.sign > 0].sum(), self.cost[self.sign < 0].sum())
+        return 2 * float(min(self.cost[self.sign > 0].sum(), self.cost[self.sign < 0].sum()))
 
 
 @dataclass(frozen=True)

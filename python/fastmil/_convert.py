@@ -1,5 +1,6 @@
 """Turns what users hold into one float array, or says what is wrong with it and where."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,7 +36,7 @@ def column_names(table: Any) -> list[str] | None:
 def to_matrix(values: Any, name: str) -> Array:
     """A 2-D array of real numbers, in whatever type and order they come."""
     if sparse.issparse(values):
-        _check_sparse_size(int(np.prod(values.shape, dtype=object)))
+        _check_sparse_size(math.prod(values.shape))
         values = values.toarray()
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values. Fill them in or drop their rows.")
@@ -80,7 +81,7 @@ def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[st
         nonlocal sparse_values
         if sparse.issparse(bag) and not sparse_values:
             shapes = [other.shape for other in bags if sparse.issparse(other)]
-            sparse_values = sum(int(np.prod(shape, dtype=object)) for shape in shapes)
+            sparse_values = sum(map(math.prod, shapes))
             _check_sparse_size(sparse_values)
         name = name_bag(position, ids)
         matrix = to_matrix(bag, name)

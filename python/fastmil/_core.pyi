@@ -31,8 +31,9 @@ class Block:
     def top_pass(
         self, queries: Sequence[tuple[Floats, Indices, Floats, Floats]], workers: Workers, /
     ) -> list[tuple[Floats, Indices, Floats]]: ...
-    def log_density(
-        self, points: Floats, metric: Metric, gamma: float, workers: Workers, /
+    def log_density(self, points: Floats, gamma: float, workers: Workers, /) -> Floats: ...
+    def gauss_sum(
+        self, points: Floats, weights: Floats, direct: bool, workers: Workers, /
     ) -> Floats: ...
     def distances(self, points: Floats, metric: Metric, workers: Workers, /) -> Floats: ...
     def kernel_map(
@@ -67,3 +68,46 @@ class Bundle:
     def lower(self) -> float: ...
     @property
     def n_cuts(self) -> int: ...
+
+class SvmSolutions:
+    @property
+    def dual(self) -> Floats: ...
+    @property
+    def scores(self) -> Floats: ...
+    @property
+    def bias(self) -> Floats: ...
+    @property
+    def objective(self) -> Floats: ...
+
+def svm_on_gram(
+    gram: Floats, signed_cost: Floats, start: Floats, tol: float, workers: Workers, /
+) -> SvmSolutions: ...
+def svm_on_features(
+    features: Floats, signed_cost: Floats, start: Floats, tol: float, workers: Workers, /
+) -> SvmSolutions: ...
+def l1_svm(
+    columns: Floats, signed_cost: Floats, tol: float, workers: Workers, /
+) -> tuple[Floats, Floats, bool]: ...
+def update_primal(
+    similarity: Floats,
+    offsets: Indices,
+    chosen: Indices,
+    order: Indices,
+    W: Floats,
+    scores: Floats,
+    signed_cost: Floats,
+    workers: Workers,
+    /,
+) -> tuple[Indices, Floats]: ...
+def update_dual(
+    similarity: Floats, offsets: Indices, chosen: Indices, dual: Floats, workers: Workers, /
+) -> tuple[Indices, Floats]: ...
+def ifgt(
+    sources: Floats,
+    targets: Floats,
+    weights: Floats,
+    eps: float,
+    budget: float,
+    workers: Workers,
+    /,
+) -> Floats | None: ...

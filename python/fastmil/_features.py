@@ -1,5 +1,6 @@
 """Bags as the core sees them: centred and scaled as they are read, never in a copy."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from ._bags import Bags
 from ._convert import name_bag
-from ._core import Block, Metric
+from ._core import Block
 from ._store import MemoryStore, Part, offsets_of, places_in_bags
 from ._threads import workers
 from ._types import Array, Floats, Indices
@@ -158,25 +159,13 @@ class Features:
         pieces = (zip(*answers, strict=True) for answers in zip(*parts, strict=True))
         return [(join(scores), join(bags), join(cuts)) for scores, bags, cuts in pieces]
 
-    def distances(self, points: Floats, metric: Metric) -> Floats:
-        return join(self.map(lambda block, _: block.distances(points, metric, workers())))
-
-    def kernel_map(self, points: Floats, metric: Metric, gamma: float, out: Floats) -> Floats:
-        return join(self.map(lambda b, _: b.kernel_map(points, metric, gamma, out, workers())))
-
-    def log_density(self, points: Floats, metric: Metric, gamma: float) -> Floats:
-        return join(self.map(lambda b, _: b.log_density(points, metric, gamma, workers())))
+    def log_density(self, points: Floats, gamma: float) -> Floats:
+        return join(self.map(lambda block, _: block.log_density(points, gamma, workers())))
 
 
 def bags_of(X: Floats, sizes: Indices) -> Bags:
     """Bags over an array that the package made itself, and so need not check."""
     return Bags._over(MemoryStore(X, sizes))
-
-
-def distances(rows: Floats, points: Floats, metric: Metric) -> Floats:
-    """The matrix of distances between two small sets of features."""
-    bag = bags_of(np.ascontiguousarray(rows), np.array([len(rows)]))
-    return Features(bag, Scaling.identity(rows.shape[1])).distances(points, metric)
 
 
 def join(parts: Iterable[A], axis: int = 0) -> A:
@@ -185,14 +174,17 @@ def join(parts: Iterable[A], axis: int = 0) -> A:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)  # type: ignore[return-value]
 
 
+def even_quota(sizes: Indices, n: int) -> int:
+    """The most that each bag may give, or all it has, for a total of at most n."""
+    quotas = range(int(sizes.max()) + 1)
+    return bisect_right(quotas, n, key=lambda quota: int(np.minimum(sizes, quota).sum())) - 1
+
+
 def sample_evenly(sizes: Indices, n: int, rng: np.random.Generator) -> Indices:
     """Up to n distinct instances, ascending, with as equal a number from each bag as can be."""
     if n >= sizes.sum():
         return np.arange(sizes.sum())
-    low, high = 0, int(sizes.max())  # the largest quota that every bag can be given, or all it has
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if np.minimum(sizes, middle).sum() <= n else (low, middle)
+    low = even_quota(sizes, n)
     quotas = np.minimum(sizes, low)
     quotas[rng.choice(np.flatnonzero(sizes > low), n - quotas.sum(), replace=False)] += 1
     return sample_from_each(sizes, quotas, rng)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ._core import Metric
-from ._features import Features, Statistics, bags_of, distances
+from ._distances import Distance, distances, kernel_map
+from ._features import Features, Statistics, bags_of
 from ._types import Floats
 
 # A landmark that the others explain to within this adds nothing but rounding errors in float32.
@@ -18,12 +18,12 @@ class Kernel:
     """exp(-gamma * distance) between an instance's features and each of some points."""
 
     points: Floats
-    metric: str
+    metric: Distance
     gamma: float
 
     def project(self, features: Features, directions: Floats) -> Floats:
         """Each instance's kernel values times each direction: instances × directions."""
-        return features.kernel_map(self.points, Metric[self.metric], self.gamma, directions)
+        return kernel_map(features, self.points, self.metric, self.gamma, directions)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Nystroem:
 
     @classmethod
     def fit(cls, landmarks: Floats, metric: str, gamma: float) -> "Nystroem":
-        gram = np.exp(-gamma * distances(landmarks, landmarks, Metric[metric]))
+        gram = np.exp(-gamma * distances(landmarks, landmarks, metric))
         # A pivoted Cholesky factor drops duplicate landmarks, and is far cheaper than eigenvectors.
         factor, pivots, rank, _ = lapack.dpstrf(gram, tol=RESIDUAL, lower=True)
         whitening = np.tril(lapack.dtrtri(factor[:rank, :rank], lower=True)[0])
@@ -44,11 +44,3 @@ class Nystroem:
     def transform(self, features: Features) -> Features:
         mapped = bags_of(self.kernel.project(features, self.whitening), features.sizes)
         return Statistics.of(mapped).features("none")
-
-
-def default_gamma(features: Features, metric: str, sample: Floats) -> float:
-    """1 / total variance for the RBF kernel; else 1 / the mean distance between instances."""
-    if metric == "sqeuclidean":
-        return 1 / features.total_variance
-    total = float(distances(sample, sample, Metric[metric]).sum())
-    return len(sample) * (len(sample) - 1) / total if total > 0 else 1.0

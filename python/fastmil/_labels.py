@@ -27,6 +27,7 @@ class Targets:
     labels: Array  # the class of each column; for a binary task, then the other class
     member: Mask  # bags × columns
     weights: Floats  # bags × columns: sample weight × class weight
+    places: Indices  # of these bags among those that the user gave
     witness: int | None  # binary: 1 if the column's class holds the witnesses, -1 if the other
 
     @property
@@ -34,18 +35,25 @@ class Targets:
         return np.where(self.member, 1.0, -1.0)
 
     @property
+    def signed_weights(self) -> Floats:
+        """Columns × bags, as the solvers take costs."""
+        return np.ascontiguousarray((self.signs * self.weights).T)
+
+    @property
     def codes(self) -> Indices:
         """Each bag's class as a place in `labels`; for one label a bag."""
         return (~self.member[:, 0] if self.task == "binary" else self.member.argmax(1)).astype(int)
 
     def __getitem__(self, bags: Indices | Mask) -> "Targets":
-        return replace(self, member=self.member[bags], weights=self.weights[bags])
+        return replace(
+            self, member=self.member[bags], weights=self.weights[bags], places=self.places[bags]
+        )
 
 
 def read_targets(
     bags: Bags, y: Any, sample_weight: ArrayLike | None, class_weight: Any, pos_label: Any
-) -> tuple[Mask, Targets]:
-    """Check labels and weights. Returns which bags have any weight, and their targets."""
+) -> Targets:
+    """Check labels and weights. Bags of zero weight are left out."""
     y = _check_labels(y, bags)
     weights = _check_sample_weight(sample_weight, bags)
     used = weights > 0
@@ -53,7 +61,7 @@ def read_targets(
     if y.ndim == 2:
         if pos_label is not None:
             raise ValueError("pos_label is for two classes, but y is multi-label.")
-        return used, _multilabel(y, weights, class_weight)
+        return _multilabel(y, weights, np.flatnonzero(used), class_weight)
     labels, codes = number_by_appearance(y, "y")
     if len(labels) < 2:
         which = "bags" if used.all() else "bags of positive weight"
@@ -65,11 +73,12 @@ def read_targets(
     if pos_label is not None and not binary:
         raise ValueError(f"pos_label is for two classes, but y has {len(labels)}.")
     member = codes[:, None] == np.arange(1 if binary else len(labels))
-    return used, Targets(
+    return Targets(
         "binary" if binary else "multiclass",
         labels,
         member,
         np.broadcast_to(weights[:, None], member.shape),
+        np.flatnonzero(used),
         _witness(labels.tolist(), pos_label) if binary else None,
     )
 
@@ -96,13 +105,13 @@ def _check_labels(y: Any, bags: Bags) -> Array:
                 f"A 2-D y is multi-label and holds only 0 and 1, but {name_bag(bag, bags.ids)} "
                 f"has {y[bag].tolist()[column]!r} in column {column}."
             )
-        return y.astype(bool)
+        return np.asarray(y, bool)
     check_present(y, "y")
     if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y):
         y = np.array(y.tolist())
-    if y.dtype.kind == "f" and (odd := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
+    if y.dtype.kind == "f" and (at := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
         raise ValueError(
-            f"y is continuous: {name_bag(odd[0], bags.ids)} has the label {y[odd[0]]}. "
+            f"y is continuous: {name_bag(at[0], bags.ids)} has the label {y[at[0]]}. "
             "fastmil classifies, so turn the values into classes first."
         )
     return np.asarray(y)
@@ -135,7 +144,7 @@ def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
     return np.array([class_weight.get(label, 1) for label in names], float)
 
 
-def _multilabel(member: Mask, weights: Floats, class_weight: Any) -> Targets:
+def _multilabel(member: Mask, weights: Floats, places: Indices, class_weight: Any) -> Targets:
     if constant := np.flatnonzero(member.all(0) | ~member.any(0)).tolist():
         warnings.warn(
             f"The label columns {listing(constant)} are the same for every bag, "
@@ -146,7 +155,9 @@ def _multilabel(member: Mask, weights: Floats, class_weight: Any) -> Targets:
         weights * _class_weights(class_weight, np.arange(2), np.bincount(c, weights, 2))[c]
         for c in member.T.astype(int)
     ]
-    return Targets("multilabel", np.arange(member.shape[1]), member, np.stack(columns, 1), None)
+    return Targets(
+        "multilabel", np.arange(member.shape[1]), member, np.stack(columns, 1), places, None
+    )
 
 
 def _witness(labels: list[Any], pos_label: Any) -> int | None:

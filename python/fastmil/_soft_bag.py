@@ -1,4 +1,4 @@
-"""`SoftBagSVM`: Li and Vasconcelos, "Multiple instance learning for soft bags via top instances"."""
+"""Li and Vasconcelos (2015), "Multiple instance learning for soft bags via top instances"."""
 
 import warnings
 from functools import partial

@@ -8,8 +8,9 @@ import numpy as np
 from . import _core
 from ._bags import Bags
 from ._cccp import Solution
+from ._distances import inverse_mean_distance
 from ._features import UNIFORM, Features, Scaling, ScalingMode, Statistics
-from ._kernel import Kernel, Nystroem, default_gamma
+from ._kernel import Kernel, Nystroem
 from ._store import offsets_of
 from ._threads import workers
 from ._types import Floats, Indices
@@ -85,7 +86,9 @@ class Space:
         if kernel == "linear":
             return cls(inputs, None, inputs)
         landmarks = inputs.sample(n_components, rng)
-        gamma = gamma or default_gamma(inputs, METRICS[kernel], landmarks)
+        if gamma is None:
+            rbf = kernel == "rbf"
+            gamma = 1 / inputs.total_variance if rbf else inverse_mean_distance(landmarks, "chi2")
         nystroem = Nystroem.fit(landmarks, METRICS[kernel], float(gamma))
         return cls(inputs, nystroem, nystroem.transform(inputs))
 

@@ -1,10 +1,9 @@
-"""Where CCCP starts. It finds a local optimum, and the start decides if rare witnesses are found."""
+"""Where CCCP starts. Its optimum is local, so the start decides if rare witnesses are found."""
 
 import numpy as np
 
 from . import _core
 from ._cccp import Problem, Solution, Steps, descend, means_of, start_from_cuts, start_from_means
-from ._core import Metric
 from ._features import UNIFORM
 from ._soft_bag_model import Space
 from ._threads import workers
@@ -43,7 +42,7 @@ def _least_negative(
     positive, negative = ((problem.sign == side) & (problem.cost > 0) for side in (1, -1))
     sources = space.inputs[negative].sample(DENSITY_SOURCES, rng)
     gamma = 0.5 / space.inputs.total_variance
-    density = space.inputs[positive].log_density(sources, Metric.sqeuclidean, gamma)
+    density = space.inputs[positive].log_density(sources, gamma)
     features, k = space.features[positive], problem.k[positive]
     chosen = np.flatnonzero(_core.mark_top(-density, features.sizes, k, 0, UNIFORM, workers()))
     weights = problem.weights

@@ -62,7 +62,7 @@ class MemoryStore:
         return self.X[start : start + self.sizes[number]]
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
-        return self.X[self.starts[numbers] + rows]
+        return self.X.take(self.starts[numbers] + rows, axis=0)
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         step, done = max(1024, VALUES_IN_PART // self.n_features), 0

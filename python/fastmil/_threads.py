@@ -1,9 +1,10 @@
 """The threads of one call. None of them outlives it, so a process may fork between calls."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -17,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _current: ContextVar[Workers | None] = ContextVar("workers", default=None)
+_limiting_blas = threading.Lock()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -40,7 +42,11 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     """Give the core `n_jobs` threads, and BLAS one: its results depend on its thread count."""
     token = _current.set(Workers(count_threads(n_jobs)))
     try:
-        with _libraries().limit(limits=1, user_api="blas"):
+        with ExitStack() as stack:
+            # BLAS has one limit for the process. A second caller would restore the first's.
+            if _limiting_blas.acquire(blocking=False):
+                stack.callback(_limiting_blas.release)
+                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
             yield
     finally:
         _current.reset(token)

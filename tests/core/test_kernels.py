@@ -111,7 +111,7 @@ def test_kernel_map(d, dtype, metric):
 def test_log_density_does_not_underflow(d, dtype, gamma):
     case = Case(d, dtype)
     points = case.points(600)
-    found = case.block.log_density(points, Metric.sqeuclidean, gamma, Workers(1))
+    found = case.block.log_density(points, gamma, Workers(1))
     exponents = -gamma * distance_matrix(case.Z, points, "sqeuclidean")
     assert_allclose(found, logsumexp(exponents, axis=1) - np.log(600), atol=gamma * case.tol)
 
@@ -148,7 +148,7 @@ def test_threads_change_no_bit(rng):
         yield from block.nearest(points, Metric.euclidean, True, workers)
         yield block.scores(points, workers)
         yield block.kernel_map(points, Metric.sqeuclidean, 0.01, np.eye(40), workers)
-        yield block.log_density(points, Metric.sqeuclidean, 0.01, workers)
+        yield block.log_density(points, 0.01, workers)
 
     for one, three in zip(everything(Workers(1)), everything(Workers(3)), strict=True):
         assert_array_equal(one, three)

@@ -1,0 +1,109 @@
+"""Sums of Gaussians: the improved fast Gauss transform, or every pair, whichever is faster."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._convert import not_finite, to_floats, to_matrix
+from ._features import Features, Scaling, bags_of
+from ._parameters import POSITIVE, SHARE, check_parameters, one_of
+from ._threads import workers
+from ._types import Floats
+
+METHOD = one_of("auto", "exact", "ifgt")
+# A forced IFGT may take this many nanoseconds, or this many times as long as the exact sum.
+AFFORDABLE_TIME, AFFORDABLE_RATIO = 2e9, 3
+
+
+def gauss_transform(
+    sources: ArrayLike,
+    targets: ArrayLike,
+    sigma: float,
+    weights: ArrayLike | None = None,
+    eps: float = 1e-6,
+    method: str = "auto",
+) -> Floats:
+    """For each target t, the sum over sources s of `weight * exp(-|t - s|² / (2 sigma²))`.
+
+    Parameters
+    ----------
+    sources, targets : arrays of shape (n, d) and (m, d)
+    sigma : float
+    weights : array of shape (n,), optional
+        Of any sign; 1 by default.
+    eps : float, default=1e-6
+        Each result is within `eps * sum(abs(weights))`, down to rounding errors of about 1e-14.
+    method : {"auto", "exact", "ifgt"}, default="auto"
+        "exact" sums every pair in float64. "ifgt" pays in few dimensions or for a large sigma, and
+        is refused where it would take far longer. "auto" predicts which is faster, and sums pairs
+        in float32 where eps allows.
+
+    Examples
+    --------
+    >>> gauss_transform([[0.0], [1.0]], [[0.0]], sigma=1.0).round(4)
+    array([1.6065])
+    """
+    rules = {"sigma": POSITIVE, "eps": SHARE, "method": METHOD}
+    check_parameters("gauss_transform", rules, locals())
+    S, T = _points(sources, "sources"), _points(targets, "targets")
+    if S.shape[1] != T.shape[1]:
+        raise ValueError(f"The sources have {S.shape[1]} features, but the targets {T.shape[1]}.")
+    factors = np.ones(len(S)) if weights is None else np.asarray(weights, float)
+    if factors.shape != (len(S),) or not np.isfinite(factors).all():
+        raise ValueError(f"weights needs one finite value for each of the {len(S)} sources.")
+    if not (factors.any() and len(T)):
+        return np.zeros(len(T))
+
+    largest = np.abs(factors).max()
+    factors = factors / largest
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaling = Scaling(S.mean(axis=0, dtype=float), np.array(np.sqrt(0.5) / sigma))
+        S, T = scaling(S), scaling(T)
+        extent = max(np.einsum("ij,ij->i", X, X).max() for X in (S, T))
+    if not extent < 1e300:
+        raise ValueError(f"sigma={sigma} is too small beside the spread of the points.")
+    # Subtracting first loses digits with the points' distance from their centre, and the faster
+    # form, from inner products, with its square.
+    loss = np.sqrt(extent) if S.shape[1] <= 16 else extent
+    single = method == "auto" and 4e-6 * (1 + loss) < eps
+    sums = fast_sums(S, T, factors, eps, method, single)
+    if sums is None:
+        bag = bags_of(T.astype(np.float32) if single else T, np.array([len(T)]))
+        direct = not single and 1e-14 * extent > min(eps, 1e-10)
+        (sums,) = Features(bag, Scaling.identity(S.shape[1])).map(
+            lambda block, _: block.gauss_sum(S, factors, direct, workers())
+        )
+    return np.asarray(sums * largest)
+
+
+def fast_sums(
+    sources: Floats, targets: Floats, weights: Floats, eps: float, method: str, single: bool
+) -> Floats | None:
+    """Sums of `weight * exp(-|t - s|²)` by IFGT, or None if every pair should be summed."""
+    if method == "exact":
+        return None
+    budget = exact_time(len(sources), *targets.shape, single)
+    if method == "ifgt":
+        budget = max(AFFORDABLE_TIME, AFFORDABLE_RATIO * budget)
+    sums = _core.ifgt(sources, targets, weights, eps, budget, workers())
+    if sums is None and method == "ifgt":
+        raise ValueError(
+            f"The IFGT would take over {AFFORDABLE_RATIO} times as long as the exact sum: these "
+            f"points span too many bandwidths in {targets.shape[1]} dimensions. Use 'auto'."
+        )
+    return sums
+
+
+def exact_time(n_sources: int, n_targets: int, d: int, single: bool) -> float:
+    """Nanoseconds to sum every pair, on the reference core of cpp/gauss/plan.cpp."""
+    pair = 0.85 + (0.045 if d <= 16 else 0.04) * d
+    return n_sources * n_targets * pair * (0.42 if single else 1)
+
+
+def _points(values: ArrayLike, name: str) -> Floats:
+    if np.ndim(values) != 2 or np.shape(values)[1] == 0:
+        raise ValueError(f"{name} must be 2-D, points × features; got shape {np.shape(values)}.")
+    points = to_floats(to_matrix(values, name))
+    if not np.isfinite(points).all():
+        raise not_finite(points, name, None)
+    return points
