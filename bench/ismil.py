@@ -19,7 +19,10 @@ def corel() -> None:
     published = ISMIL(prototypes="positive", update="dual", standardize=False, n_jobs=1)
     models = {
         "`ISMIL`, defaults": (ISMIL(n_jobs=1), {}),
-        "`ISMIL`, C and gamma tuned": (ISMIL(n_jobs=1), {"C": [0.25, 0.5, 1, 2], "gamma": [0.75, 1.1, 1.5]}),
+        "`ISMIL`, C and gamma tuned": (
+            ISMIL(n_jobs=1),
+            {"C": [0.25, 0.5, 1, 2], "gamma": [0.75, 1.1, 1.5]},
+        ),
         "`ISMIL` as published, C tuned": (published, {"C": [1, 4, 16, 64]}),
         "`MILES`, defaults": (MILES(n_jobs=1), {}),
     }
@@ -34,11 +37,18 @@ def speed() -> None:
     """Default settings on half of COREL 2000, one thread each, mean of five splits"""
     header("", "Seconds", "Ratio", "Accuracy")
     bags, y = load("corel2000")
-    models = {"`ISMIL`": ISMIL(n_jobs=1), "`MILES`": MILES(n_jobs=1), "MILES in numpy": NumpyMILES()}
+    models = {
+        "`ISMIL`": ISMIL(n_jobs=1),
+        "`MILES`": MILES(n_jobs=1),
+        "MILES in numpy": NumpyMILES(),
+    }
     fastest = None
     for name, model in models.items():
         results = [
-            (timed(partial(model.fit, bags[train], y[train]), 3)[0], model.score(bags[test], y[test]))
+            (
+                timed(partial(model.fit, bags[train], y[train]), 3)[0],
+                model.score(bags[test], y[test]),
+            )
             for train, test in FIVE_HALVES.split(bags, y)
         ]
         time, accuracy = np.mean(results, axis=0)

@@ -19,7 +19,9 @@ INNER = StratifiedKFold(5, shuffle=True, random_state=0)
 
 def synthetic() -> None:
     """Figure 4: test accuracy on the 15 synthetic sets"""
-    header("Witness shares", "k = n⁺", "k = n⁺ + 1", "Best k", "Its accuracy", "Tuned", "Tuned, GMM")
+    header(
+        "Witness shares", "k = n⁺", "k = n⁺ + 1", "Best k", "Its accuracy", "Tuned", "Tuned, GMM"
+    )
     tuned = []
     for seed, (low, high) in enumerate(combinations(range(0, 21, 4), 2)):
         shares = {"positive_share": high / 20, "negative_share": low / 20}
@@ -31,7 +33,9 @@ def synthetic() -> None:
         choices = (["uniform"], [GMMWeights(2, alpha) for alpha in (0, 0.5, 2)])
         grids = ({"k": ks[1::2], "weighting": weighting} for weighting in choices)
         # Accuracy ties at 100% for many settings, so the hinge loss chooses.
-        searches = (GridSearchCV(model, grid, scoring=_hinge, cv=INNER, n_jobs=-1) for grid in grids)
+        searches = (
+            GridSearchCV(model, grid, scoring=_hinge, cv=INNER, n_jobs=-1) for grid in grids
+        )
         tuned.append([100 * s.fit(*train).best_estimator_.score(*test) for s in searches])
         best = int(np.argmax(curve))
         around = curve[low - 1] if low else "", curve[low]
@@ -77,7 +81,9 @@ def speed() -> None:
         row(name, *times, f"{times[1] / times[0]:.0f}×", *(f"{auc:.3f}" for auc in aucs))
 
 
-def _splits(name: str) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[np.ndarray], np.ndarray]]:
+def _splits(
+    name: str,
+) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[np.ndarray], np.ndarray]]:
     if name in CLASSIC:
         bags, y = load(name)
         for train, test in TEN_FOLD_TWICE.split(bags, y):

@@ -11,6 +11,8 @@ from scipy.optimize import linprog
 def distance_matrix(X, points, metric):
     X, points = np.asarray(X, float)[:, None], np.asarray(points, float)[None]
     squares = (X - points) ** 2
+    if metric == "manhattan":
+        return np.abs(X - points).sum(axis=2)
     if metric == "chi2":
         return (squares / np.where(X + points > 0, X + points, 1)).sum(axis=2)
     return squares.sum(axis=2) ** (0.5 if metric == "euclidean" else 1)

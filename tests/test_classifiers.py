@@ -18,12 +18,15 @@ import fastmil
 from fastmil import Bags
 from samples import multilabel, planted, ragged
 
+pytestmark = pytest.mark.filterwarnings("ignore:No bag was predicted")
+
 MODELS = {
     "linear": fastmil.SoftBagSVM(kernel="linear"),
     "rbf": fastmil.SoftBagSVM(k=2, weighting="gmm"),
     "ismil": fastmil.ISMIL(),
     "ismil positive": fastmil.ISMIL(10, prototypes="positive"),
     "miles": fastmil.MILES(),
+    "auto": fastmil.AutoMIL(cv=3),
 }
 
 

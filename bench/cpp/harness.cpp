@@ -23,9 +23,9 @@ std::mt19937_64 engine;
 constexpr Index kFmaSteps = 1 << 22;
 constexpr int kChains = 12, kStreams = 4;
 
-template <int Bytes>
+template <class Vec>
 struct Loops {
-  typedef float Vec __attribute__((vector_size(Bytes)));
+  static constexpr Index Bytes = sizeof(Vec);
 
   /// Independent chains of multiply-adds. Returns their flops.
   static inline __attribute__((always_inline)) double multiply() {
@@ -60,9 +60,10 @@ struct Level {
 };
 
 #define FASTMIL_LEVEL(name, bytes, ...)                                     \
-  __VA_ARGS__ double multiply_##name() { return Loops<bytes>::multiply(); } \
+  typedef float name##_vector __attribute__((vector_size(bytes))); \
+  __VA_ARGS__ double multiply_##name() { return Loops<name##_vector>::multiply(); } \
   __VA_ARGS__ void read_##name(const Buffer<char>& buffer, bool several) {  \
-    Loops<bytes>::read(buffer, several);                                    \
+    Loops<name##_vector>::read(buffer, several);                                    \
   }                                                                         \
   constexpr Level name { multiply_##name, read_##name }
 

@@ -60,6 +60,7 @@ void bind_passes(py::module_& module) {
       .value("sqeuclidean", Metric::sqeuclidean)
       .value("euclidean", Metric::euclidean)
       .value("chi2", Metric::chi2)
+      .value("manhattan", Metric::manhattan)
       .finalize();
 
   py::class_<Block>(module, "Block")

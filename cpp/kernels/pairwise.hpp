@@ -16,6 +16,9 @@ FASTMIL_INLINE Vec<T> pair_term(T x, Vec<T> p) {
   } else if constexpr (P == Pairing::chi2) {
     constexpr T tiny = sizeof(T) == 4 ? T(1e-30) : T(1e-300);  // makes 0 / 0 zero
     return (x - p) * ((x - p) / (x + tiny + p));
+  } else if constexpr (P == Pairing::absolute) {
+    using Bits = decltype(p < p);
+    return (Vec<T>)((Bits)(x - p) & ~(Bits)(-Vec<T>{}));
   } else {
     return x * p;
   }
@@ -67,6 +70,8 @@ void pairwise(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index strid
       return pair_blocks<T, Pairing::direct>(tile, panel, out, stride);
     case Pairing::chi2:
       return pair_blocks<T, Pairing::chi2>(tile, panel, out, stride);
+    case Pairing::absolute:
+      return pair_blocks<T, Pairing::absolute>(tile, panel, out, stride);
   }
 }
 

@@ -27,6 +27,7 @@ enum class Pairing {
   expanded,  ///< |x|^2 + |p|^2 - 2 x.p: half the work of `direct`, but needs centred data
   direct,    ///< sum (x - p)^2: exact for near pairs, and as fast while d is small
   chi2,      ///< sum (x - p)^2 / (x + p), for x, p >= 0
+  absolute,  ///< sum |x - p|
 };
 
 /// Instances after `load`: `stride` apart, with their squared norms.

@@ -14,6 +14,7 @@ template <class T>
 PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric, bool direct = false) {
   require(points.rows() > 0 && points.cols() == block.d(), "points and bags differ in width");
   if (metric == Metric::chi2) return {points, Pairing::chi2};
+  if (metric == Metric::manhattan) return {points, Pairing::absolute};
   return {points, direct || block.d() <= 16 ? Pairing::direct : Pairing::expanded};
 }
 

@@ -10,6 +10,7 @@ enum class Metric {
   sqeuclidean,
   euclidean,
   chi2,  ///< sum (x - p)^2 / (x + p); the block must not be centred
+  manhattan,
 };
 
 /// The plain n x m matrix, for small samples.

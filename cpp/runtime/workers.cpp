@@ -15,10 +15,17 @@ constexpr double kOperationsPerThread = 1.5e6;  // a few times the cost of a spa
 thread_local bool is_helper = false;
 thread_local Clock::time_point last_poll;
 
+double seconds_now() { return std::chrono::duration<double>(Clock::now().time_since_epoch()).count(); }
+
 }  // namespace
 
+Workers::Workers(int threads, void (*poll)(), double seconds)
+    : threads_(threads), poll_(poll), deadline_(seconds_now() + seconds) {}
+
+double Workers::seconds_left() const { return deadline_ - seconds_now(); }
+
 void Workers::check() {
-  if (cancelled_) throw Cancelled{};
+  if (cancelled_ || (deadline_ < kForever && seconds_left() <= 0)) throw Cancelled{};
   if (!poll_ || is_helper) return;
   if (const auto now = Clock::now(); now - last_poll >= kPollInterval) {
     last_poll = now;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <limits>
 
 #include "kernels/table.hpp"
 
@@ -16,7 +17,11 @@ struct Cancelled : std::exception {
 class Workers {
  public:
   /// `poll` is called now and then, never from a helper thread, and throws to stop the work.
-  explicit Workers(int threads = 1, void (*poll)() = nullptr) : threads_(threads), poll_(poll) {}
+  /// Work is cancelled after `seconds`.
+  explicit Workers(int threads = 1, void (*poll)() = nullptr, double seconds = kForever);
+
+  static constexpr double kForever = std::numeric_limits<double>::infinity();
+  double seconds_left() const;
 
   int threads() const { return threads_; }
 
@@ -49,6 +54,7 @@ class Workers {
  private:
   const int threads_;
   void (*const poll_)();
+  const double deadline_;
   std::atomic<bool> cancelled_{false};
 };
 

@@ -3,22 +3,31 @@
 from importlib.metadata import version as _version
 
 from . import datasets
+from ._auto.estimator import AutoMIL, fit
 from ._bags import Bags
 from ._config import show_config
+from ._evaluate import evaluate
 from ._gauss import gauss_transform
-from ._ismil import ISMIL
-from ._miles import MILES
-from ._soft_bag import SoftBagSVM
-from ._weights import GMMWeights
+from ._ismil.estimator import ISMIL
+from ._ismil.miles import MILES
+from ._memory import memory_limit
+from ._pooling import BagPooler
+from ._soft_bag.estimator import SoftBagSVM
+from ._soft_bag.weights import GMMWeights
 
 __version__ = _version("fastmil")
 __all__ = [
     "ISMIL",
     "MILES",
+    "AutoMIL",
+    "BagPooler",
     "Bags",
     "GMMWeights",
     "SoftBagSVM",
     "datasets",
+    "evaluate",
+    "fit",
     "gauss_transform",
+    "memory_limit",
     "show_config",
 ]

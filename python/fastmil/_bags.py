@@ -18,7 +18,7 @@ from ._convert import (
     to_floats,
     to_matrix,
 )
-from ._store import MemoryStore, Part, Store, offsets_of
+from ._store import ColumnStore, MemoryStore, Part, Store, offsets_of
 from ._types import Array, Floats, Indices
 
 R = TypeVar("R")
@@ -235,7 +235,7 @@ class Bags:
             return self
         matched = copy.copy(self)
         columns = match_columns(self.feature_names, names, "The data")
-        matched._store, matched.feature_names = self._store.with_columns(columns), names
+        matched._store, matched.feature_names = ColumnStore(self._store, columns), names
         return matched
 
 

@@ -11,25 +11,30 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._bags import Bags, BagsLike, as_bags
 from ._convert import listing
-from ._labels import Targets, Task, read_targets
+from ._features import bags_in, join
+from ._labels import Targets, Task, by_class, decide, read_targets
 from ._parameters import COMMON, COUNT, Rule, check_parameters
 from ._store import offsets_of
 from ._threads import threads
-from ._types import Array, Floats, Indices, Mask
+from ._types import Array, Floats, Indices
 
 
-class Model(Protocol):
+class BagScorer(Protocol):
     """A fitted model: plain arrays, with one column for each of its `Targets`.
 
     A score above zero is evidence for the column's class.
     """
 
+    def bag_scores(self, bags: Bags) -> Floats:
+        """Bags × columns."""
+
+
+class Model(BagScorer, Protocol):
+    """One that can also point at instances."""
+
     @property
     def witness(self) -> Floats:
         """For each column, 1 if its class holds the witnesses, and -1 if the other bags do."""
-
-    def bag_scores(self, bags: Bags) -> Floats:
-        """Bags × columns."""
 
     def instance_scores(self, bags: Bags) -> Floats:
         """Instances × columns."""
@@ -108,13 +113,11 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
 
     def decision_function(self, bags: BagsLike) -> Floats:
         """Bag scores: for two classes a vector that favours `classes_[1]`, else a column each."""
-        bags = self._matching(bags)
-        with threads(self.n_jobs):
-            return self._by_class(self._model.bag_scores(bags))
+        return self._by_class(self._apply(self._matching(bags), "bag_scores"))
 
     def predict(self, bags: BagsLike) -> Array:
         """The class of each bag, or for a multi-label model a 0/1 matrix."""
-        return self._decide(self.decision_function(bags))
+        return decide(self.decision_function(bags), self._task, self.classes_)
 
     def instance_scores(self, bags: BagsLike) -> list[Floats]:
         """One array a bag, with a signed score for each of its rows, in their order.
@@ -123,8 +126,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         column for each of `classes_`.
         """
         bags = self._matching(bags)
-        with threads(self.n_jobs):
-            scores = self._model.instance_scores(bags)
+        scores = self._apply(bags, "instance_scores")
         binary = self._task == "binary"
         scores = scores[:, 0] * self._model.witness[0] if binary else scores[:, self._order]
         return np.split(scores, offsets_of(bags.sizes)[1:-1])
@@ -150,17 +152,14 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             scores = [-s for s in scores]
         return [np.argsort(-s, kind="stable")[:n] for s in scores]
 
-    def _by_class(self, columns: Floats) -> Floats:
-        """Turn the last axis from the model's columns into scikit-learn's convention."""
-        if self._task == "binary":
-            return columns[..., 0] if self._order[1] == 0 else -columns[..., 0]
-        return columns[..., self._order]
+    def _apply(self, bags: Bags, method: str) -> Floats:
+        """One pass, in which the model is given a few bags at a time, in memory."""
+        score = getattr(self._model, method)
+        with threads(self.n_jobs):
+            return join(bags._map(lambda part: score(bags_in(part))))
 
-    def _decide(self, scores: Floats) -> Array:
-        if self._task == "multiclass":
-            return np.asarray(self.classes_[scores.argmax(axis=1)])
-        above: Mask = scores > 0
-        return self.classes_[above.astype(int)] if self._task == "binary" else above.astype(int)
+    def _by_class(self, columns: Floats) -> Floats:
+        return by_class(columns, self._task, self._order)
 
     def _record(self, targets: Targets, histories: list[list[float]]) -> None:
         """Set `objective_history_` and `n_iter_` from the history of each column."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ._core import Block, Metric
-from ._features import Features, Scaling, bags_of, join
+from ._features import Features, Scaling, bags_of, join, stack
 from ._store import Part, offsets_of
 from ._threads import workers
 from ._types import Floats
@@ -44,7 +44,7 @@ def nearest(features: Features, points: Floats, metric: Distance) -> Floats:
             done += len(values)
         return best
 
-    return join(features.map(search))
+    return stack(features.map(search), len(features.sizes))
 
 
 def kernel_map(
@@ -57,7 +57,7 @@ def kernel_map(
             return block.kernel_map(points, Metric[metric], gamma, directions, workers())
         return join(np.exp(-gamma * v) @ directions.T for v in _blocks(part, points, metric))
 
-    return join(features.map(project))
+    return stack(features.map(project), int(features.sizes.sum()))
 
 
 def _blocks(part: Part, points: Floats, metric: DistanceFunction) -> Iterator[Floats]:

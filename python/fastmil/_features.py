@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,9 +19,6 @@ R = TypeVar("R")
 A = TypeVar("A", bound=Array)
 
 UNIFORM: Floats = np.empty(0)  # instance weights that are all the same
-
-# columns: each to the same variance, and that sums to one. total: only the sum is made one.
-ScalingMode = Literal["columns", "total", "none"]
 
 
 @dataclass(frozen=True)
@@ -67,18 +64,19 @@ class Statistics:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
         return cls(bags, bag_means, bag_means[0] + mean, variance, join(lowest))
 
-    def features(self, mode: ScalingMode) -> "Features":
-        """The bags, centred. Constant columns are scaled to zero."""
+    def scaled(self, standardize: bool) -> "Features":
+        """The bags centred, and on request with equal variances that sum to one.
+
+        Constant columns are scaled to zero.
+        """
         precision = np.promote_types(self.bags.dtype, np.float32)
         # The core subtracts the centre in the data's precision.
         center = self.mean.astype(precision).astype(float)
         varies = self.variance > np.finfo(precision).tiny
         scale = varies.astype(float)
-        if mode == "columns":
+        if standardize:
             scale[varies] = (self.variance[varies] * varies.sum()) ** -0.5
-        elif mode == "total" and varies.any():
-            scale /= np.sqrt(self.variance.sum())
-        return self._scaled(Scaling(center, scale))
+        return Features(self.bags, Scaling(center, scale), self)
 
     def histograms(self) -> "Features":
         """The bags as they are, for the chi² distance."""
@@ -89,13 +87,7 @@ class Statistics:
                 f"chi2 needs features of at least 0, but {name_bag(bag, self.bags.ids)} has "
                 f"{self.bags[bag][row, column]} in row {row}, column {column}."
             )
-        return self._scaled(Scaling.identity(self.bags.n_features))
-
-    def _scaled(self, scaling: Scaling) -> "Features":
-        features = Features(self.bags, scaling)
-        features.bag_means = scaling(self.bag_means)
-        features.total_variance = float(self.variance @ scaling.scale**2) or 1.0
-        return features
+        return Features(self.bags, Scaling.identity(self.bags.n_features), self)
 
 
 class Query(NamedTuple):
@@ -113,17 +105,23 @@ Answer = tuple[Floats, Indices, Floats]  # each bag's score, the bags that have 
 class Features:
     """Scaled bags, and the passes over them. Results for instances come bag after bag."""
 
-    def __init__(self, bags: Bags, scaling: Scaling) -> None:
-        self.bags, self.scaling = bags, scaling
+    def __init__(self, bags: Bags, scaling: Scaling, statistics: Statistics | None = None) -> None:
+        self.bags, self.scaling, self._statistics = bags, scaling, statistics
         self.sizes = bags.sizes
 
     @cached_property
-    def bag_means(self) -> Floats:
-        return self.scaling(Statistics.of(self.bags).bag_means)
+    def _moments(self) -> tuple[Floats, float]:
+        statistics = self._statistics or Statistics.of(self.bags)
+        variance = float(statistics.variance @ self.scaling.scale**2)
+        return self.scaling(statistics.bag_means), variance or 1.0
 
-    @cached_property
+    @property
+    def bag_means(self) -> Floats:
+        return self._moments[0]
+
+    @property
     def total_variance(self) -> float:
-        return float(Statistics.of(self.bags).variance @ self.scaling.scale**2) or 1.0
+        return self._moments[1]
 
     def __getitem__(self, bags: Array) -> "Features":
         return Features(self.bags[bags], self.scaling)
@@ -166,6 +164,22 @@ class Features:
 def bags_of(X: Floats, sizes: Indices) -> Bags:
     """Bags over an array that the package made itself, and so need not check."""
     return Bags._over(MemoryStore(X, sizes))
+
+
+def bags_in(part: Part) -> Bags:
+    return Bags._over(MemoryStore(part.X, part.sizes, part.starts))
+
+
+def stack(parts: Iterable[Floats], n_rows: int) -> Floats:
+    """Like `join`, but without holding the parts beside the whole."""
+    out, done = None, 0
+    for part in parts:
+        if len(part) == n_rows:
+            return part
+        out = np.empty((n_rows, *part.shape[1:]), part.dtype) if out is None else out
+        out[done : (done := done + len(part))] = part
+    assert out is not None
+    return out
 
 
 def join(parts: Iterable[A], axis: int = 0) -> A:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ._bags import Bags, check_present, number_by_appearance, one_a_bag
 from ._convert import listing, name_bag
+from ._features import sample_evenly
 from ._types import Array, Floats, Indices, Mask
 
 Task = Literal["binary", "multiclass", "multilabel"]
@@ -44,10 +45,43 @@ class Targets:
         """Each bag's class as a place in `labels`; for one label a bag."""
         return (~self.member[:, 0] if self.task == "binary" else self.member.argmax(1)).astype(int)
 
+    @property
+    def strata(self) -> Indices:
+        """Each bag's class; with several labels its rarest, or a number of its own for none."""
+        if self.task != "multilabel":
+            return self.codes
+        rarity = self.member / np.maximum(self.member.sum(axis=0), 1)
+        return np.where(self.member.any(axis=1), rarity.argmax(axis=1), self.member.shape[1])
+
+    def sample(self, among: Indices, n: int, rng: np.random.Generator) -> Indices:
+        """About n of some bags, ascending: as equal a number from each stratum as can be."""
+        strata = self.strata[among]
+        counts = np.bincount(strata)
+        places = sample_evenly(counts, max(n, int(np.count_nonzero(counts))), rng)
+        return np.sort(among[np.argsort(strata, kind="stable")[places]])
+
     def __getitem__(self, bags: Indices | Mask) -> "Targets":
         return replace(
             self, member=self.member[bags], weights=self.weights[bags], places=self.places[bags]
         )
+
+
+def by_class(columns: Floats, task: Task, order: Indices) -> Floats:
+    """Turn the last axis from the columns of `Targets` into scikit-learn's convention.
+
+    `order` sorts the targets' labels.
+    """
+    if task == "binary":
+        return columns[..., 0] if order[1] == 0 else -columns[..., 0]
+    return columns[..., order]
+
+
+def decide(scores: Floats, task: Task, classes: Array) -> Array:
+    """Predictions from scores in scikit-learn's convention."""
+    if task == "multiclass":
+        return np.asarray(classes[scores.argmax(axis=1)])
+    above = (scores > 0).astype(int)
+    return classes[above] if task == "binary" else above
 
 
 def read_targets(

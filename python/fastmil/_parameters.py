@@ -76,3 +76,10 @@ def generator(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31))
     return np.random.default_rng(random_state)
+
+
+def legacy_state(random_state: Seed) -> np.random.RandomState:
+    """The kind of generator that scikit-learn takes. An int gives what it would give there."""
+    if isinstance(random_state, Integral):
+        return np.random.RandomState(int(random_state) % 2**32)
+    return np.random.RandomState(generator(random_state).integers(2**32))

@@ -52,12 +52,22 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         _current.reset(token)
 
 
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Make the core raise `Cancelled` once the time is up."""
+    token = _current.set(Workers(workers().threads, seconds))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
 def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Spread items over the threads, one thread an item. An error or Ctrl-C stops them all."""
     n_threads = min(workers().threads, len(items))
     if n_threads <= 1:
         return [function(item) for item in items]
-    serial = Workers(1)
+    serial = Workers(1, workers().seconds_left)
     with ThreadPoolExecutor(n_threads, initializer=_current.set, initargs=(serial,)) as pool:
         try:
             return list(pool.map(function, items))

@@ -30,7 +30,7 @@ def solve_sides(targets: Targets, solve: Callable[[list[Side]], list[S]]) -> tup
     if targets.task == "binary" and targets.witness is None:
         *solutions, backwards = solve([*sides, (0, -1)])
         doubtful = 0
-    elif targets.task == "multiclass":
+    elif targets.task == "multiclass" and targets.witness is None:
         solutions = solve(sides)
         class_costs = (targets.weights * targets.member).sum(axis=0)
         doubtful = int(np.argmax([s.objective for s in solutions] / class_costs))

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._candidates import Pool
-from ._svm import LinearSvm
-from ._threads import workers
-from ._types import Floats, Indices
+from .. import _core
+from .candidates import Pool
+from .._svm import LinearSvm
+from .._threads import workers
+from .._types import Floats, Indices
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ._bags import Bags
-from ._base import BagClassifier
-from ._distances import Distance, inverse_mean_distance, nearest
-from ._features import Features, Scaling, Statistics, join
-from ._kernel import Kernel
-from ._labels import Targets
-from ._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, Rule, one_of
-from ._types import Floats, Indices
+from .._bags import Bags
+from .._base import BagClassifier
+from .._distances import Distance, inverse_mean_distance, nearest
+from .._features import Features, Scaling, Statistics, join
+from .._kernel import Kernel
+from .._labels import Targets
+from .._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, Rule, one_of
+from .._types import Floats, Indices
 
 SIMILARITIES_AT_ONCE = 1 << 25  # bags × prototypes
 GAMMA_SAMPLE = 512
@@ -70,7 +70,7 @@ class PrototypeClassifier(BagClassifier):
             return Features(statistics.bags, Scaling.identity(statistics.bags.n_features))
         if self.metric == "chi2":
             return statistics.histograms()
-        return statistics.features("columns" if self.standardize else "none")
+        return statistics.scaled(self.standardize)
 
     def _choose_gamma(self, features: Features, rng: np.random.Generator) -> float:
         sample = features.sample(GAMMA_SAMPLE, rng)

@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ._alternation import Selection, alternate
-from ._bags import Bags
-from ._candidates import Caps, Pool, make_pool
-from ._distances import Distance, nearest
-from ._features import Statistics
-from ._gauss import METHOD
-from ._labels import Targets
-from ._parameters import COUNT, NONE, POSITIVE, generator, one_of
-from ._progress import progress_bar
-from ._prototypes import PrototypeClassifier, PrototypeModel, similarity_rows
-from ._types import Floats, Indices, Seed
-from ._witness import Side, solve_sides
+from .alternation import Selection, alternate
+from .._bags import Bags
+from .candidates import Caps, Pool, make_pool
+from .._distances import Distance, nearest
+from .._features import Statistics
+from .._gauss import METHOD
+from .._labels import Targets
+from .._parameters import COUNT, NONE, POSITIVE, generator, one_of
+from .._progress import progress_bar
+from .prototypes import PrototypeClassifier, PrototypeModel, similarity_rows
+from .._types import Floats, Indices, Seed
+from .._witness import Side, solve_sides
 
 
 class ISMIL(PrototypeClassifier):
@@ -183,7 +183,7 @@ class ISMIL(PrototypeClassifier):
         if one_sided and targets.witness:
             givers = np.flatnonzero(targets.signs[:, 0] == targets.witness)
         return make_pool(
-            statistics.features("columns" if self.standardize else "none"),
+            statistics.scaled(self.standardize),
             targets,
             givers,
             Caps(self.max_prototypes, self.max_candidates, self.max_sources),

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import _core
-from ._features import UNIFORM, Features, even_quota, sample_evenly
-from ._gauss import exact_time, fast_sums
-from ._labels import Targets
-from ._prototypes import SIMILARITIES_AT_ONCE
-from ._store import offsets_of, places_in_bags
-from ._threads import workers
-from ._types import Floats, Indices, Mask
+from .. import _core
+from .._features import UNIFORM, Features, even_quota
+from .._gauss import exact_time, fast_sums
+from .._labels import Targets
+from .prototypes import SIMILARITIES_AT_ONCE
+from .._store import offsets_of, places_in_bags
+from .._threads import workers
+from .._types import Floats, Indices, Mask
 
 MAX_PROTOTYPES = 4096
 LEAST_SOURCES = 1024
@@ -73,11 +73,7 @@ def make_pool(
 
     sizes, d = features.sizes, features.bags.n_features
     room = max(256, SIMILARITIES_AT_ONCE // len(sizes))
-    rarest = np.argmax(member[givers] / member.sum(axis=0), axis=1)
-    class_sizes = np.bincount(rarest)
-    # Every class gives at least one, and as equal a number as can be.
-    n = max(caps.prototypes or min(MAX_PROTOTYPES, room // 2), int(np.count_nonzero(class_sizes)))
-    bags = np.sort(givers[np.argsort(rarest, kind="stable")[sample_evenly(class_sizes, n, rng)]])
+    bags = targets.sample(givers, caps.prototypes or min(MAX_PROTOTYPES, room // 2), rng)
 
     total = min(room, max(2 * len(bags), 2 * WORK // (int(sizes.sum()) * d)))
     cap = caps.candidates or max(1, even_quota(sizes[bags], total))

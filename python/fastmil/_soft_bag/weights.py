@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
-from ._bags import Bags
-from ._convert import name_bag
-from ._features import join, sample_evenly
-from ._parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
-from ._store import Part
-from ._types import Floats
+from .._bags import Bags
+from .._convert import name_bag
+from .._features import join, sample_evenly
+from .._parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
+from .._store import Part
+from .._types import Floats
 
 SAMPLE_SIZE = 10_000
 FLOOR = 0.05  # sharper weights leave one instance to decide a bag, and the model collapses

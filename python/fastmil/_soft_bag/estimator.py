@@ -8,18 +8,20 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from ._bags import Bags
-from ._base import BagClassifier
-from ._cccp import Problem, Solution, run
-from ._features import UNIFORM, Statistics
-from ._labels import Targets
-from ._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, SHARE, Rule, generator, one_of
-from ._progress import Progress, progress_bar
-from ._soft_bag_model import K, SoftBagModel, Space, top_counts
-from ._starts import solve
-from ._types import Floats, Seed
-from ._weights import GMMWeights, WeightFunction, weigh
-from ._witness import Side, solve_sides
+from .._bags import Bags
+from .._base import BagClassifier
+from .cccp import Problem
+from .._features import UNIFORM, Statistics
+from .._labels import Targets
+from .._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, SHARE, Rule, generator, one_of
+from .._progress import Progress, progress_bar
+from .model import K, SoftBagModel, top_counts
+from .shortlist import Shortlist, pays
+from .solving import Solution, run, solve
+from .space import Space
+from .._types import Floats, Seed
+from .weights import GMMWeights, WeightFunction, weigh
+from .._witness import Side, solve_sides
 
 
 class SoftBagSVM(BagClassifier):
@@ -46,7 +48,7 @@ class SoftBagSVM(BagClassifier):
         as you gave them, and returns a positive weight for each.
     init : {"auto", "mean", "density"}, default="auto"
         Start from the bag means, or from the instances least like those of negative bags. "auto"
-        adds the second start if bags are large and the first fits poorly, and keeps the better.
+        tries further starts while bags are large and the fit is poor, and keeps the best.
     standardize : bool, default=True
         Give all features the same variance, and make its sum 1. Ignored by "chi2".
     pos_label : label, optional
@@ -69,7 +71,7 @@ class SoftBagSVM(BagClassifier):
     pos_label_ : label
         The class that holds the witnesses; None with more than two.
     objective_history_ : array, or a list with one for each of more than two classes
-        Eq. 16 after each round.
+        Eq. 16 after each round; for large bags, which are shortlisted, after each full pass.
     n_iter_ : int
     coef_, intercept_ : arrays
         Linear kernel only: `x @ coef_.T + intercept_` are an instance's scores, on raw features.
@@ -137,13 +139,8 @@ class SoftBagSVM(BagClassifier):
     def _train(self, bags: Bags, targets: Targets) -> SoftBagModel:
         rng = generator(self.random_state)
         seed, signs, k = int(rng.integers(2**31)), targets.signs, top_counts(self.k, bags.sizes)
-        space = Space.fit(
-            Statistics.of(bags),
-            "columns" if self.standardize else "none",
-            self.kernel,
-            self.gamma,
-            self.n_components,
-            rng,
+        space = Space(
+            Statistics.of(bags), self.kernel, self.standardize, self.gamma, self.n_components, rng
         )
         weighting: dict[Side, WeightFunction] = {}
 
@@ -156,8 +153,12 @@ class SoftBagSVM(BagClassifier):
             return Problem(sign, cost, k, weights, self.tol, self.max_iter)
 
         def solve_all(sides: list[Side], progress: Progress) -> list[Solution]:
-            solvers = [solve(problem(*side), space, self.init, seed) for side in sides]
-            return run(space.features, solvers, progress.update)
+            problems = [problem(*side) for side in sides]
+            if pays(bags, k):
+                costs = np.array([p.signed_cost for p in problems])
+                space.shortlist = Shortlist(space.whole, costs, k, np.random.default_rng(seed))
+            solvers = [solve(p, space, self.init, seed, (), self.max_iter) for p in problems]
+            return [solution for (solution,) in run(space, solvers, progress.update)]
 
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
             witness, solutions = solve_sides(targets, partial(solve_all, progress=progress))
@@ -170,7 +171,10 @@ class SoftBagSVM(BagClassifier):
             )
         self._record(targets, [solution.history for solution in solutions])
         functions = [weighting[c, int(side)] for c, side in enumerate(witness) if weighting]
-        return space.model(solutions, witness, self.k, functions or None)
+        scorer = space.scorer(
+            np.array([s.w for s in solutions]), np.array([s.bias for s in solutions])
+        )
+        return SoftBagModel(scorer, witness, self.k, functions or None)
 
     def _weight_function(self, bags: Bags, sign: Floats, seed: int) -> WeightFunction:
         if callable(self.weighting):
@@ -188,13 +192,11 @@ class SoftBagSVM(BagClassifier):
 
     def _linear(self) -> tuple[Floats, Floats]:
         check_is_fitted(self)
-        model = self._model
+        model, witness = self._model.scorer, self._model.witness
         if model.kernel is not None:
             raise AttributeError("coef_ and intercept_ exist only for kernel='linear'.")
         coef = model.coef * model.scaling.scale
         intercept = model.bias - coef @ model.scaling.center
         if self._task == "binary":
             return coef, intercept
-        return (coef * model.witness[:, None])[self._order], (intercept * model.witness)[
-            self._order
-        ]
+        return (coef * witness[:, None])[self._order], (intercept * witness)[self._order]

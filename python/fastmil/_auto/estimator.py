@@ -1,0 +1,228 @@
+"""`AutoMIL` and `fit`."""
+
+import time
+import warnings
+from collections import Counter
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import get_scorer_names
+
+from .._bags import Bags, BagsLike, as_bags
+from .._base import BagClassifier
+from .._convert import listing
+from .._features import Statistics
+from .._folds import CV, Fold, make_folds
+from .._labels import Targets
+from .._parameters import FUNCTION, NONE, POSITIVE, Rule, generator, legacy_state, one_of
+from .._progress import progress_bar
+from .._types import Floats, Seed
+from . import families
+from .blend import Blend, probabilities
+from .scoring import make_score, predictions
+from .search import Search
+
+MAX_BAGS = 3000  # in the search, whose kernels take bags × bags values
+
+
+class AutoMIL(BagClassifier):
+    """Tries many models by inner cross-validation, and blends the best. `fastmil.fit` fits one.
+
+    Parameters
+    ----------
+    method : {"auto", "soft_bag", "ismil", "pooled", "chamfer"}, default="auto"
+        Keep to one family of models.
+    scoring : str or scorer, optional
+        What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
+    cv : int, splitter or list of (train, test) positions, default=5
+    time_budget : float, optional
+        Seconds after which to blend what has been tried; one linear model is always finished. This
+        is the only option that makes the result depend on the machine's speed.
+    pos_label : label, optional
+        Of two classes, the one whose bags hold the witnesses. By default both are tried.
+    class_weight : dict or "balanced", optional
+        With "balanced", predictions and probabilities take all classes to be equally common.
+    n_jobs : int, optional
+        Threads; by default all cores. The model does not depend on it.
+    random_state : int, generator or None, default=0
+    verbose : bool, optional
+        Whether to show progress; by default only for long fits on a terminal.
+
+    Attributes
+    ----------
+    classes_ : array
+    pos_label_ : label
+        The class that instance scores are evidence for; None with more than two.
+    leaderboard_ : list of dict
+        Every model tried, best first: its `family`, `params`, `inner_log_loss`, `inner_score` (by
+        `scoring`, or accuracy) and `weight` in the blend. The inner figures chose the blend, so
+        they flatter it: `fastmil.evaluate` measures accuracy.
+    blend_ : list of dict
+        Those of some weight, heaviest first.
+    best_k_ : int, float or "all"
+        The best soft-bag model's k: how much of a bag must show the concept to give it its label.
+
+    Examples
+    --------
+    >>> from fastmil.datasets import make_soft_bags
+    >>> bags, y = make_soft_bags(60, 60, positive_share=0.6, negative_share=0.2, random_state=0)
+    >>> model = AutoMIL().fit(bags[:80], y[:80])
+    >>> model.score(bags[80:], y[80:]) > 0.95, model.best_k_ != 1
+    (True, True)
+    """
+
+    _model: Blend
+    _rules: ClassVar = {
+        "method": one_of("auto", *families.FAMILIES),
+        "scoring": NONE
+        | Rule(lambda v: isinstance(v, str) and v in get_scorer_names(), "a scorer's name")
+        | FUNCTION,
+        "cv": CV,
+        "time_budget": NONE | POSITIVE,
+    }
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        scoring: Any = None,
+        cv: Any = 5,
+        time_budget: float | None = None,
+        pos_label: Any = None,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        self.method = method
+        self.scoring = scoring
+        self.cv = cv
+        self.time_budget = time_budget
+        self.pos_label = pos_label
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        bags: BagsLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from bags and their labels.
+
+        Parameters
+        ----------
+        bags : Bags, list of 2-D arrays or data frames, or 3-D array
+        y : array of shape (n_bags,) or (n_bags, n_labels)
+            One label a bag, of any type, or a 0/1 matrix with a column a label.
+        sample_weight : array of shape (n_bags,), optional
+        groups : array of shape (n_bags,), optional
+            A group never sits on both sides of an inner fold. By default the bags' own.
+        """
+        return super().fit(Bags(as_bags(bags), groups=groups), y, sample_weight)
+
+    def predict_proba(self, bags: BagsLike) -> Floats:
+        """Calibrated probabilities, with a column for each of `classes_`."""
+        return probabilities(self.decision_function(bags), self._task)
+
+    def _train(self, bags: Bags, targets: Targets) -> Blend:
+        begin, budget = time.perf_counter(), self.time_budget or np.inf
+        rng = generator(self.random_state)
+        seed = int(rng.integers(2**31))
+        folds = make_folds(self.cv, targets, bags.groups, legacy_state(seed))
+        sampled = len(bags) > MAX_BAGS
+        some, own, folds = _sample(bags, targets, folds, rng) if sampled else (bags, targets, folds)
+        both = targets.task == "binary" and self.pos_label is None
+        with progress_bar("AutoMIL", " steps", self.verbose, total=0) as progress:
+            deadline = begin + budget * (0.5 if sampled else 0.9)
+            search = Search(Statistics.of(some), own, folds, seed, deadline, progress)
+            families.explore(search, self.method, (1, -1) if both else (targets.witness or 1,))
+            score = make_score(self.scoring, some[search.tested], search.judge.targets)
+            members = families.choose_members(search, self.method, self.scoring and score)
+            explainers = families.choose_explainers(search, targets.witness)
+            for candidate in sorted(members, key=members.__getitem__, reverse=True) * sampled:
+                families.retrain(candidate, bags, targets, seed, begin + budget)
+        blend, log_odds = families.assemble(search, members, explainers)
+        self._warn_of_missing_classes(log_odds, search.judge.targets)
+
+        ranked = sorted(search.candidates, key=lambda candidate: candidate.loss)
+        self.best_k_ = next(c.params["k"] for c in ranked if c.family == "soft_bag")
+        self.leaderboard_ = [
+            {
+                "family": c.family,
+                "params": c.params | _side(c.side, targets),
+                "inner_log_loss": c.loss,
+                "inner_score": score(c.log_odds),
+                "weight": members.get(c, 0.0),
+            }
+            for c in ranked
+            if self.method in ("auto", c.family)
+        ]
+        if self.scoring is not None:
+            self.leaderboard_.sort(key=lambda row: -row["inner_score"])
+        return blend
+
+    @property
+    def blend_(self) -> list[dict[str, Any]]:
+        return sorted((r for r in self.leaderboard_ if r["weight"]), key=lambda r: -r["weight"])
+
+    def _warn_of_missing_classes(self, log_odds: Floats, targets: Targets) -> None:
+        predicted, member = predictions(log_odds, targets), targets.member
+        if targets.task == "binary":
+            predicted, member = (np.column_stack([a, ~a]) for a in (predicted, member))
+        missing = targets.labels[member.any(axis=0) & ~predicted.any(axis=0)].tolist()
+        if missing and self.class_weight is None:
+            warnings.warn(
+                f"No bag was predicted as {listing(missing)} in the inner folds. If a rare class "
+                'matters as much as a common one, use class_weight="balanced".',
+                stacklevel=5,
+            )
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        text = str(super().__repr__(N_CHAR_MAX))
+        if not hasattr(self, "leaderboard_"):
+            return text
+        shares: Counter[str] = Counter()
+        for row in self.blend_:
+            shares[row["family"]] += round(100 * row["weight"])
+        mix = ", ".join(f"{share}% {family}" for family, share in shares.most_common())
+        count = f"{len(self.blend_)} of {len(self.leaderboard_)} models"
+        return f"<{text}: a blend of {count} ({mix}); best k: {self.best_k_}>"
+
+
+def fit(
+    bags: BagsLike,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    **options: Any,
+) -> AutoMIL:
+    """Learn from bags and their labels, with nothing to tune. The options are `AutoMIL`'s."""
+    return AutoMIL(**options).fit(bags, y, sample_weight, groups)
+
+
+def _side(side: int, targets: Targets) -> dict[str, Any]:
+    if not side or targets.task != "binary":
+        return {}
+    return {"pos_label": targets.labels.tolist()[side < 0]}
+
+
+def _sample(
+    bags: Bags, targets: Targets, folds: list[Fold], rng: np.random.Generator
+) -> tuple[Bags, Targets, list[Fold]]:
+    """As equal a number of each class as can be, weighted so that the classes keep their shares."""
+    chosen, strata = targets.sample(np.arange(len(bags)), MAX_BAGS, rng), targets.strata
+    kept = np.bincount(strata[chosen], minlength=strata.max() + 1)
+    factors = np.bincount(strata) / np.maximum(kept, 1) * len(chosen) / len(bags)
+    own = targets[chosen]
+    folds = [
+        (np.flatnonzero(np.isin(chosen, train)), np.flatnonzero(np.isin(chosen, test)))
+        for train, test in folds
+    ]
+    return bags[chosen], replace(own, weights=own.weights * factors[strata[chosen], None]), folds

@@ -1,0 +1,98 @@
+"""The order of a search, and the way from its candidates to a `Blend`."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from .._bags import Bags
+from .._base import BagScorer, Model
+from .._core import Cancelled
+from .._ismil.estimator import ISMIL
+from .._labels import Targets
+from .._soft_bag.estimator import SoftBagSVM
+from .._threads import time_limit
+from .._types import Floats
+from . import chamfer, ismil, pooled
+from .blend import STEPS, Blend
+from .search import STAGE_TIME, Candidate, Search
+from .soft_bag import SoftBagSearch
+
+FAMILIES = ("soft_bag", "ismil", "pooled", "chamfer")
+EXPLAINER_STEPS = 3
+DECISIVE = 0.6  # one side's log loss over the other's, below which it overrules the labels' names
+
+Shares = dict[Candidate, float]
+
+
+def explore(search: Search, method: str, sides: tuple[int, ...]) -> None:
+    """Cheap and strong first, for a time budget's sake. Soft-bag models always score instances."""
+    soft_bag = SoftBagSearch(search, sides)
+    soft_bag.begin()
+    for name, family in (("pooled", pooled), ("chamfer", chamfer), ("ismil", ismil)):
+        if method == name:
+            search.run(family.jobs(search), needed=1)
+        elif method == "auto" and time.perf_counter() < search.deadline:
+            jobs = family.jobs(search)
+            streamed = name != "pooled" and not search.bags._store.in_memory
+            if not streamed and (name == "pooled" or jobs[0].time <= STAGE_TIME):
+                search.run(jobs)
+    if method in ("auto", "soft_bag"):
+        soft_bag.widen()
+
+
+def choose_members(search: Search, method: str, score: Callable[[Floats], float] | None) -> Shares:
+    options = [c for c in search.candidates if c.eligible and method in ("auto", c.family)]
+    return _select(search, options, STEPS, score)
+
+
+def choose_explainers(search: Search, usual_side: int | None) -> Shares:
+    """Soft-bag models of one side: the labels' usual one, unless the other fits clearly better."""
+    options = [c for c in search.candidates if c.eligible and c.family == "soft_bag"]
+    sharp = [c for c in options if c.params["k"] == 1]
+    losses = {
+        side: min(c.loss for c in sharp if c.side == side) for side in {c.side for c in sharp}
+    }
+    side = min(sorted(losses), key=lambda s: losses[s] * (DECISIVE if s == usual_side else 1))
+    # Whole-bag models rank instances too, but their scores say little of any single one.
+    options = [c for c in options if c.side == side and c.params["k"] != "all"]
+    return _select(search, options, EXPLAINER_STEPS, None)
+
+
+def _select(
+    search: Search, options: list[Candidate], steps: int, score: Callable[[Floats], float] | None
+) -> Shares:
+    shares = search.judge.select(np.array([c.log_odds for c in options]), steps, score)
+    return {c: float(share) for c, share in zip(options, shares, strict=True) if share}
+
+
+def retrain(candidate: Candidate, bags: Bags, targets: Targets, seed: int, deadline: float) -> None:
+    """Give a model that was trained on a sample all the bags, if its family scales to them."""
+    if candidate.family not in ("soft_bag", "ismil"):
+        return
+    kind = SoftBagSVM if candidate.family == "soft_bag" else ISMIL
+    estimator = kind(**candidate.params, random_state=seed)
+    if isinstance(estimator, SoftBagSVM):
+        estimator.tol = 2e-2
+    with contextlib.suppress(Cancelled), time_limit(deadline - time.perf_counter()):
+        candidate.model = estimator._train(bags, replace(targets, witness=candidate.side or 1))
+
+
+def assemble(search: Search, members: Shares, explainers: Shares) -> tuple[Blend, Floats]:
+    """The blend, calibrated as a whole, and its out-of-fold log odds."""
+
+    def mix(shares: Shares) -> tuple[Floats, Floats, Floats]:
+        mean = np.sum([share * c.log_odds for c, share in shares.items()], axis=0)
+        ((slope,),), ((offset,),) = search.judge.calibrate(mean[None])
+        slopes = slope * np.array([share * c.slope for c, share in shares.items()])
+        offsets = slope * sum(share * c.offset for c, share in shares.items()) + offset
+        return slopes, offsets, slope * mean + offset
+
+    slopes, offsets, log_odds = mix(members)
+    models: list[BagScorer] = [c.model for c in members]
+    scorers = [cast(Model, c.model) for c in explainers]
+    blend = Blend(models, slopes, offsets, scorers, *mix(explainers)[:2], scorers[0].witness)
+    return blend, log_odds

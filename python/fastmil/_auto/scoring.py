@@ -1,0 +1,53 @@
+"""Lets scikit-learn's scorers rate out-of-fold scores, which belong to no one fitted model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer
+
+from .._bags import Bags
+from .._labels import Targets, by_class, decide
+from .._types import Array, Floats
+from .blend import probabilities
+
+
+def predictions(log_odds: Floats, targets: Targets) -> Array:
+    """Bags × columns: which columns' classes the log odds predict."""
+    if targets.task == "multiclass":
+        return np.asarray(log_odds.argmax(axis=1)[:, None] == np.arange(log_odds.shape[1]))
+    return log_odds > 0
+
+
+def make_score(scoring: Any, bags: Bags, targets: Targets) -> Callable[[Floats], float]:
+    """A function of the bags' log odds; by default their accuracy."""
+    if scoring is None:
+        joint = targets.task == "multiclass"
+
+        def accuracy(log_odds: Floats) -> float:
+            right = predictions(log_odds, targets) == targets.member
+            return float(right.all(axis=1).mean() if joint else right.mean())
+
+        return accuracy
+    scorer = get_scorer(scoring)
+    y = targets.member * 1 if targets.task == "multilabel" else targets.labels[targets.codes]
+    return lambda log_odds: float(scorer(_Replay(log_odds, targets), bags, y))
+
+
+class _Replay(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Answers with given log odds, whatever bags it is shown."""
+
+    def __init__(self, log_odds: Floats, targets: Targets) -> None:
+        self.log_odds, self.targets = log_odds, targets
+        self._order = np.argsort(targets.labels)
+        self.classes_ = targets.labels[self._order]
+
+    def decision_function(self, bags: Any) -> Floats:
+        return by_class(self.log_odds, self.targets.task, self._order)
+
+    def predict(self, bags: Any) -> Array:
+        return decide(self.decision_function(bags), self.targets.task, self.classes_)
+
+    def predict_proba(self, bags: Any) -> Floats:
+        return probabilities(self.decision_function(bags), self.targets.task)

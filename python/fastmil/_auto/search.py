@@ -1,0 +1,128 @@
+"""What the families of models share in a search: the folds, the clock and the list of results."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base import BagScorer
+from .._features import Statistics
+from .._folds import Fold
+from .._labels import Targets
+from .._progress import Progress
+from .._threads import parallel_map, time_limit, workers
+from .._types import Floats
+from .blend import Judge
+
+STAGE_TIME = 6e9  # in nanoseconds on a reference core, so that every machine tries the same models
+SMO_TOL = 1e-2
+
+
+@dataclass(eq=False)
+class Candidate:
+    family: str
+    params: dict[str, Any]
+    scores: Floats  # held-out bags × columns
+    model: BagScorer  # trained on all bags of the search
+    side: int = 0  # 1 or -1, if the model looks for witnesses on one side
+    eligible: bool = True  # for the blend
+    # Set by the search: slope * scores + offset are log odds, of this log loss.
+    slope: Floats = field(init=False)
+    offset: Floats = field(init=False)
+    loss: float = field(init=False)
+
+    @property
+    def log_odds(self) -> Floats:
+        return self.slope * self.scores + self.offset
+
+
+class Job(NamedTuple):
+    """Candidates that share their work, and a rough prediction of its time in nanoseconds."""
+
+    time: float
+    work: Callable[[], list[Candidate]]
+
+
+class Search:
+    """Each model is trained once for each fold and once on all bags: the last row of `trains`."""
+
+    def __init__(
+        self,
+        statistics: Statistics,
+        targets: Targets,
+        folds: Sequence[Fold],
+        seed: int,
+        deadline: float,
+        progress: Progress,
+    ) -> None:
+        self.statistics, self.bags, self.targets = statistics, statistics.bags, targets
+        self.seed, self.deadline, self.progress = seed, deadline, progress
+        self.trains = np.ones((len(folds) + 1, len(self.bags)), bool)
+        for mask, (train, _) in zip(self.trains, folds, strict=False):
+            mask[:] = np.isin(np.arange(len(mask)), train)
+        self.costs = self.trains[:, None] * targets.signed_weights  # folds × columns × bags
+        self.tested = np.concatenate([test for _, test in folds])
+        self._fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        self.judge = Judge(targets[self.tested])
+        self.candidates: list[Candidate] = []
+
+    def rng(self) -> np.random.Generator:
+        """The same numbers for every job, whichever thread runs it and when."""
+        return np.random.default_rng(self.seed)
+
+    def held_out(self, scores: Floats) -> Floats:
+        """From the scores of all bags in all folds, those of the bags that a fold left out."""
+        return scores.reshape(self.costs.shape)[self._fold, :, self.tested]
+
+    def run(self, jobs: Sequence[Job], *, needed: int = 0, serial: bool = False) -> list[Candidate]:
+        """Do the first jobs, as many as a stage has time for, and return what they found.
+
+        The first `needed` of them are done even if the user's time budget is spent.
+        """
+        affordable = np.cumsum([job.time for job in jobs]) <= STAGE_TIME
+        jobs = jobs[: max(1, needed, int(affordable.sum()))]
+        self.progress.total += len(jobs)
+
+        def attempt(job: Job) -> list[Candidate]:
+            try:
+                workers().check()
+                return job.work()
+            except _core.Cancelled:
+                return []
+            finally:
+                self.progress.update()
+
+        def do(some: Sequence[Job]) -> list[list[Candidate]]:
+            return list(map(attempt, some)) if serial else parallel_map(attempt, some)
+
+        needed *= self.deadline < np.inf
+        results = do(jobs[:needed])
+        with time_limit(self.deadline - time.perf_counter()):
+            results += do(jobs[needed:])
+        if found := [candidate for result in results for candidate in result]:
+            slopes, offsets = self.judge.calibrate(np.array([c.scores for c in found]))
+            for candidate, (slope,), (offset,) in zip(found, slopes, offsets, strict=True):
+                candidate.slope, candidate.offset = slope, offset
+                candidate.loss = float(self.judge.loss(candidate.log_odds))
+        self.candidates += found
+        return found
+
+    def svm_path(self, gram: Floats, Cs: Sequence[float]) -> list[tuple[Floats, Floats, Floats]]:
+        """For each rising C, an SVM's held-out scores, and its duals and biases on all bags."""
+        # C refers to a kernel whose bags have unit variance.
+        scale = 1 / max(float(gram.diagonal().mean() - gram.mean()), 1e-6)
+        costs = scale * self.costs.reshape(-1, len(gram))
+        dual, last, path = np.zeros_like(costs), slice(-self.costs.shape[1], None), []
+        for C in Cs:
+            solved = _core.svm_on_gram(gram, C * costs, dual, SMO_TOL, workers())
+            dual = solved.dual
+            path.append((self.held_out(solved.scores), dual[last].copy(), solved.bias[last].copy()))
+        return path
+
+    @property
+    def svm_time(self) -> float:
+        """Nanoseconds for one `svm_path`."""
+        return 3.0 * self.costs.size * len(self.bags)

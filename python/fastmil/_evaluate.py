@@ -1,0 +1,136 @@
+"""Honest cross-validation of any classifier of bags."""
+
+import time
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
+
+from ._bags import Bags, BagsLike, as_bags
+from ._folds import CV, make_folds
+from ._labels import read_targets
+from ._parameters import COMMON, COUNT, check_parameters, legacy_state
+from ._progress import progress_bar
+from ._types import Array, Floats, Seed
+
+METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Means over the test folds, and standard deviations between them."""
+
+    accuracy: float
+    accuracy_std: float
+    balanced_accuracy: float
+    balanced_accuracy_std: float
+    auc: float
+    auc_std: float
+    fit_time: float  # seconds for one fold
+    folds: dict[str, Floats] = field(compare=False)  # each of the four, fold by fold
+
+    def __repr__(self) -> str:
+        values = vars(self)
+        lines = [
+            f"{t + ':':19}{values[m]:.3f} ± {values[m + '_std']:.3f}" for m, t in METRICS.items()
+        ]
+        n_folds = len(self.folds["fit_time"])
+        return "\n".join([*lines, f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds"])
+
+
+def evaluate(
+    model: Any,
+    bags: BagsLike,
+    y: ArrayLike,
+    *,
+    cv: Any = 10,
+    n_repeats: int = 1,
+    groups: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    random_state: Seed = 0,
+    verbose: bool | None = None,
+) -> Evaluation:
+    """Fit a fresh copy of the model to each training fold, and test it on the bags left out.
+
+    Parameters
+    ----------
+    model : classifier or Pipeline
+    bags, y
+        As for `fit`.
+    cv : int, splitter or list of (train, test) positions, default=10
+        A number gives shuffled, stratified folds; fewer if a class or the groups are fewer.
+    n_repeats : int, default=1
+        How often to draw a number of folds anew.
+    groups : one value a bag, optional
+        A group never sits on both sides of a fold. By default the bags' own.
+    n_jobs : int, optional
+        Folds to run at once, through joblib and so also on its Dask backend.
+    random_state : int, generator or None, default=0
+    verbose : bool, optional
+        Whether to show progress; by default only on a terminal.
+
+    Returns
+    -------
+    An object with `accuracy`, `balanced_accuracy` and `auc`, each with its `_std` between folds,
+    `fit_time`, and in `folds` all four for each fold. With several classes or labels, the last two
+    metrics are means over those in the fold; multi-label accuracy counts single labels.
+
+    Examples
+    --------
+    >>> from fastmil import SoftBagSVM, datasets
+    >>> evaluate(SoftBagSVM(), *datasets.load_musk1()).auc > 0.85
+    True
+    """
+    rules = {name: COMMON[name] for name in ("n_jobs", "random_state", "verbose")}
+    check_parameters("evaluate", {"cv": CV, "n_repeats": COUNT, **rules}, locals())
+    if n_repeats > 1 and not isinstance(cv, Integral):
+        raise ValueError("n_repeats needs cv to be a number of folds.")
+    bags = Bags(as_bags(bags), groups=groups)
+    targets, state = read_targets(bags, y, None, None, None), legacy_state(random_state)
+    labels = targets.member * 1 if targets.task == "multilabel" else targets.labels[targets.codes]
+    folds = [f for _ in range(n_repeats) for f in make_folds(cv, targets, bags.groups, state)]
+    jobs = (delayed(_score_fold)(clone(model), bags, labels, *fold) for fold in folds)
+    results = Parallel(n_jobs, return_as="generator")(jobs)
+    with progress_bar(
+        "evaluate", " folds", verbose, iterable=results, total=len(folds)
+    ) as progress:
+        table = dict(zip([*METRICS, "fit_time"], np.transpose(list(progress)), strict=True))
+    summary = {"fit_time": float(table["fit_time"].mean())}
+    for name in METRICS:
+        known = table[name][~np.isnan(table[name])]
+        summary[name], summary[name + "_std"] = (
+            _mean(known),
+            _mean((known - _mean(known)) ** 2) ** 0.5,
+        )
+    return Evaluation(**summary, folds=table)
+
+
+def _score_fold(model: Any, bags: Bags, y: Array, train: Array, test: Array) -> list[float]:
+    begin = time.perf_counter()
+    model.fit(bags[train], y[train])
+    fit_time = time.perf_counter() - begin
+    bags, y = bags[test], y[test]
+    right = model.predict(bags) == y
+    scores = np.asarray((getattr(model, "decision_function", None) or model.predict_proba)(bags))
+    if y.ndim == 2:
+        member, scores = y == 1, scores[..., -1].T if scores.ndim == 3 else scores
+        recalls = [
+            r[m == side].mean() for r, m in zip(right.T, member.T, strict=True) for side in set(m)
+        ]
+    else:
+        member = y[:, None] == model.classes_
+        scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+        recalls = [right[y == label].mean() for label in np.unique(y)]
+    aucs = [
+        roc_auc_score(m, s) for m, s in zip(member.T, scores.T, strict=True) if len(set(m)) == 2
+    ]
+    return [right.mean(), _mean(recalls), _mean(aucs), fit_time]
+
+
+def _mean(values: Any) -> float:
+    return float(np.mean(values)) if len(values) else np.nan

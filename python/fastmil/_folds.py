@@ -1,0 +1,69 @@
+"""Folds that keep each class's share, and never split a group."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+
+from ._bags import number_by_appearance
+from ._labels import Targets
+from ._parameters import Rule, at_least
+from ._types import Array, Indices
+
+Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
+CV = at_least(2) | Rule(
+    lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
+    "a splitter or a list of (train, test) positions",
+)
+
+
+def make_folds(
+    cv: Any, targets: Targets, groups: Array | None, state: np.random.RandomState
+) -> list[Fold]:
+    """`cv` is the user's own, or a number of folds, which falls if the bags or groups are few."""
+    strata = targets.strata
+    numbers = None if groups is None else number_by_appearance(groups, "groups")[1]
+    if isinstance(cv, Integral):
+        folds = _stratified(int(cv), targets, numbers, state)
+    elif hasattr(cv, "split"):
+        grouping = {} if groups is None else {"groups": groups}
+        folds = list(cv.split(strata, strata, **grouping))
+    else:  # positions among all the user's bags, of which some may have been left out
+        places = targets.places
+        folds = [
+            (np.flatnonzero(np.isin(places, train)), np.flatnonzero(np.isin(places, test)))
+            for train, test in check_cv(cv).split()
+        ]
+    for train, test in folds:
+        if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
+            raise ValueError(
+                f"cv puts the group {shared.tolist()[0]!r} on both sides of a fold. "
+                "Give a number of folds, or a splitter such as StratifiedGroupKFold."
+            )
+    if targets.task != "multilabel":
+        folds = [(train, test) for train, test in folds if len(set(strata[train])) > 1]
+    if not (folds := [fold for fold in folds if len(fold[1])]):
+        raise ValueError("No fold has two classes to train on. Does each class lie in one group?")
+    return folds
+
+
+def _stratified(
+    n_splits: int, targets: Targets, groups: Indices | None, state: np.random.RandomState
+) -> list[Fold]:
+    strata = targets.strata
+    counts = np.sort(np.bincount(strata))
+    if targets.task == "multilabel":
+        enough = len(strata)
+        strata = strata if counts[-1] >= n_splits else np.zeros_like(strata)
+    elif (enough := counts[-2]) < 2:
+        rare = targets.labels.tolist()[int(np.argmin(np.bincount(strata)))]
+        raise ValueError(f"Folds need two bags of a class or more, but {rare!r} has one.")
+    if groups is not None and (enough := min(enough, groups.max() + 1)) < 2:
+        raise ValueError("Folds need two groups or more, but all bags are in one.")
+    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    splitter = kind(min(n_splits, enough), shuffle=True, random_state=state)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # some folds test without it
+        return list(splitter.split(strata, strata, groups))

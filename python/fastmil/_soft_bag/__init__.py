@@ -1,0 +1,1 @@
+"""The soft-bag SVM. `cccp` holds the outer loop of its paper."""
