@@ -144,10 +144,10 @@ class AutoMIL(BagClassifier):
             families.explore(search, self.method, (1, -1) if both else (targets.witness or 1,))
             score = make_score(self.scoring, some[search.tested], search.judge.targets)
             members = families.choose_members(search, self.method, self.scoring and score)
-            explainers = families.choose_explainers(search, targets.witness)
+            explainers, side = families.choose_explainers(search, targets.witness)
             for candidate in sorted(members, key=members.__getitem__, reverse=True) * sampled:
                 families.retrain(candidate, bags, targets, seed, begin + budget)
-        blend, log_odds = families.assemble(search, members, explainers)
+        blend, log_odds = families.assemble(search, members, explainers, side)
         self._warn_of_missing_classes(log_odds, search.judge.targets)
 
         ranked = sorted(search.candidates, key=lambda candidate: candidate.loss)

@@ -18,28 +18,31 @@ from .._threads import time_limit
 from .._types import Floats
 from . import chamfer, ismil, pooled
 from .blend import STEPS, Blend
-from .search import STAGE_TIME, Candidate, Search
-from .soft_bag import SoftBagSearch
+from .search import Candidate, Job, Search
+from .soft_bag import DECISIVE, SoftBagSearch
 
 FAMILIES = ("soft_bag", "ismil", "pooled", "chamfer")
 EXPLAINER_STEPS = 3
-DECISIVE = 0.6  # one side's log loss over the other's, below which it overrules the labels' names
 
 Shares = dict[Candidate, float]
 
 
 def explore(search: Search, method: str, sides: tuple[int, ...]) -> None:
-    """Cheap and strong first, for a time budget's sake. Soft-bag models always score instances."""
+    """The cheap and strong come first, for a time budget's sake."""
+
+    def try_family(name: str, jobs: Callable[[Search], list[Job]], may: bool = True) -> None:
+        if method == name or (method == "auto" and may and time.perf_counter() < search.deadline):
+            search.run(jobs(search), needed=int(method == name))
+
     soft_bag = SoftBagSearch(search, sides)
     soft_bag.begin()
-    for name, family in (("pooled", pooled), ("chamfer", chamfer), ("ismil", ismil)):
-        if method == name:
-            search.run(family.jobs(search), needed=1)
-        elif method == "auto" and time.perf_counter() < search.deadline:
-            jobs = family.jobs(search)
-            streamed = name != "pooled" and not search.bags._store.in_memory
-            if not streamed and (name == "pooled" or jobs[0].time <= STAGE_TIME):
-                search.run(jobs)
+    try_family("pooled", pooled.jobs)
+    if soft_bag.shortlisted or search.targets.task == "binary" or method != "auto":
+        soft_bag.find_side()
+    # These compare all instances again and again, and an average hides rare witnesses.
+    small = search.bags._store.in_memory and not soft_bag.shortlisted
+    try_family("chamfer", chamfer.jobs, small)
+    try_family("ismil", ismil.jobs, small)
     if method in ("auto", "soft_bag"):
         soft_bag.widen()
 
@@ -49,17 +52,22 @@ def choose_members(search: Search, method: str, score: Callable[[Floats], float]
     return _select(search, options, STEPS, score)
 
 
-def choose_explainers(search: Search, usual_side: int | None) -> Shares:
-    """Soft-bag models of one side: the labels' usual one, unless the other fits clearly better."""
-    options = [c for c in search.candidates if c.eligible and c.family == "soft_bag"]
-    sharp = [c for c in options if c.params["k"] == 1]
-    losses = {
-        side: min(c.loss for c in sharp if c.side == side) for side in {c.side for c in sharp}
-    }
-    side = min(sorted(losses), key=lambda s: losses[s] * (DECISIVE if s == usual_side else 1))
+def choose_explainers(search: Search, usual_side: int | None) -> tuple[Shares, int]:
+    """The best models of single instances, and the side that holds the witnesses.
+
+    That is the labels' usual side, unless the other fits clearly better.
+    """
+    options = [c for c in search.candidates if c.eligible and c.family in ("soft_bag", "ismil")]
+    sharp = [c for c in options if c.params.get("k") == 1]
+    losses = {c.side: c.loss for c in sorted(sharp, key=lambda c: -c.loss)}
+    side = min(
+        sorted(losses),
+        key=lambda s: losses[s] * (DECISIVE if s == usual_side else 1),
+        default=usual_side or 1,
+    )
     # Whole-bag models rank instances too, but their scores say little of any single one.
-    options = [c for c in options if c.side == side and c.params["k"] != "all"]
-    return _select(search, options, EXPLAINER_STEPS, None)
+    fitting = [c for c in options if c.side != -side and c.params.get("k") != "all"]
+    return _select(search, fitting or options, EXPLAINER_STEPS, None), side
 
 
 def _select(
@@ -81,7 +89,9 @@ def retrain(candidate: Candidate, bags: Bags, targets: Targets, seed: int, deadl
         candidate.model = estimator._train(bags, replace(targets, witness=candidate.side or 1))
 
 
-def assemble(search: Search, members: Shares, explainers: Shares) -> tuple[Blend, Floats]:
+def assemble(
+    search: Search, members: Shares, explainers: Shares, side: int
+) -> tuple[Blend, Floats]:
     """The blend, calibrated as a whole, and its out-of-fold log odds."""
 
     def mix(shares: Shares) -> tuple[Floats, Floats, Floats]:
@@ -94,5 +104,7 @@ def assemble(search: Search, members: Shares, explainers: Shares) -> tuple[Blend
     slopes, offsets, log_odds = mix(members)
     models: list[BagScorer] = [c.model for c in members]
     scorers = [cast(Model, c.model) for c in explainers]
-    blend = Blend(models, slopes, offsets, scorers, *mix(explainers)[:2], scorers[0].witness)
+    blend = Blend(
+        models, slopes, offsets, scorers, *mix(explainers)[:2], np.full(len(offsets), float(side))
+    )
     return blend, log_odds

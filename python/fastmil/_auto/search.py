@@ -17,7 +17,7 @@ from .._threads import parallel_map, time_limit, workers
 from .._types import Floats
 from .blend import Judge
 
-STAGE_TIME = 6e9  # in nanoseconds on a reference core, so that every machine tries the same models
+STAGE_TIME = 8e9  # in nanoseconds on a reference core, so that every machine tries the same models
 SMO_TOL = 1e-2
 
 
@@ -78,12 +78,16 @@ class Search:
         return scores.reshape(self.costs.shape)[self._fold, :, self.tested]
 
     def run(self, jobs: Sequence[Job], *, needed: int = 0, serial: bool = False) -> list[Candidate]:
-        """Do the first jobs, as many as a stage has time for, and return what they found.
+        """Do the jobs that a stage has time for, the first ones first, and return what they found.
 
         The first `needed` of them are done even if the user's time budget is spent.
         """
-        affordable = np.cumsum([job.time for job in jobs]) <= STAGE_TIME
-        jobs = jobs[: max(1, needed, int(affordable.sum()))]
+        affordable, left = [], STAGE_TIME
+        for number, job in enumerate(jobs):
+            if number < needed or job.time <= left:
+                affordable.append(job)
+                left -= job.time
+        jobs = affordable
         self.progress.total += len(jobs)
 
         def attempt(job: Job) -> list[Candidate]:
@@ -125,4 +129,4 @@ class Search:
     @property
     def svm_time(self) -> float:
         """Nanoseconds for one `svm_path`."""
-        return 3.0 * self.costs.size * len(self.bags)
+        return 1.0 * self.costs.size * len(self.bags)

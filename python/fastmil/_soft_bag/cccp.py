@@ -6,6 +6,7 @@ A solver here is a generator: it yields a `Query` whenever it needs a pass over 
 is sent the answer. So `solving.run` can serve many classes, folds or candidates from one pass.
 """
 
+import copy
 from collections.abc import Generator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -88,8 +89,12 @@ class Descent:
             slack = 0.2 * (gap if new_cuts else min(gap, slack))
         return False
 
-    def with_costs_times(self, factor: float) -> "Descent":
+    def scale_costs(self, factor: float) -> None:
         """A warm start at another C."""
-        bundle = self.bundle.copy()
-        bundle.scale_costs(factor)
-        return Descent(replace(self.problem, cost=factor * self.problem.cost), bundle)
+        self.problem = replace(self.problem, cost=factor * self.problem.cost)
+        self.bundle.scale_costs(factor)
+
+    def copy(self) -> "Descent":
+        twin = copy.copy(self)
+        twin.bundle = self.bundle.copy()
+        return twin

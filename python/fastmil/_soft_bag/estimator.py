@@ -20,6 +20,7 @@ from .shortlist import Shortlist, pays
 from .solving import Solution, run, solve
 from .space import Space
 from .._types import Floats, Seed
+from .starts import STARTS
 from .weights import GMMWeights, WeightFunction, weigh
 from .._witness import Side, solve_sides
 
@@ -142,6 +143,7 @@ class SoftBagSVM(BagClassifier):
         space = Space(
             Statistics.of(bags), self.kernel, self.standardize, self.gamma, self.n_components, rng
         )
+        starts = STARTS if self.init == "auto" else [self.init]
         weighting: dict[Side, WeightFunction] = {}
 
         def problem(column: int, side: int) -> Problem:
@@ -154,10 +156,10 @@ class SoftBagSVM(BagClassifier):
 
         def solve_all(sides: list[Side], progress: Progress) -> list[Solution]:
             problems = [problem(*side) for side in sides]
-            if pays(bags, k):
+            if pays(bags, k, dear=self.kernel != "linear"):
                 costs = np.array([p.signed_cost for p in problems])
                 space.shortlist = Shortlist(space.whole, costs, k, np.random.default_rng(seed))
-            solvers = [solve(p, space, self.init, seed, (), self.max_iter) for p in problems]
+            solvers = [solve(p, space, starts, seed, (), self.max_iter) for p in problems]
             return [solution for (solution,) in run(space, solvers, progress.update)]
 
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:

@@ -14,7 +14,9 @@ from .._store import Part, offsets_of
 from .._threads import workers
 from .._types import Floats, Indices, Mask
 
-LEAST_INSTANCES = 1 << 17  # fewer are read so fast that a shortlist saves nothing
+# In memory, fewer instances than this are read so fast that a shortlist saves nothing. It pays
+# sooner where they would be mapped by a kernel, or serve many models.
+LEAST_INSTANCES, LEAST_IF_DEAR = 1 << 20, 1 << 15
 SPARE = 64  # instances of a bag beyond its top k that one pass adds
 NOVELTY_WORK = 1 << 38  # multiply-adds
 
@@ -32,9 +34,9 @@ def room_for(bags: Bags) -> int:
     return allowance(bags._store.in_memory) // (3 * (bags.n_features * bags.dtype.itemsize + 2048))
 
 
-def pays(bags: Bags, k: Indices) -> bool:
+def pays(bags: Bags, k: Indices, dear: bool) -> bool:
     n, needed = int(bags.sizes.sum()), int(k.sum())
-    large = n >= LEAST_INSTANCES or not bags._store.in_memory
+    large = n >= (LEAST_IF_DEAR if dear else LEAST_INSTANCES) or not bags._store.in_memory
     return large and n >= 12 * needed + 2 * SPARE * len(bags) and 4 * needed <= room_for(bags)
 
 
@@ -99,7 +101,7 @@ class Shortlist:
         self._grow(choose)
 
     def _spare(self, shares: int) -> int:
-        return int(np.clip(self.room // (len(self.full) * shares), 1, SPARE))
+        return int(np.clip(min(self.room // len(self.full), 4 * SPARE) // shares, 2, SPARE))
 
     def _grow(self, choose: Callable[[Part], Mask]) -> None:
         known = np.zeros(self.full.sizes.sum(), bool)

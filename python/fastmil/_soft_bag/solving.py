@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from .._features import Query
+from .._memory import allowance
 from .._threads import parallel_map
 from .._types import Floats
 from .cccp import Descent, Problem, Steps
 from .shortlist import Ranking
 from .space import Space
-from .starts import best_descent
+from .starts import best_descent, means_of
 
 R = TypeVar("R")
 NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
@@ -34,7 +35,7 @@ class Solution:
 def solve(
     problem: Problem,
     space: Space,
-    init: str,
+    starts: Sequence[str],
     seed: int,
     factors: Sequence[float] = (),
     full_passes: int = 0,
@@ -46,16 +47,44 @@ def solve(
     if problem.trivial_objective == 0:  # the bags are all of one class
         w, bias = np.zeros(space.features.bags.n_features), np.sign(problem.signed_cost.sum())
         return [Solution(w, bias, np.full(len(problem.k), bias), [0.0], True)] * (1 + len(factors))
-    descents = [(yield from best_descent(problem, space, init, seed))]
-    for factor in factors:
-        descents.append(descents[-1].with_costs_times(factor))
-        yield from descents[-1].descend()
-    if space.shortlist and full_passes:
-        return (yield from _confirm(descents, full_passes))
-    solutions = []
-    for descent in descents:
-        solutions.append((yield from _solution(descent)))
-    return solutions
+    steps = _path(problem, space, starts, seed, factors, full_passes)
+    if space.shortlist is None and np.array_equal(problem.k, space.whole.sizes):
+        return _on_means(steps, means_of(space.features, problem.weights))
+    return (yield from steps)
+
+
+def _on_means(steps: Steps[R], means: Floats) -> R:
+    """A whole bag's only cut is its mean, so no pass is needed to answer a query."""
+    answer: Any = None
+    while True:
+        try:
+            query = cast(Query, steps.send(answer))
+        except StopIteration as stop:
+            return cast(R, stop.value)
+        scores = np.where(query.floors < np.inf, means @ query.w, np.nan)
+        above = np.flatnonzero(scores > query.floors)
+        answer = scores, above, means[above]
+
+
+def _path(
+    problem: Problem,
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    factors: Sequence[float],
+    full_passes: int,
+) -> Steps[list[Solution]]:
+    descent = yield from best_descent(problem, space, starts, seed)
+    solutions, provisional = [], []
+    for factor in (1, *factors):
+        if factor != 1:
+            descent.scale_costs(factor)
+            yield from descent.descend()
+        if space.shortlist and full_passes:
+            provisional.append(descent.copy())
+        else:
+            solutions.append((yield from _solution(descent)))
+    return solutions or (yield from _confirm(provisional, full_passes))
 
 
 def _solution(descent: Descent) -> Steps[Solution]:
@@ -112,16 +141,24 @@ def run(
         return None
 
     # Threads repay their start only if a solver's own step takes a millisecond or so.
-    threaded = space.features.bag_means.size > 50_000
-    jobs: list[tuple[int, Any]] = [(number, None) for number in range(len(solvers))]
-    while True:
-        asked = parallel_map(resume, jobs) if threaded else list(map(resume, jobs))
-        queries = {job[0]: q for job, q in zip(jobs, asked, strict=True) if q is not None}
-        if queries:
-            jobs = list(zip(queries, space.features.top_pass(list(queries.values())), strict=True))
-        elif waiting:
+    threaded = (size := space.features.bag_means.size) > 50_000
+    # A solver holds a few cuts a bag in double precision, so not all may be under way at once.
+    at_once = max(1, allowance(space.whole.bags._store.in_memory) // (48 * size))
+    if space.features.bags._store.in_memory and space.shortlist is None:
+        at_once = min(at_once, max(12, int(space.features.sizes.mean())))  # small bags share little
+    jobs: list[tuple[int, Any]] = []
+    started = 0
+    while len(results) < len(solvers):
+        fresh = range(started, min(len(solvers), len(results) + at_once))
+        jobs, started = [*jobs, *((number, None) for number in fresh)], max(started, fresh.stop)
+        if not jobs:
             jobs = [(number, None) for number in sorted(waiting)]
             space.confirm([ranking for number, _ in jobs for ranking in waiting.pop(number)])
-        else:
-            return [results[number] for number in range(len(solvers))]
-        on_pass()
+            on_pass()
+        asked = parallel_map(resume, jobs) if threaded else list(map(resume, jobs))
+        queries = {job[0]: q for job, q in zip(jobs, asked, strict=True) if q is not None}
+        jobs = []
+        if queries:
+            jobs = list(zip(queries, space.features.top_pass(list(queries.values())), strict=True))
+            on_pass()
+    return [results[number] for number in range(len(solvers))]

@@ -1,5 +1,7 @@
 """Where CCCP starts. Its optimum is local, so the start decides if rare witnesses are found."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .. import _core
@@ -11,19 +13,22 @@ from .cccp import Descent, Problem, Steps
 from .shortlist import contrast
 from .space import Space
 
+STARTS = ("mean", "contrast", "density")  # the cheapest first
 CUT_BYTES = 1 << 28  # past this, the cuts of each bag are merged
 DENSITY_SOURCES = 512
 RARE = 16  # witnesses can hide from the bag means if bags have this many times k instances
 POOR_FIT = 0.15  # an objective above this share of that of w = 0
 
 
-def best_descent(problem: Problem, space: Space, init: str, seed: int) -> Steps[Descent]:
-    """Train from the start that `init` names. "auto" tries more while the fit is poor."""
+def best_descent(
+    problem: Problem, space: Space, starts: Sequence[str], seed: int
+) -> Steps[Descent]:
+    """Train from the first start, and from the next while rare witnesses may have been missed."""
     weights = space.narrow(problem.weights)
-    means = _means_of(space.features, weights)
+    means = means_of(space.features, weights)
     rare = space.whole.sizes.sum() >= RARE * problem.k.sum()
     descents: list[Descent] = []
-    for start in ("mean", "contrast", "density") if init == "auto" else (init,):
+    for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
             bundle = _bundle_at_zero(problem, means)
             w = bundle.ask(0.0, 0.01, workers())
@@ -44,7 +49,7 @@ def best_descent(problem: Problem, space: Space, init: str, seed: int) -> Steps[
     return min(descents, key=lambda descent: descent.history[-1])
 
 
-def _means_of(features: Features, weights: Floats) -> Floats:
+def means_of(features: Features, weights: Floats) -> Floats:
     """Eq. 10 with h = 1: the weighted mean of each bag."""
     if len(weights) == 0:
         return features.bag_means
@@ -72,4 +77,4 @@ def _least_negative(problem: Problem, space: Space, rng: np.random.Generator) ->
     chosen = np.flatnonzero(_core.mark_top(-density, features.sizes, k, 0, UNIFORM, workers()))
     if len(weights := space.narrow(problem.weights)):
         weights = weights[np.repeat(positive, space.features.sizes)][chosen]
-    return _means_of(features.subset(chosen), weights)
+    return means_of(features.subset(chosen), weights)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
@@ -100,7 +100,7 @@ def _log_density(
     X: Floats, center: Floats, scale: Floats, quadratic: Floats, linear: Floats, constant: Floats
 ) -> Floats:
     Z = (X - center) * scale
-    return np.asarray(logsumexp(Z**2 @ quadratic.T + Z @ linear.T + constant, axis=1))
+    return np.asarray(np.logaddexp.reduce(Z**2 @ quadratic.T + Z @ linear.T + constant, axis=1))
 
 
 def weigh(bags: Bags, function: WeightFunction) -> Floats:

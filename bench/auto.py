@@ -1,0 +1,141 @@
+"""`fastmil.fit` beside the baselines, with one set of defaults for all data."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate
+
+import fastmil
+from baselines import NumpyMILES, SetKernel, pooled_forest, pooled_svc
+from common import (
+    CLASSIC,
+    FIVE_HALVES,
+    NINE,
+    TEN_FOLD_TWICE,
+    data_folder,
+    header,
+    load,
+    main,
+    percent,
+    row,
+    timed,
+)
+from fastmil import AutoMIL
+from slides import make_cohort
+
+BASELINES = {
+    "Pooling + RBF SVC, tuned": pooled_svc(),
+    "Pooling + random forest": pooled_forest(),
+    "Normalised set kernel": SetKernel(),
+    "MILES in numpy": NumpyMILES(),
+}
+TEN_FOLD = StratifiedKFold(10, shuffle=True, random_state=0)
+FIVE_FOLD = StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def _accuracy_row(name: str, model: object) -> None:
+    scores = [percent(cross_val_score(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1)) for n in NINE]
+    row(name, *scores, float(np.mean(scores[:5])), float(np.mean(scores)))
+
+
+def nine() -> None:
+    """Accuracy and log loss, 10 folds twice"""
+    header("", *NINE, "Five", "Nine")
+    calibrated = CalibratedClassifierCV(pooled_svc(), ensemble=False)
+    for name, model in {"`fastmil.fit`": AutoMIL(n_jobs=1), "Calibrated SVC": calibrated}.items():
+        options = {"cv": TEN_FOLD_TWICE, "scoring": ["accuracy", "neg_log_loss"], "n_jobs": -1}
+        results = [cross_validate(model, *load(data), **options) for data in NINE]
+        for key, factor, form in [("test_accuracy", 100, ".1f"), ("test_neg_log_loss", -1, ".3f")]:
+            means = [factor * result[key].mean() for result in results]
+            cells = [*means, np.mean(means[:5]), np.mean(means)]
+            row(f"{name}, {key.removeprefix('test_')}", *(format(cell, form) for cell in cells))
+
+
+def baselines() -> None:
+    """The baselines' accuracy on the same folds"""
+    header("", *NINE, "Five", "Nine")
+    for name, model in BASELINES.items():
+        _accuracy_row(name, model)
+
+
+def soft_bag() -> None:
+    """The search kept to the soft-bag SVM, on the same folds"""
+    header(*CLASSIC, "Mean")
+    model = AutoMIL("soft_bag", n_jobs=1)
+    scores = [
+        percent(cross_val_score(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1)) for n in CLASSIC
+    ]
+    row(*scores, float(np.mean(scores)))
+
+
+def corel() -> None:
+    """Accuracy over five 50/50 splits"""
+    header("COREL 1000", "COREL 2000")
+    sets = load("corel1000"), load("corel2000")
+    row(*(percent(cross_val_score(AutoMIL(n_jobs=1), *s, cv=FIVE_HALVES, n_jobs=-1)) for s in sets))
+
+
+def species() -> None:
+    """The twelve Birds species that took no part in development: means over them, five folds"""
+    header("", "Accuracy", "Balanced accuracy")
+    bags, Y = load("birds_multilabel")
+    others = [y for y in Y.T if not np.array_equal(y, load("birds_brown_creeper")[1])]
+    assert len(others) == 12
+    for name, model in {"`fastmil.fit`": AutoMIL(n_jobs=1), **BASELINES}.items():
+        options = {"cv": FIVE_FOLD, "scoring": ["accuracy", "balanced_accuracy"], "n_jobs": -1}
+        results = [cross_validate(model, bags, y, **options) for y in others]
+        row(name, *(percent(r[f"test_{key}"] for r in results) for key in options["scoring"]))
+
+
+def instances() -> None:
+    """AUC for held-out bags and for their instances"""
+    header("Data", "Bags", "Instances")
+    for name in ("newsgroups_rec_sport_hockey", "birds_brown_creeper"):
+        bags, y = load(name)
+        with np.load(data_folder() / "bags" / f"{name}.npz") as data:
+            truth = np.split(data["instance_y"], data["offsets"][1:-1])
+        aucs = [
+            _aucs(fastmil.fit(bags[train], y[train]), bags[test], y[test], [truth[b] for b in test])
+            for train, test in FIVE_FOLD.split(bags, y)
+        ]
+        row(name, *(f"{auc:.3f}" for auc in np.mean(aucs, axis=0)))
+    X, y, truth = make_cohort(200, 2000, 128, share=0.005)
+    aucs = _aucs(fastmil.fit(X[:100], y[:100]), X[100:], y[100:], list(truth[100:]))
+    row("100 × 2,000 × 128, 0.5% witnesses", *(f"{auc:.3f}" for auc in aucs))
+
+
+def _aucs(model: AutoMIL, bags: object, y: np.ndarray, truth: list[np.ndarray]) -> list[float]:
+    labels, scores = np.concatenate(truth), np.concatenate(model.instance_scores(bags))
+    scores = scores if model.pos_label_ == 1 else -scores
+    known = labels >= 0
+    return [
+        roc_auc_score(y, model.decision_function(bags)),
+        roc_auc_score(labels[known], scores[known]),
+    ]
+
+
+def seeds() -> None:
+    """The standard deviation of ten-fold accuracy over five model seeds"""
+    header(*CLASSIC)
+    models = [AutoMIL(n_jobs=1, random_state=seed) for seed in range(5)]
+    scores = [
+        [percent(cross_val_score(model, *load(name), cv=TEN_FOLD, n_jobs=-1)) for model in models]
+        for name in CLASSIC
+    ]
+    row(*np.std(scores, axis=1, ddof=1).tolist())
+
+
+def budget() -> None:
+    """Seconds taken on one thread, for each `time_budget`"""
+    budgets = (1, 2, 4, None)
+    header("Data", *map(str, budgets))
+    sets = {name: load(name) for name in ("birds_brown_creeper", "corel2000")}
+    for name, data in {**sets, "100 × 2,000 × 128": make_cohort(100, 2000, 128)[:2]}.items():
+        fits = (partial(fastmil.fit, *data, time_budget=seconds, n_jobs=1) for seconds in budgets)
+        row(name, *(f"{timed(work, runs=1)[0]:.2f}" for work in fits))
+
+
+if __name__ == "__main__":
+    main(__doc__, nine, baselines, soft_bag, corel, species, instances, seeds, budget)
