@@ -37,12 +37,10 @@ def explore(search: Search, method: str, sides: tuple[int, ...]) -> None:
     soft_bag = SoftBagSearch(search, sides)
     soft_bag.begin()
     try_family("pooled", pooled.jobs)
-    if soft_bag.shortlisted or search.targets.task == "binary" or method != "auto":
+    if soft_bag.trials.shortlist_k or search.targets.task == "binary" or method != "auto":
         soft_bag.find_side()
-    # These compare all instances again and again, and an average hides rare witnesses.
-    small = search.bags._store.in_memory and not soft_bag.shortlisted
-    try_family("chamfer", chamfer.jobs, small)
-    try_family("ismil", ismil.jobs, small)
+    try_family("chamfer", chamfer.jobs, search.bags._store.in_memory)  # each takes many passes
+    try_family("ismil", ismil.jobs, search.bags._store.in_memory)
     if method in ("auto", "soft_bag"):
         soft_bag.widen()
 

@@ -17,7 +17,7 @@ from .._threads import parallel_map, time_limit, workers
 from .._types import Floats
 from .blend import Judge
 
-STAGE_TIME = 8e9  # in nanoseconds on a reference core, so that every machine tries the same models
+STAGE_TIME = 6e9  # in nanoseconds on a reference core, so that every machine tries the same models
 SMO_TOL = 1e-2
 
 
