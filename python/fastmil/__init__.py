@@ -2,12 +2,14 @@
 
 from importlib.metadata import version as _version
 
-from . import datasets
+from . import datasets, plot
 from ._auto.estimator import AutoMIL, fit
 from ._bags import Bags
 from ._config import show_config
 from ._evaluate import evaluate
 from ._gauss import gauss_transform
+from ._io.models import load, save
+from ._io.read import read
 from ._ismil.estimator import ISMIL
 from ._ismil.miles import MILES
 from ._memory import memory_limit
@@ -28,6 +30,10 @@ __all__ = [
     "evaluate",
     "fit",
     "gauss_transform",
+    "load",
     "memory_limit",
+    "plot",
+    "read",
+    "save",
     "show_config",
 ]

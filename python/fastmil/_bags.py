@@ -8,16 +8,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from . import _gather
 from ._convert import (
     check_sizes,
-    check_values,
     column_names,
     gather,
     match_columns,
     name_bag,
+    not_finite,
     to_floats,
     to_matrix,
 )
+from ._frames import as_list, bag_numbers, find_column, numbers_in, per_bag
+from ._mapped import MappedStore, mapping_of
+from ._memory import allowance
 from ._store import ColumnStore, MemoryStore, Part, Store, offsets_of
 from ._types import Array, Floats, Indices
 
@@ -127,6 +131,52 @@ class Bags:
         offsets = offsets_of(np.bincount(numbers))
         return cls.from_offsets(matrix, offsets, ids=ids, feature_names=column_names(X))
 
+    @classmethod
+    def from_frame(
+        cls, frame: Any, bag: Any, *, group: Any = None, coords: Any = None, ignore: Any = None
+    ) -> Self:
+        """The rows of a pandas frame, in any order; the column `bag` tells each one's bag.
+
+        `group` names a column and `coords` several. All others are features, except those in
+        `ignore`, where the label's belongs. `frame.groupby(bag, sort=False)` has the bags' order.
+        """
+        bag, groups, places, others = (
+            [find_column(frame.columns, name) for name in as_list(names)]
+            for names in ([bag], group, coords, ignore)
+        )
+        taken = {*bag, *groups, *places, *others}
+        features = [column for column in frame.columns if column not in taken]
+        (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features)
+        order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
+        offsets, description = offsets_of(np.bincount(numbers)), {}
+        if groups:
+            values, codes = bag_numbers(frame, groups[0])
+            description["groups"] = values[per_bag(values, codes, ids, numbers, "group")]
+        if places:
+            description["coords"] = np.split(numbers_in(frame, places)[order], offsets[1:-1])
+        names = features if all(isinstance(name, str) for name in features) else None
+        return cls.from_offsets(X[order], offsets, ids=ids, feature_names=names, **description)
+
+    @classmethod
+    def from_files(
+        cls,
+        paths: Iterable[Any],
+        *,
+        key: str | None = None,
+        ids: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        client: Any = None,
+    ) -> "Bags":
+        """One `.h5`, `.npy`, `.pt` or `.csv` file a bag, or a list of files to join into one.
+
+        The features stay in the files, and are streamed when they are used. With a Dask `client`,
+        its workers read and keep them. `key` names the array in `.h5` and `.pt` files. By default
+        the ids are the files' names. Any "coords" array becomes `coords`.
+        """
+        from ._io.files import from_paths  # the readers build on this class
+
+        return from_paths(paths, key, client, ids, groups)
+
     @property
     def sizes(self) -> Indices:
         """The number of instances in each bag."""
@@ -188,10 +238,15 @@ class Bags:
         self.ids = self.groups = self.coords = self.feature_names = None
 
     def _hold(self, X: Floats, sizes: Indices, *description: Any) -> None:
-        self._attach(MemoryStore(X, sizes))
+        self._attach(MappedStore(X, sizes) if mapping_of(X) else MemoryStore(X, sizes))
         self._describe(*description)
         check_sizes(sizes, self.ids)
-        check_values(X, sizes, self.ids, self.feature_names)
+        if X.shape[1] == 0:
+            raise ValueError("The instances have no features.")
+        for part in self._map(lambda part: part):
+            if not _gather.all_finite(X[part.instances]):
+                b = next(b for b in range(len(self))[part.bags] if not _gather.all_finite(self[b]))
+                raise not_finite(self[b], name_bag(b, self.ids), self.feature_names)
 
     def _describe(self, ids: Any, groups: Any, coords: Any, feature_names: Any) -> None:
         if ids is not None:
@@ -233,10 +288,26 @@ class Bags:
         """These bags with the named columns, in that order."""
         if self.feature_names is None or self.feature_names == names:
             return self
-        matched = copy.copy(self)
-        columns = match_columns(self.feature_names, names, "The data")
-        matched._store, matched.feature_names = ColumnStore(self._store, columns), names
-        return matched
+        return self._with_columns(match_columns(self.feature_names, names, "The data"))
+
+    def _with_columns(self, columns: Indices) -> Self:
+        chosen, names = copy.copy(self), self.feature_names
+        chosen._store = ColumnStore(self._store, columns)
+        chosen.feature_names = None if names is None else [names[j] for j in columns]
+        return chosen
+
+    def _resident(self) -> Self:
+        """These bags in memory, if they are in files and fit easily."""
+        store, sizes = self._store, self.sizes
+        size = int(sizes.sum()) * self.n_features * self.dtype.itemsize
+        if store.in_memory or store.remote or size > allowance() // 4:
+            return self
+        X = np.empty((sizes.sum(), self.n_features), self.dtype)
+        for instances, rows in self._map(lambda part: (part.instances, part.X[part.rows()])):
+            X[instances] = rows
+        loaded = copy.copy(self)
+        loaded._store, loaded._numbers = MemoryStore(X, sizes), np.arange(len(sizes))
+        return loaded
 
 
 def as_bags(bags: BagsLike) -> Bags:

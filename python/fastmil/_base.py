@@ -50,6 +50,14 @@ class BagEstimator(BaseEstimator):  # type: ignore[misc]
     __metadata_request__predict_proba: ClassVar = {"bags": "$UNUSED$"}
     __metadata_request__decision_function: ClassVar = {"bags": "$UNUSED$"}
 
+    _rules: ClassVar[Mapping[str, Rule]]
+
+    def _check_parameters(self) -> None:
+        rules = {
+            name: rule for name, rule in {**COMMON, **self._rules}.items() if name in vars(self)
+        }
+        check_parameters(type(self).__name__, rules, vars(self))
+
     def _remember_features(self, bags: Bags) -> None:
         self.n_features_in_ = bags.n_features
         self.__dict__.pop("feature_names_in_", None)
@@ -79,9 +87,9 @@ class BagEstimator(BaseEstimator):  # type: ignore[misc]
 class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
     """A subclass declares the `_rules` of its parameters, and makes a `Model` in `_train`."""
 
-    _rules: ClassVar[Mapping[str, Rule]]
     _model: Model
     _task: Task
+    _label_names: list[str] | None  # set by the command line, for multi-label files
     _order: Indices  # the place of each of classes_ among the model's labels
 
     def _train(self, bags: Bags, targets: Targets) -> Model:
@@ -97,12 +105,11 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             One label a bag, of any type, or a 0/1 matrix with a column a label.
         sample_weight : array of shape (n_bags,), optional
         """
-        rules = {n: rule for n, rule in {**COMMON, **self._rules}.items() if n in vars(self)}
-        check_parameters(type(self).__name__, rules, vars(self))
+        self._check_parameters()
         bags = as_bags(bags)
         targets = read_targets(bags, y, sample_weight, self.class_weight, self.pos_label)
         with threads(self.n_jobs):
-            self._model = self._train(bags[targets.places], targets)
+            self._model = self._train(bags[targets.places]._resident(), targets)
         self._task, self._order = targets.task, np.argsort(targets.labels)
         self.classes_ = targets.labels[self._order]
         self.pos_label_ = None

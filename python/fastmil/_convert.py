@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from . import _gather
-from ._store import offsets_of
 from ._types import Array, Floats, Indices
 
 MAX_SPARSE_VALUES = 1 << 29  # sparse input is made dense: 2 GiB as float32
@@ -36,7 +35,7 @@ def column_names(table: Any) -> list[str] | None:
 def to_matrix(values: Any, name: str) -> Array:
     """A 2-D array of real numbers, in whatever type and order they come."""
     if sparse.issparse(values):
-        _check_sparse_size(math.prod(values.shape))
+        check_dense_size(math.prod(values.shape))
         values = values.toarray()
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values. Fill them in or drop their rows.")
@@ -82,7 +81,7 @@ def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[st
         if sparse.issparse(bag) and not sparse_values:
             shapes = [other.shape for other in bags if sparse.issparse(other)]
             sparse_values = sum(map(math.prod, shapes))
-            _check_sparse_size(sparse_values)
+            check_dense_size(sparse_values)
         name = name_bag(position, ids)
         matrix = to_matrix(bag, name)
         own = column_names(bag)
@@ -125,19 +124,6 @@ def check_sizes(sizes: Indices, ids: Array | None) -> None:
         raise ValueError(f"{name_bag(empty[0], ids)} is empty: a bag needs at least one instance.")
 
 
-def check_values(X: Floats, sizes: Indices, ids: Array | None, names: list[str] | None) -> None:
-    if X.shape[1] == 0:
-        raise ValueError("The instances have no features.")
-    if _gather.all_finite(X):
-        return
-    step = max(1, (1 << 20) // X.shape[1])
-    first = next(i for i in range(0, len(X), step) if not _gather.all_finite(X[i : i + step]))
-    row = first + int(np.argmin(np.isfinite(X[first : first + step]).all(axis=1)))
-    offsets = offsets_of(sizes)
-    bag = int(np.searchsorted(offsets, row, "right")) - 1
-    raise not_finite(X[offsets[bag] : offsets[bag + 1]], name_bag(bag, ids), names)
-
-
 def not_finite(bag: Floats, name: str, names: list[str] | None) -> ValueError:
     """The error for a bag that holds NaN or infinity."""
     row, column = map(int, np.argwhere(~np.isfinite(bag))[0])
@@ -146,9 +132,9 @@ def not_finite(bag: Floats, name: str, names: list[str] | None) -> ValueError:
     return ValueError(f"{name} has {what} in row {row}, column {label}. Impute it or drop the row.")
 
 
-def _check_sparse_size(values: int) -> None:
+def check_dense_size(values: int, subject: str = "These") -> None:
     if values > MAX_SPARSE_VALUES:
         raise ValueError(
-            f"Sparse bags are made dense, up to {MAX_SPARSE_VALUES:,} values, and these have "
+            f"Sparse bags are made dense, up to {MAX_SPARSE_VALUES:,} values. {subject} have "
             f"{values:,}. Reduce the features first, as with sklearn.decomposition.TruncatedSVD."
         )

@@ -34,8 +34,11 @@ def allowance(in_memory: bool = False) -> int:
         return _limit
     if text := os.environ.get("FASTMIL_MEMORY"):
         return _parse(text, "FASTMIL_MEMORY")
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return max(DEFAULT, machine // 4) if in_memory else DEFAULT
+    return max(DEFAULT, physical_memory() // 4) if in_memory else DEFAULT
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
 def _set(limit: int | None) -> None:

@@ -1,7 +1,7 @@
 """`BagPooler`: one row of statistics a bag."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -11,7 +11,7 @@ from ._bags import Bags, BagsLike, as_bags
 from ._base import BagEstimator
 from ._core import Block
 from ._features import Features, Scaling, stack
-from ._parameters import Rule, check_parameters, one_of
+from ._parameters import Rule, one_of
 from ._store import Part
 from ._threads import workers
 from ._types import Array, Floats
@@ -51,12 +51,14 @@ class BagPooler(TransformerMixin, BagEstimator):  # type: ignore[misc]
            [ 5.,  0.,  5.,  0.]])
     """
 
+    _rules: ClassVar = {"statistics": _ONE | _SEVERAL}
+
     def __init__(self, statistics: str | Sequence[str] = ("mean", "min", "max")) -> None:
         self.statistics = statistics
 
     def fit(self, bags: BagsLike, y: Any = None) -> Self:
         """Note the bags' features; nothing is learnt."""
-        check_parameters("BagPooler", {"statistics": _ONE | _SEVERAL}, vars(self))
+        self._check_parameters()
         self._remember_features(as_bags(bags))
         return self
 

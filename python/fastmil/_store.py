@@ -36,6 +36,7 @@ class Store(ABC):
     n_features: int
     dtype: np.dtype[Any]
     in_memory: bool
+    remote = False
 
     @abstractmethod
     def take(self, numbers: Indices, rows: Indices) -> Floats:
@@ -90,6 +91,7 @@ class ColumnStore(Store):
     def __init__(self, store: Store, columns: Indices) -> None:
         self.store, self.columns, self.n_features = store, columns, len(columns)
         self.sizes, self.dtype, self.in_memory = store.sizes, store.dtype, store.in_memory
+        self.remote = store.remote
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         return self.store.take(numbers, rows).take(self.columns, axis=1)

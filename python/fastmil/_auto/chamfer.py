@@ -12,7 +12,6 @@ import numpy as np
 from .._bags import Bags
 from .._distances import VALUES_AT_ONCE, nearest
 from .._features import Features, Scaling, bags_of
-from .._store import offsets_of
 from .._types import Floats, Indices
 from .search import Candidate, Job, Search
 
@@ -41,6 +40,10 @@ class ChamferModel:
     dual: Floats
     bias: Floats
 
+    def __post_init__(self) -> None:
+        if not 0 < self.sizes.min() <= self.sizes.max() <= self.sizes.sum() == len(self.instances):
+            raise ValueError("the bags' sizes do not add up to their instances")
+
     def bag_scores(self, bags: Bags) -> Floats:
         own, scores = Features(bags_of(self.instances, self.sizes), self.scaling), []
         for first in range(0, len(bags), 1024):
@@ -52,7 +55,7 @@ class ChamferModel:
 
 def jobs(search: Search) -> list[Job]:
     sizes = search.bags.sizes
-    n_instances = int(offsets_of(sizes)[-1])
+    n_instances = int(sizes.sum())
 
     def work(standardize: bool) -> list[Candidate]:
         features, found = search.statistics.scaled(standardize), []

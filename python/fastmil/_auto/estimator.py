@@ -207,6 +207,16 @@ def fit(
     return AutoMIL(**options).fit(bags, y, sample_weight, groups)
 
 
+def describe(row: dict[str, Any]) -> str:
+    """A row of the leaderboard in a few words."""
+    hidden = {"gamma": None, "weighting": "uniform", "standardize": True, "max_iter": 1}
+    params = {name: v for name, v in row["params"].items() if v != hidden.get(name, ...)}
+    words = [
+        f"{name}={v:.3g}" if isinstance(v, float) else f"{name}={v}" for name, v in params.items()
+    ]
+    return f"{row['family']}: {', '.join(words)}"
+
+
 def _side(side: int, targets: Targets) -> dict[str, Any]:
     if not side or targets.task != "binary":
         return {}

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .candidates import Pool
 from .._svm import LinearSvm
 from .._threads import workers
 from .._types import Floats, Indices
+from .candidates import Pool
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from .. import _core
 from .._features import UNIFORM, Features, even_quota
 from .._gauss import exact_time, fast_sums
 from .._labels import Targets
-from .prototypes import SIMILARITIES_AT_ONCE
 from .._store import offsets_of, places_in_bags
 from .._threads import workers
 from .._types import Floats, Indices, Mask
+from .prototypes import SIMILARITIES_AT_ONCE
 
 MAX_PROTOTYPES = 4096
 LEAST_SOURCES = 1024

@@ -5,18 +5,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .alternation import Selection, alternate
 from .._bags import Bags
-from .candidates import Caps, Pool, make_pool
 from .._distances import Distance, nearest
 from .._features import Statistics
 from .._gauss import METHOD
 from .._labels import Targets
 from .._parameters import COUNT, NONE, POSITIVE, generator, one_of
 from .._progress import progress_bar
-from .prototypes import PrototypeClassifier, PrototypeModel, similarity_rows
 from .._types import Floats, Indices, Seed
 from .._witness import Side, solve_sides
+from .alternation import Selection, alternate
+from .candidates import Caps, Pool, make_pool
+from .prototypes import PrototypeClassifier, PrototypeModel, similarity_rows
 
 
 class ISMIL(PrototypeClassifier):

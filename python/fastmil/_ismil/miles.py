@@ -12,14 +12,14 @@ from .._distances import Distance, nearest
 from .._features import Statistics, sample_evenly
 from .._labels import Targets
 from .._parameters import generator
+from .._threads import workers
+from .._types import Seed
 from .prototypes import (
     SIMILARITIES_AT_ONCE,
     PrototypeClassifier,
     PrototypeModel,
     similarity_rows,
 )
-from .._threads import workers
-from .._types import Seed
 
 TOL = 0.02  # of a partial derivative, beside the penalty's slope of 1
 MAX_PROTOTYPES = 1 << 14

@@ -10,19 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags
 from .._base import BagClassifier
-from .cccp import Problem
 from .._features import UNIFORM, Statistics
 from .._labels import Targets
 from .._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, SHARE, Rule, generator, one_of
 from .._progress import Progress, progress_bar
+from .._types import Floats, Seed
+from .._witness import Side, solve_sides
+from .cccp import Problem
 from .model import K, SoftBagModel, top_counts
 from .shortlist import Shortlist, pays
 from .solving import Solution, run, solve
 from .space import Space
-from .._types import Floats, Seed
 from .starts import STARTS
 from .weights import GMMWeights, WeightFunction, weigh
-from .._witness import Side, solve_sides
 
 
 class SoftBagSVM(BagClassifier):

@@ -1,0 +1,51 @@
+"""Runs a command, and turns its errors and warnings into single lines."""
+
+import json
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+from .._memory import memory_limit
+from . import commands
+from .parser import make_parser
+
+_OPTIONS = "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|sep|decimal|encoding"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = make_parser().parse_args(argv)
+    memory = getattr(args, "memory", None)
+    try:
+        with warnings.catch_warnings(), memory_limit(memory) if memory else nullcontext():
+            seen: set[str] = set()
+            warnings.showwarning = lambda message, *_, **__: _say("warning", message, seen)
+            result, text = getattr(commands, args.command)(args)
+        print(json.dumps(result, indent=2) if args.json else text, flush=True)
+    except BrokenPipeError:  # the reader has seen enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        _say("error", "interrupted", set())
+        return 130
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        filename = getattr(error, "filename", None)
+        message = f"{filename}: {getattr(error, 'strerror', '')}" if filename else error
+        _say("error", str(message) or "out of memory", set())
+        return 1
+    return 0
+
+
+def _say(kind: str, message: object, seen: set[str]) -> None:
+    """Once, and with the library's options spelled as the command's."""
+    text = " ".join(str(message).split()).replace('class_weight="balanced"', "--balanced")
+    text = re.sub(
+        rf"(?<![\w'/-])({_OPTIONS})=(True)?(?=(['\d])?)",
+        lambda match: "--" + match[1].replace("_", "-") + " " * bool(match[3]),
+        text,
+    )
+    if text not in seen:
+        seen.add(text)
+        print(f"fastmil: {kind}: {text}", file=sys.stderr)

@@ -1,0 +1,115 @@
+"""Predictions as tables and pictures."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from .. import plot
+from .._auto.blend import probabilities
+from .._auto.estimator import AutoMIL
+from .._bags import Bags
+from .._base import BagClassifier
+from .._io.atomic import replacing
+from .._io.delimited import is_number
+from .._labels import decide
+from .._optional import need
+from .._progress import progress_bar
+from .._types import Floats
+
+Row = list[Any]
+
+
+class Report:
+    """Reads the bags once for their scores, and once more if their instances' are wanted."""
+
+    def __init__(self, model: BagClassifier, bags: Bags) -> None:
+        self.model, self.bags = model, bags
+        self.ids = list(range(len(bags))) if bags.ids is None else bags.ids.tolist()
+        self.names = getattr(model, "_label_names", None) or model.classes_.tolist()
+        self.scores = model.decision_function(bags)
+        self.predicted = decide(self.scores, model._task, model.classes_)
+
+    @cached_property
+    def instance_scores(self) -> list[Floats]:
+        return [s.reshape(len(s), -1) for s in self.model.instance_scores(self.bags)]
+
+    def predictions(self) -> list[Row]:
+        task, values = self.model._task, self.scores
+        if isinstance(self.model, AutoMIL):
+            header, values = self._headed("probability"), probabilities(values, task)
+        else:
+            header = self._headed("score")[task == "binary" :]
+        labels = self._headed("prediction") if task == "multilabel" else ["prediction"]
+        tables = (a.reshape(len(a), -1).tolist() for a in (self.predicted, values.round(6)))
+        rows = zip(self.ids, *tables, strict=True)
+        return [
+            ["bag", *labels, *header],
+            *([id_, *label, *numbers] for id_, label, numbers in rows),
+        ]
+
+    def instances(self) -> Iterator[Row]:
+        coords, binary = self.bags.coords, self.model._task == "binary"
+        width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
+        scores = [f"score_{self.model.pos_label_}"] if binary else self._headed("score")
+        yield ["bag", "row", *"xyz"[:width], *scores]
+        for b, (id_, values) in enumerate(zip(self.ids, self.instance_scores, strict=True)):
+            places = [[]] * len(values) if coords is None else coords[b].tolist()
+            for row, numbers in enumerate(values.round(6).tolist()):
+                yield [id_, row, *[*places[row], 0, 0][:width], *numbers]
+
+    def draw(self, folder: Path, drafts: ExitStack) -> None:
+        """For the class that holds the witnesses, or with several the bag's highest-scoring."""
+        folder.mkdir(parents=True, exist_ok=True)
+        names = file_names(self.ids)
+        with progress_bar("heat maps", " bags", None, iterable=names) as progress:
+            for b, name in enumerate(progress):
+                column = int(np.argmax(self.scores[b]))
+                shown = (
+                    self.model.pos_label_ if self.model._task == "binary" else self.names[column]
+                )
+                verdict = "" if self.predicted.ndim == 2 else f", predicted {self.predicted[b]}"
+                figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
+                plot.heatmap(
+                    self.instance_scores[b][:, column],
+                    None if self.bags.coords is None else self.bags.coords[b],
+                    figure.add_subplot(),
+                    title=f"{self.ids[b]}{verdict}\nred: evidence for {shown}",
+                )
+                figure.savefig(drafts.enter_context(replacing(folder / f"{name}.png")), dpi=130)
+
+    def _headed(self, prefix: str) -> list[str]:
+        return [f"{prefix}_{name}" for name in self.names]
+
+
+def file_names(ids: list[Any]) -> list[str]:
+    """Names that stay inside a folder, and differ on a file system that ignores letter case."""
+    names, taken = [], set()
+    for id_ in ids:
+        name = stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_))[:60] or "_"
+        copies = 1
+        while name.casefold() in taken:
+            name = f"{stem}~{(copies := copies + 1)}"
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def write_csv(path: Path, rows: Iterable[Row]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_rows(file, rows)
+
+
+def write_rows(file: TextIO, rows: Iterable[Row]) -> None:
+    """Text is quoted, and gets a leading apostrophe if a spreadsheet would run it as a formula."""
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    writer.writerows([f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows)
+
+
+def _is_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not is_number(cell)

@@ -1,0 +1,102 @@
+"""The commands' arguments and help."""
+
+import argparse
+from importlib.metadata import version
+from typing import NoReturn
+
+from .._auto.families import FAMILIES
+
+DATA_HELP = (
+    "a table (CSV, TSV, Parquet), an ARFF, C4.5, .svm, .mat or .npz file, a folder with one .h5, "
+    ".npy, .pt or .csv file a bag, or 'musk1' for the sample that comes with fastmil"
+)
+EXAMPLES = """examples:
+  fastmil cv musk1
+  fastmil fit conformers.csv --bag molecule --label active -o model.fastmil
+  fastmil cv slides/ --labels labels.csv --group case_id
+  fastmil predict model.fastmil slides/ -o predictions.csv --heatmaps pictures/"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"fastmil: error: {message} (see '{self.prog} --help')\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="fastmil",
+        description="Learn from labelled bags of instances.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"fastmil {version('fastmil')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    purposes = {
+        "info": "show what a data set reads as",
+        "cv": "measure accuracy by cross-validation",
+        "fit": "learn from all the bags, and save the model",
+        "predict": "apply a saved model to bags",
+    }
+    info, cv, fit, predict = (
+        commands.add_parser(
+            name, help=text, description=f"{text.capitalize()}.", allow_abbrev=False
+        )
+        for name, text in purposes.items()
+    )
+    predict.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
+    for command in (info, cv, fit, predict):
+        command.add_argument("data", metavar="DATA", help=DATA_HELP)
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+    for command in (cv, fit, predict):
+        command.add_argument("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+        command.add_argument("--memory", metavar="SIZE", help="the memory limit, such as 4GB")
+    cv.add_argument("--folds", type=int, default=10, metavar="N", help="default: 10")
+    cv.add_argument("--repeats", type=int, default=1, metavar="N", help="default: 1")
+    fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
+    add = predict.add_argument
+    add("-o", "--output", metavar="CSV", help="for the predictions (default: standard output)")
+    add("--instances", metavar="CSV", help="also write the score of every instance")
+    add("--heatmaps", metavar="DIR", help="also draw each bag's instance scores, as ID.png")
+    for command in (cv, fit):
+        _add_learning(command)
+    for command in (info, cv, fit, predict):
+        _add_reading(command)
+    return parser
+
+
+def _add_learning(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("learning").add_argument
+    add(
+        "--method", choices=("auto", *FAMILIES), default="auto", help="keep to one family of models"
+    )
+    add("--balanced", action="store_true", help="let a rare class count as much as a common one")
+    add(
+        "--pos-label", metavar="LABEL", help="of two classes, the one whose bags hold the witnesses"
+    )
+    add("--scoring", metavar="NAME", help="a scikit-learn metric to maximise, such as roc_auc")
+    add("--time-budget", type=float, metavar="SECONDS", help="for each fit")
+    add("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def _add_reading(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("reading DATA").add_argument
+    several = {"action": "append", "default": [], "metavar": "COLUMN"}
+    add("--bag", metavar="COLUMN", help="the bags' ids (default: a usual name, as bag or slide_id)")
+    add("--label", help="the labels (default: label or class); repeat for multi-label", **several)  # type: ignore[arg-type]
+    add("--group", metavar="COLUMN", help="a patient or other unit that folds must keep together")
+    add("--coords", nargs=2, default=[], metavar=("X", "Y"), help="a table's columns of positions")
+    add("--ignore", help="a column that is no feature; may be repeated", **several)  # type: ignore[arg-type]
+    add("--labels", metavar="TABLE", help="for a folder: a table of file names and labels")
+    add("--merge", metavar="COLUMN", help="for a folder: files that share this become one bag")
+    add("--key", metavar="NAME", help="the array of features in .h5 and .pt files")
+    add(
+        "--skip-unmatched",
+        action="store_true",
+        help="for a folder: go on without missing or empty files",
+    )
+    add("--sep", metavar="CHAR", help="the separator (default: found from the first lines)")
+    add(
+        "--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark (default: likewise)"
+    )
+    add("--encoding", default="utf-8-sig", metavar="NAME", help="default: UTF-8")

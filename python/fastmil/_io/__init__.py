@@ -1,0 +1,1 @@
+"""Readers of users' files, and model files. Optional libraries are imported late."""

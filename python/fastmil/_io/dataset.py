@@ -1,0 +1,104 @@
+"""What every reader returns, and labels as files spell them."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._bags import Bags, number_by_appearance
+from .._convert import listing
+from .._frames import is_numeric, per_bag
+from .._store import offsets_of
+from .._types import Array, Indices
+
+MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "-"}
+
+
+class Dataset(NamedTuple):
+    bags: Bags
+    y: Array | None
+    label_names: list[str] | None = None  # of the columns of a multi-label y
+
+
+def bag_labels(values: Array, codes: Indices, ids: Array, numbers: Indices) -> Array | None:
+    """Each bag's label, where row i of bag `numbers[i]` has `values[codes[i]]`; None if none has.
+
+    Text that spells whole numbers, or true and false, becomes them.
+    """
+    texts = [str(value).strip() for value in values.tolist()]
+    present = np.array([text.casefold() not in MISSING for text in texts], bool)
+    if not present.any():
+        return None
+    parsed = _parse([text for text, known in zip(texts, present, strict=True) if known])
+    labels, places = np.unique(parsed, return_inverse=True)
+    renumbered = np.full(len(values) + 1, -1)
+    renumbered[:-1][present] = places
+    own = per_bag(labels, renumbered[codes], ids, numbers, "label")
+    if own.min() < 0:
+        raise ValueError(f"there is no label for {listing(ids[own < 0].tolist())}.")
+    return np.asarray(labels[own])
+
+
+def labels_of_rows(labels: Any, ids: Array, numbers: Indices) -> Array | None:
+    values, codes = np.unique(np.ravel(labels), return_inverse=True)
+    if len(codes) != len(numbers):
+        raise ValueError(f"there are {len(codes)} labels where {len(numbers)} are needed.")
+    return bag_labels(values, codes, ids, numbers)
+
+
+def from_rows(X: Any, bag_ids: Any, labels: Any) -> Dataset:
+    """From one id, and one label or None, for each row of X."""
+    bags = Bags.from_ids(X, bag_ids)
+    ids, numbers = number_by_appearance(np.asarray(bag_ids), "the bag ids")
+    return Dataset(bags, None if labels is None else labels_of_rows(labels, ids, numbers))
+
+
+def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] | None]:
+    """One column as y, or several as a multi-label y and its names."""
+    if all(values is None for values in columns.values()):
+        return None, None
+    if len(columns) == 1:
+        return next(iter(columns.values())), None
+    for name, values in columns.items():
+        if values is None or not np.isin(values, [0, 1]).all():
+            raise ValueError(
+                f"several label columns must each hold 0 and 1, but {name!r} does not."
+            )
+    return np.array(list(columns.values()), np.int64).T, list(columns)
+
+
+def _parse(texts: list[str]) -> Array:
+    folded = [text.casefold() for text in texts]
+    if set(folded) <= {"true", "false"}:
+        return np.array(folded) == "true"
+    decimal = [text.replace(",", ".") for text in texts]
+    if all(map(is_numeric, decimal)):
+        numbers = np.array(decimal, float)
+        whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
+        return numbers.astype(np.int64) if whole else numbers
+    spellings: dict[str, str] = {}
+    for text, key in zip(texts, folded, strict=True):
+        if spellings.setdefault(key, text) != text:
+            raise ValueError(
+                f"the labels {spellings[key]!r} and {text!r} differ only in letter case. "
+                "Spell each class one way."
+            )
+    return np.array(texts)
+
+
+def warn_of_leaks(bags: Bags, y: Array) -> None:
+    """Warn of features whose value tells the label, and the label their value."""
+    starts, names = offsets_of(bags.sizes)[:-1], bags.feature_names or range(bags.n_features)
+    firsts = bags._take(starts)
+    for column in y.reshape(len(y), -1).T:
+        _, examples, codes = np.unique(column, return_index=True, return_inverse=True)
+        if not 2 <= len(examples) <= len(y) / 2:
+            continue
+        for j in np.flatnonzero((firsts == firsts[examples][codes]).all(axis=0)):
+            distinct = len(set(firsts[examples, j])) == len(examples)
+            if distinct and all((bag[:, j] == bag[0, j]).all() for bag in bags):
+                warnings.warn(
+                    f"Feature {names[j]!r} repeats the label, so any accuracy would be too good. "
+                    f"Leave it out with ignore={names[j]!r}.",
+                    stacklevel=4,
+                )

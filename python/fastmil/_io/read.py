@@ -1,0 +1,131 @@
+"""`fastmil.read`: chooses the reader by the file's extension."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._bags import Bags
+from .._convert import listing
+from .._frames import as_list, find_column
+from .._types import Array
+from .arff import read_arff
+from .arrays import read_mat, read_npz
+from .dataset import Dataset, warn_of_leaks
+from .delimited import Dialect
+from .errors import naming
+from .folder import Join, read_folder
+from .sources import BINARY_SUFFIXES
+from .svm import read_svm
+from .tables import Columns, read_c45, read_table
+
+TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
+OTHERS = (".arff", ".data", ".names", ".svm", ".mat", ".npz", *BINARY_SUFFIXES)
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    bag: str | int | None = None,
+    label: str | int | list[str] | None = None,
+    group: str | int | None = None,
+    coords: list[str] | None = None,
+    ignore: str | int | list[Any] | None = None,
+    labels: Any = None,
+    merge: str | None = None,
+    key: str | None = None,
+    skip_unmatched: bool = False,
+    client: Any = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> tuple[Bags, Array | None]:
+    """Read bags and their labels from a file, or from a folder with one file a bag.
+
+    A file may be a table (CSV, TSV, Parquet), ARFF, C4.5, `.svm`, `.mat` or `.npz`. A folder holds
+    `.h5`, `.npy`, `.pt` or `.csv` files; their features are read only when they are used.
+
+    Parameters
+    ----------
+    bag, label : column names, optional
+        In the table, or in `labels`. Usual names such as "bag", "slide_id", "label" and "class"
+        are found without them. A list of 0/1 columns gives a multi-label y. Without a header,
+        columns are numbered from 1, and are by default label, bag, features.
+    group : column name, optional
+        The patient or other unit that folds must keep together; it becomes `bags.groups`.
+    coords : list of column names, optional
+        Each instance's position in a table; it becomes `bags.coords`.
+    ignore : column name or list, optional
+        Features to leave out. Features without names are numbered from 0.
+    labels : path, data frame or mapping from id to label, optional
+        For a folder: joined to its files by their names, as text.
+    merge : column name, optional
+        For a folder: the files that share a value in this column of `labels` become one bag.
+    key : str, optional
+        The array of features in `.h5` and `.pt` files. By default "features", "feats" or the only.
+    skip_unmatched : bool, default=False
+        For a folder: warn of ids without a file and of empty files, instead of stopping.
+    client : dask.distributed.Client, optional
+        For a folder: its workers read the files, and keep them in memory.
+    sep, decimal : str, optional
+        By default found from the first lines.
+    encoding : str, default="utf-8-sig"
+        UTF-8, with or without a byte order mark.
+
+    Returns
+    -------
+    bags : Bags
+    y : array, or None if there are no labels
+    """
+    named = Columns(bag, as_list(label), group, as_list(coords), as_list(ignore))
+    join = Join(labels, merge, key, skip_unmatched, client)
+    return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding))[:2]
+
+
+def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
+    path = path.expanduser()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if path.is_dir():
+        dataset = read_folder(path, join, named, dialect)
+        return dataset._replace(bags=_without(dataset.bags, named.ignore))
+    with naming(path, f"a {suffix} file"):
+        if path.stat().st_size == 0:
+            raise ValueError("the file is empty.")
+        if suffix not in TABLES + OTHERS:
+            raise ValueError(f"fastmil reads folders, and {listing([*TABLES, *OTHERS], 20)} files.")
+        if join.labels is not None or join.merge or join.client:
+            raise ValueError("labels=, merge= and client= are for a folder. A table takes label=.")
+        if suffix in TABLES:
+            dataset = read_table(path, named, dialect)
+        else:
+            if named.bag or named.group or named.coords or (named.label and suffix != ".arff"):
+                raise ValueError("bag=, label=, group= and coords= are for tables and folders.")
+            dataset = _read_other(path, suffix, named, join, dialect)
+            dataset = dataset._replace(bags=_without(dataset.bags, named.ignore))
+    if dataset.y is not None:
+        warn_of_leaks(dataset.bags, dataset.y)
+    return dataset
+
+
+def _read_other(path: Path, suffix: str, named: Columns, join: Join, dialect: Dialect) -> Dataset:
+    if suffix == ".arff":
+        return read_arff(path, named.label, dialect)
+    if suffix in (".data", ".names"):
+        return read_c45(path, dialect)
+    if suffix == ".svm":
+        return read_svm(path, dialect)
+    if suffix in BINARY_SUFFIXES:
+        return Dataset(Bags.from_files([path], key=join.key), None)
+    return read_mat(path) if suffix == ".mat" else read_npz(path)
+
+
+def _without(bags: Bags, ignore: list[Any]) -> Bags:
+    if not ignore:
+        return bags
+    names: list[Any] = bags.feature_names or list(range(bags.n_features))
+    unwanted = {find_column(names, name) for name in ignore}
+    kept = np.flatnonzero([name not in unwanted for name in names])
+    if not len(kept):
+        raise ValueError("ignore= leaves no features.")
+    return bags._with_columns(kept)

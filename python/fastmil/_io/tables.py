@@ -1,0 +1,146 @@
+"""Tables with one row an instance: CSV, TSV, Parquet and C4.5."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._bags import Bags
+from .._convert import listing
+from .._frames import bag_numbers, factorize, find_column, is_numeric, simplify
+from .._optional import need
+from .._types import Array, Indices
+from .dataset import Dataset, bag_labels, combine
+from .delimited import Delimited, Dialect, is_number
+
+BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
+LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user has named."""
+
+    bag: Any = None
+    label: list[Any] = field(default_factory=list)
+    group: Any = None
+    coords: list[Any] = field(default_factory=list)
+    ignore: list[Any] = field(default_factory=list)
+
+
+def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
+    """The first column that goes by a usual name, if any."""
+    by_name = {simplify(column): column for column in columns}
+    return [by_name[name] for name in map(simplify, usual_names) if name in by_name][:1]
+
+
+def label_columns(columns: Sequence[Any], named: list[Any]) -> list[Any]:
+    usual = LABEL_NAMES if guess(columns, ["x"]) else (*LABEL_NAMES, "y")
+    return [find_column(columns, name) for name in named] or guess(columns, usual)
+
+
+def read_labels(frame: Any, columns: list[Any], ids: Array, numbers: Indices) -> tuple[Any, Any]:
+    return combine({str(c): bag_labels(*factorize(frame[c]), ids, numbers) for c in columns})
+
+
+def read_parquet(path: Path) -> Any:
+    need("pyarrow", "Reading Parquet")
+    frame = need("pandas", "Reading Parquet").read_parquet(path)
+    return frame.reset_index(drop=frame.index.names == [None])
+
+
+def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
+    if path.suffix.lower() in (".parquet", ".pq"):
+        frame = read_parquet(path)
+        return _dataset(frame, *_roles(list(frame.columns), named), named)
+    table = Delimited(path, dialect)
+    first = table.first
+    names = [
+        *BAG_NAMES,
+        *LABEL_NAMES,
+        *(n for n in (named.bag, *named.label) if not is_numeric(n or 0)),
+    ]
+    header = bool(guess(first, names)) or not all(is_number(cell) or not cell for cell in first[2:])
+    if (
+        header
+        and first[2:]
+        and sum(map(is_number, first)) > len(first) / 2
+        and not guess(first, names)
+    ):
+        header = False  # data with a bad cell, which is reported below
+    columns: list[Any] = first if header else list(range(1, len(first) + 1))
+    if header or named.bag is not None:
+        bag, labels = _roles(columns, named)
+    else:
+        bag, labels = 2, [1]
+    text = [bag, *labels, *([] if named.group is None else [find_column(columns, named.group)])]
+    frame = table.read(header, map(columns.index, text))
+    try:
+        return _dataset(frame, bag, labels, named)
+    except ValueError as error:
+        if header or named.bag is not None:
+            raise
+        raise ValueError(
+            f"{error} (It has no header, so its columns were taken as label, bag, features. "
+            "Give others by their numbers from 1, as bag= and label=.)"
+        ) from None
+
+
+def read_c45(path: Path, dialect: Dialect) -> Dataset:
+    """Lines of bag, instance, features and label; the features' names are in a .names file."""
+    table = Delimited(
+        path.with_suffix(".data") if path.suffix.lower() == ".names" else path, dialect
+    )
+    last = len(table.first)
+    frame = table.read(False, [0, 1, last - 1])
+    frame[last] = frame[last].str.strip().str.removesuffix(".")
+    bags, y, _ = _dataset(frame, 1, [last], Columns(ignore=[2]))
+    if (description := path.with_suffix(".names")).exists():
+        with dialect.open(description) as file:
+            lines = [line.partition("|")[0] for line in file]
+        names = [line.partition(":")[0].strip() for line in lines if ":" in line][2:]
+        bags = Bags(bags, feature_names=names[: bags.n_features] or None)
+    return Dataset(bags, y)
+
+
+def _roles(columns: list[Any], named: Columns) -> tuple[Any, list[Any]]:
+    bag = guess(columns, BAG_NAMES) if named.bag is None else [find_column(columns, named.bag)]
+    if not bag:
+        raise ValueError(
+            f"which column tells each row's bag? Name it with bag=; there are {listing(columns)}."
+        )
+    return bag[0], label_columns(columns, named.label)
+
+
+def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset:
+    for label in labels:
+        find_column(frame.columns, label)  # there must not be two
+    spoken_for = [
+        n for n in (bag, *labels, named.group, *named.coords, *named.ignore) if n is not None
+    ]
+    spoken_for = [find_column(frame.columns, name) for name in spoken_for]
+    words = [
+        column
+        for column, values in frame.items()
+        if column not in spoken_for and values.dtype.kind not in "biuf" and _all_words(values)
+    ]
+    if words:
+        warnings.warn(f"Left out the columns of text {listing(words)}.", stacklevel=5)
+    ignore = [*labels, *named.ignore, *words]
+    bags = Bags.from_frame(frame, bag, group=named.group, coords=named.coords, ignore=ignore)
+    ids, numbers = bag_numbers(frame, bag)
+    if ids.dtype.kind == "U" and len({i.casefold() for i in ids.tolist()}) < len(ids):
+        warnings.warn("Some bag ids differ only in letter case. They stay apart.", stacklevel=5)
+    return Dataset(bags, *read_labels(frame, labels, ids, numbers))
+
+
+def _all_words(values: Any) -> bool:
+    """Names, as opposed to numbers in a form that was not understood, such as '5%' or '1 200'."""
+    cells = values.dropna().unique()
+    return len(cells) > 0 and all(
+        isinstance(cell, str)
+        and not is_numeric(cell)
+        and any(c.isalpha() or c == "_" for c in cell)
+        for cell in cells
+    )

@@ -1,0 +1,124 @@
+"""Pictures of what a model found. Each function takes and returns a matplotlib Axes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from sklearn.utils.validation import check_is_fitted
+
+from ._auto.estimator import AutoMIL, describe
+from ._auto.families import FAMILIES
+from ._optional import need
+from ._types import Floats
+
+__all__ = ["heatmap", "leaderboard", "score_against_k"]
+
+_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+
+
+def heatmap(
+    scores: ArrayLike, coords: ArrayLike | None = None, ax: Any = None, *, title: Any = None
+) -> Any:
+    """One bag's instance scores as tiles: red is evidence for the class, and blue against.
+
+    `coords` has each instance's x and y, with y downwards as in an image. Instances with another
+    value in a third column, such as those of merged slides, are drawn side by side. Without
+    coordinates, the instances fill the rows of a square in their order.
+    """
+    values = np.asarray(scores, float)
+    if values.ndim != 1 or len(values) == 0:
+        raise ValueError(
+            f"scores must be one bag's, for one class, but have shape {values.shape}. "
+            "Use model.instance_scores(bags)[b], and with several classes one column of it."
+        )
+    xy = _positions(coords, len(values))
+    distinct = np.unique(xy, axis=0)
+    gaps = KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1]
+    side = np.median(gaps) if len(distinct) > 1 else 1.0
+    ax, order = _axes(ax), np.argsort(values)  # where tiles overlap, the strongest shows
+    limit = np.abs(values).max() or 1.0
+    tiles = need("matplotlib.collections", "Plotting").PolyCollection(
+        xy[order, None] + side * _CORNERS, array=values[order], cmap="RdBu_r", antialiased=False
+    )
+    tiles.set(clim=(-limit, limit), linewidth=0)
+    ax.add_collection(tiles)
+    ax.set(aspect="equal", facecolor="0.85")
+    ax.autoscale_view()
+    ax.yaxis.set_inverted(True)
+    if coords is None:
+        ax.set(xticks=[], yticks=[], xlabel="instances, row by row")
+    if title is not None:
+        ax.set_title(str(title), parse_math=False, usetex=False)
+    ax.figure.colorbar(tiles, ax=ax, label="instance score")
+    return ax
+
+
+def _positions(coords: ArrayLike | None, n: int) -> Floats:
+    if coords is None:
+        return np.column_stack(np.divmod(np.arange(n), np.ceil(np.sqrt(n)))[::-1])
+    places = np.array(coords, float)
+    if places.ndim != 2 or len(places) != n or not places.size or not np.isfinite(places).all():
+        raise ValueError(
+            f"coords needs a finite row for each of {n} scores; got shape {places.shape}."
+        )
+    if places.shape[1] == 1:
+        return np.column_stack([places, np.zeros(n)])
+    if places.shape[1] == 3:
+        panel = np.unique(places[:, 2], return_inverse=True)[1]
+        places[:, 0] += panel * (1.15 * np.ptp(places[:, 0]) + 1)
+    return places[:, :2]
+
+
+def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
+    """The best inner score of the soft-bag models of each k, with a line for each kernel."""
+    check_is_fitted(model)
+    best: dict[str, dict[Any, float]] = {}
+    for row in model.leaderboard_:
+        if row["family"] == "soft_bag":
+            line, k = best.setdefault(row["params"]["kernel"], {}), row["params"]["k"]
+            line[k] = max(line.get(k, -np.inf), row["inner_score"])
+    if not best:
+        raise ValueError(f"With method={model.method!r}, the leaderboard has no soft-bag models.")
+    kinds = {int: 0, float: 1, str: 2}  # counts, then shares, then whole bags
+    ks = sorted({k for line in best.values() for k in line}, key=lambda k: (kinds[type(k)], k))
+    ax = _axes(ax)
+    for kernel, line in best.items():
+        ax.plot(
+            *zip(*[(x, line[k]) for x, k in enumerate(ks) if k in line], strict=True),
+            "o-",
+            label=kernel,
+        )
+    ax.axvline(ks.index(model.best_k_), color="0.6", linestyle=":", label="least log loss")
+    ax.set_xticks(range(len(ks)), [f"{k:.0%}" if isinstance(k, float) else str(k) for k in ks])
+    ax.set(xlabel="k: top instances of a bag, as a count or a share", ylabel=_score_name(model))
+    ax.legend()
+    return ax
+
+
+def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
+    """The inner scores of the n best models and of all in the blend, with their weights in it."""
+    check_is_fitted(model)
+    rows = [row for place, row in enumerate(model.leaderboard_) if place < n or row["weight"]]
+    ax = _axes(ax, figsize=(9, 1 + 0.3 * len(rows)))
+    for y, row in enumerate(rows):
+        colour, score = f"C{FAMILIES.index(row['family'])}", row["inner_score"]
+        ax.plot(score, y, "o", color=colour, fillstyle="full" if row["weight"] else "none")
+        if row["weight"]:
+            ax.annotate(f"{row['weight']:.0%}", (score, y), (7, -3), textcoords="offset points")
+    ax.set_yticks(range(len(rows)), map(describe, rows), fontsize="small", parse_math=False)
+    ax.set(xlabel=f"{_score_name(model)}; filled: in the blend, with its weight", xmargin=0.15)
+    ax.yaxis.set_inverted(True)
+    ax.grid(axis="y", color="0.92")
+    return ax
+
+
+def _score_name(model: AutoMIL) -> str:
+    name = model.scoring or "accuracy"
+    return f"inner {name if isinstance(name, str) else 'score'} (not a test result)"
+
+
+def _axes(ax: Any, **options: Any) -> Any:
+    if ax is None:
+        _, ax = need("matplotlib.pyplot", "Plotting").subplots(layout="constrained", **options)
+    return ax
