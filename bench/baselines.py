@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -24,8 +24,12 @@ def pool(bags: Any) -> np.ndarray:
 
 
 def pooled_svc() -> Pipeline:
-    grid = {"svc__C": [1, 10, 100], "svc__gamma": [0.1, 0.3, 1, 3]}
-    search = GridSearchCV(make_pipeline(UnitVariance(), SVC()), grid, cv=5)
+    grid = {"svc__C": [1, 3, 10, 100], "svc__gamma": [0.1, 0.3, 1, 2]}
+    search = GridSearchCV(
+        make_pipeline(UnitVariance(), SVC()),
+        grid,
+        cv=StratifiedKFold(5, shuffle=True, random_state=0),
+    )
     return make_pipeline(FunctionTransformer(pool), search)
 
 

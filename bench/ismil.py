@@ -17,18 +17,21 @@ def corel() -> None:
     """Accuracy over five 50/50 splits, tuned on the training half"""
     header("", "COREL 1000", "COREL 2000")
     published = ISMIL(prototypes="positive", update="dual", standardize=False, n_jobs=1)
+    grid = {
+        "standardize": [True, "pareto"],
+        "bandwidth": [None, 0.15],
+        "gamma": [1, 1.5],
+        "C": [0.5, 1],
+    }
     models = {
         "`ISMIL`, defaults": (ISMIL(n_jobs=1), {}),
-        "`ISMIL`, C and gamma tuned": (
-            ISMIL(n_jobs=1),
-            {"C": [0.25, 0.5, 1, 2], "gamma": [0.75, 1.1, 1.5]},
-        ),
+        "`ISMIL`, tuned": (ISMIL(n_jobs=1), grid),
         "`ISMIL` as published, C tuned": (published, {"C": [1, 4, 16, 64]}),
         "`MILES`, defaults": (MILES(n_jobs=1), {}),
     }
     inner = StratifiedKFold(5, shuffle=True, random_state=0)
-    for name, (model, grid) in models.items():
-        search = GridSearchCV(model, grid, cv=inner) if grid else model
+    for name, (model, own) in models.items():
+        search = GridSearchCV(model, own, cv=inner) if own else model
         sets = (load(data) for data in ("corel1000", "corel2000"))
         row(name, *(percent(cross_val_score(search, *s, cv=FIVE_HALVES, n_jobs=-1)) for s in sets))
 

@@ -53,7 +53,7 @@ def classic() -> None:
     ks = [1, 2, 4, 8, "all"]
     grids = {
         "Uniform weights": {"k": ks},
-        "GMM weights": {"k": ks, "weighting": ["gmm"]},
+        "GMM weights": {"k": ks[1:], "weighting": [GMMWeights(4)]},
         **{f"k = {k}": {"k": [k]} for k in ks},
     }
     for name, grid in grids.items():

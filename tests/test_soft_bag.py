@@ -133,3 +133,13 @@ def test_stopping_early_warns():
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         SoftBagSVM(**options).fit(BAGS, Y)
+
+
+@pytest.mark.parametrize(("standardize", "power"), [(True, 1), ("pareto", 0.5)])
+def test_standardize_equals_scaling_by_hand(standardize, power):
+    bags = [bag * [1, 10, 100, 0.1, 3] for bag in BAGS]
+    spread = np.vstack(bags).std(axis=0)
+    scaled = [bag / spread**power / np.linalg.norm(spread ** (1 - power)) for bag in bags]
+    model = SoftBagSVM("all", kernel="linear", standardize=standardize, tol=1e-8).fit(bags, Y)
+    expected = linear(k="all", tol=1e-8).fit(scaled, Y).decision_function(scaled)
+    assert_allclose(model.decision_function(bags), expected, atol=1e-3)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from ._types import Array, Floats, Indices
 R = TypeVar("R")
 A = TypeVar("A", bound=Array)
 
+Standardize = bool | Literal["pareto"]
 UNIFORM: Floats = np.empty(0)  # instance weights that are all the same
 
 
@@ -50,7 +51,7 @@ class Statistics:
     def of(cls, bags: Bags) -> "Statistics":
         def reduce(block: Block, part: Part) -> tuple[Floats, Floats, Floats]:
             mean, variance, low, _ = block.summarize(workers())
-            return mean, part.sizes @ variance, low.min(axis=1)
+            return mean, variance, low.min(axis=1)
 
         unscaled = Features(bags, Scaling.identity(bags.n_features))
         means, within, lowest = zip(*unscaled.map(reduce), strict=True)
@@ -59,13 +60,18 @@ class Statistics:
             spread = bag_means - bag_means[0]  # exactly zero in a constant column
             mean = shares @ spread
             spread -= mean
-            variance = sum(within) / bags.sizes.sum() + shares @ np.square(spread, out=spread)
+            np.square(spread, out=spread)
+            for rows, values in zip(
+                offsets_of(np.array(list(map(len, within)))), within, strict=False
+            ):
+                spread[rows : rows + len(values)] += values
+            variance = shares @ spread  # summed at once, so the size of the parts changes no bit
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
         return cls(bags, bag_means, bag_means[0] + mean, variance, join(lowest))
 
-    def scaled(self, standardize: bool) -> "Features":
-        """The bags centred, and on request with equal variances that sum to one.
+    def scaled(self, standardize: Standardize) -> "Features":
+        """The bags centred, and on request scaled to variances that sum to one.
 
         Constant columns are scaled to zero.
         """
@@ -75,7 +81,8 @@ class Statistics:
         varies = self.variance > np.finfo(precision).tiny
         scale = varies.astype(float)
         if standardize:
-            scale[varies] = (self.variance[varies] * varies.sum()) ** -0.5
+            scale[varies] = self.variance[varies] ** (-0.25 if standardize == "pareto" else -0.5)
+            scale /= np.sqrt(self.variance @ scale**2) or 1
         return Features(self.bags, Scaling(center, scale), self)
 
     def histograms(self) -> "Features":

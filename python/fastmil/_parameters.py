@@ -38,6 +38,7 @@ def at_least(low: int) -> Rule:
 
 NONE = Rule(lambda v: v is None, "None")
 FLAG = Rule(lambda v: isinstance(v, bool | np.bool_), "True or False")
+STANDARDIZE = FLAG | one_of("pareto")
 FUNCTION = Rule(callable, "a function")
 COUNT = at_least(1)
 NUMBER = Rule(_is_number, "a number")

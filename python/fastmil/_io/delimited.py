@@ -52,6 +52,7 @@ class Delimited:
         if not (width := _usual_width(rows)):
             raise ValueError(f"there is no table in its first {SAMPLE_ROWS} lines.")
         self._skip = next(i for i, row in enumerate(rows) if _starts_table(row, width))
+        self._padding = max(len(line) - len(line.rstrip(self.sep + ' "')) for line in lines)
         self.first, self._below = rows[self._skip], rows[self._skip + 1 :]
 
     def read(self, header: bool, text_columns: Iterable[int]) -> Any:
@@ -64,6 +65,7 @@ class Delimited:
         rows = self._below if header else [self.first, *self._below]
         cells = [cell for row in rows for j, cell in enumerate(row) if j not in text]
         width = len(self.first)
+        room = width + self._padding + 1  # lines may end in separators
         with warnings.catch_warnings(), self.dialect.open(self.path) as file:
             warnings.simplefilter("ignore", pandas.errors.DtypeWarning)  # reported with its place
             for _ in range(skip):
@@ -73,7 +75,7 @@ class Delimited:
                     file,
                     sep=r"\s+" if self.sep == " " else self.sep,
                     header=None,
-                    names=range(width + 1),  # one more, for a separator at the end of a line
+                    names=range(room),
                     dtype=dict.fromkeys(text, "str"),
                     decimal=self.dialect.decimal or _decimal_mark(cells),
                     keep_default_na=False,
@@ -88,8 +90,9 @@ class Delimited:
             raise _too_long(skip + 1, width)
         frame.index += skip + 1
         frame.index.name = "line"
-        if (extra := frame.pop(width).dropna()).size:
+        if (extra := frame.iloc[:, width:].dropna(how="all")).size:
             raise _too_long(extra.index[0], width)
+        frame = frame.iloc[:, :width]
         if frame[0].isna().any():
             frame = frame.dropna(how="all")
         frame.columns = self.first if header else range(1, width + 1)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import operator
 import os
 import warnings
 import zipfile
@@ -26,6 +27,7 @@ from .errors import FileError, naming
 
 FORMAT, VERSION, MANIFEST = "fastmil model", 1, "model.json"
 ESTIMATORS = {kind.__name__: kind for kind in (AutoMIL, BagPooler, ISMIL, MILES, SoftBagSVM)}
+SAMPLE_ROWS = 7  # of the bag that tries a model out; an odd number exposes more wrong shapes
 PRIVATE_STATE = ("_model", "_task", "_order", "_label_names")
 
 
@@ -120,14 +122,14 @@ def _array(data: bytes) -> Array:
 def _try_out(model: Any, file_size: int) -> None:
     """Score one bag. Every entry to the core checks that its sizes belong together."""
     model._check_parameters()
-    if not isinstance(model, BagClassifier):
+    if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagClassifier):
         return
     if not 0 < model.n_features_in_ < file_size:
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
-    bags, classes = np.zeros((1, 1, model.n_features_in_)), len(model.classes_)
+    bags, classes = np.zeros((1, SAMPLE_ROWS, model.n_features_in_)), len(model.classes_)
     with np.errstate(all="ignore"):
-        shapes = {model.decision_function(bags).shape, model.instance_scores(bags)[0].shape}
+        shapes = {model.decision_function(bags).shape, model.instance_scores(bags)[0][:1].shape}
     expected = {"binary": (1,), "multiclass": (1, classes), "multilabel": (1, classes)}[model._task]
     ordered = sorted(model._order) == list(range(classes)) and classes >= 2
     if shapes != {expected} or not ordered or len(names) != model.n_features_in_:

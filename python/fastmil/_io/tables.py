@@ -1,5 +1,6 @@
 """Tables with one row an instance: CSV, TSV, Parquet and C4.5."""
 
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from .dataset import Dataset, bag_labels, combine
 from .delimited import Delimited, Dialect, is_number
 
 BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
+_QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")
 LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")
 
 
@@ -136,11 +138,9 @@ def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset
 
 
 def _all_words(values: Any) -> bool:
-    """Names, as opposed to numbers in a form that was not understood, such as '5%' or '1 200'."""
+    """Names, as opposed to numbers in a form that was not understood, such as '5 mg' or '1 200'."""
     cells = values.dropna().unique()
     return len(cells) > 0 and all(
-        isinstance(cell, str)
-        and not is_numeric(cell)
-        and any(c.isalpha() or c == "_" for c in cell)
+        isinstance(cell, str) and not is_numeric(cell) and not _QUANTITY.fullmatch(cell)
         for cell in cells
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._bags import Bags
 from .._distances import Distance, nearest
-from .._features import Statistics
+from .._features import Standardize, Statistics
 from .._gauss import METHOD
 from .._labels import Targets
 from .._parameters import COUNT, NONE, POSITIVE, generator, one_of
@@ -44,8 +44,8 @@ class ISMIL(PrototypeClassifier):
     bandwidth : float, optional
         The densities' sigma, on the features after `standardize`. By default the root of their
         mean variance.
-    standardize : bool, default=True
-        Give all features the same variance, and make its sum 1. "chi2" and functions get raw ones.
+    standardize : bool or "pareto", default=True
+        As for `SoftBagSVM`. "chi2" and functions get the raw features.
     max_prototypes, max_candidates, max_sources : int, optional
         Caps on the bags that give a prototype, on the instances of one bag that may become it, and
         on the instances behind the densities. By default only large inputs are capped.
@@ -106,7 +106,7 @@ class ISMIL(PrototypeClassifier):
         update: str = "primal",
         kde: str = "auto",
         bandwidth: float | None = None,
-        standardize: bool = True,
+        standardize: Standardize = True,
         max_prototypes: int | None = None,
         max_candidates: int | None = None,
         max_sources: int | None = None,

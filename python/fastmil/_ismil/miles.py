@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._bags import Bags
 from .._distances import Distance, nearest
-from .._features import Statistics, sample_evenly
+from .._features import Standardize, Statistics, sample_evenly
 from .._labels import Targets
 from .._parameters import generator
 from .._threads import workers
@@ -39,8 +39,8 @@ class MILES(PrototypeClassifier):
         2 / the mean distance between instances.
     metric : "sqeuclidean", "euclidean", "chi2" or function, default="sqeuclidean"
         As for `ISMIL`.
-    standardize : bool, default=True
-        Give all features the same variance, and make its sum 1. "chi2" and functions get raw ones.
+    standardize : bool or "pareto", default=True
+        As for `SoftBagSVM`. "chi2" and functions get the raw features.
     max_prototypes : int, optional
         The most instances to choose from, drawn evenly over the bags. By default 16,384, or fewer
         past 2,048 bags.
@@ -71,7 +71,7 @@ class MILES(PrototypeClassifier):
         *,
         gamma: float | None = None,
         metric: Distance = "sqeuclidean",
-        standardize: bool = True,
+        standardize: Standardize = True,
         max_prototypes: int | None = None,
         pos_label: Any = None,
         class_weight: Any = None,

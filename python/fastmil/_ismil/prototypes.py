@@ -12,7 +12,7 @@ from .._distances import Distance, inverse_mean_distance, nearest
 from .._features import Features, Scaling, Statistics, join
 from .._kernel import Kernel
 from .._labels import Targets
-from .._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, Rule, one_of
+from .._parameters import COUNT, FUNCTION, NONE, POSITIVE, STANDARDIZE, Rule, one_of
 from .._types import Floats, Indices
 
 SIMILARITIES_AT_ONCE = 1 << 25  # bags × prototypes
@@ -59,7 +59,7 @@ class PrototypeClassifier(BagClassifier):
         "C": POSITIVE,
         "gamma": NONE | POSITIVE,
         "metric": one_of("euclidean", "sqeuclidean", "chi2") | FUNCTION,
-        "standardize": FLAG,
+        "standardize": STANDARDIZE,
         "max_prototypes": NONE | COUNT,
     }
     metric: Distance

@@ -10,9 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags
 from .._base import BagClassifier
-from .._features import UNIFORM, Statistics
+from .._features import UNIFORM, Standardize, Statistics
 from .._labels import Targets
-from .._parameters import COUNT, FLAG, FUNCTION, NONE, POSITIVE, SHARE, Rule, generator, one_of
+from .._parameters import (
+    COUNT,
+    FUNCTION,
+    NONE,
+    POSITIVE,
+    SHARE,
+    STANDARDIZE,
+    Rule,
+    generator,
+    one_of,
+)
 from .._progress import Progress, progress_bar
 from .._types import Floats, Seed
 from .._witness import Side, solve_sides
@@ -50,8 +60,9 @@ class SoftBagSVM(BagClassifier):
     init : {"auto", "mean", "density"}, default="auto"
         Start from the bag means, or from the instances least like those of negative bags. "auto"
         tries further starts while bags are large and the fit is poor, and keeps the best.
-    standardize : bool, default=True
-        Give all features the same variance, and make its sum 1. Ignored by "chi2".
+    standardize : bool or "pareto", default=True
+        Divide each feature by its standard deviation, or for "pareto" by the root of that, and
+        make the variances sum to 1. Ignored by "chi2".
     pos_label : label, optional
         Of two classes, the one whose bags hold the witnesses. By default 1 for 0/1, ±1 and boolean
         labels; other labels are tried both ways.
@@ -97,7 +108,7 @@ class SoftBagSVM(BagClassifier):
         | Rule(lambda value: isinstance(value, GMMWeights), "GMMWeights")
         | FUNCTION,
         "init": one_of("auto", "mean", "density"),
-        "standardize": FLAG,
+        "standardize": STANDARDIZE,
         "tol": POSITIVE,
         "max_iter": COUNT,
     }
@@ -112,7 +123,7 @@ class SoftBagSVM(BagClassifier):
         n_components: int = 400,
         weighting: str | GMMWeights | WeightFunction = "uniform",
         init: str = "auto",
-        standardize: bool = True,
+        standardize: Standardize = True,
         pos_label: Any = None,
         class_weight: Any = None,
         tol: float = 1e-3,

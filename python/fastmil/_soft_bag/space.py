@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._distances import inverse_mean_distance
-from .._features import Features, Statistics
+from .._features import Features, Standardize, Statistics
 from .._kernel import Nystroem
 from .._types import Floats
 from .model import Scorer
@@ -22,7 +22,7 @@ class Space:
         self,
         statistics: Statistics,
         kernel: str,
-        standardize: bool,
+        standardize: Standardize,
         gamma: float | None,
         n_components: int,
         rng: np.random.Generator,

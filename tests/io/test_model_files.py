@@ -1,0 +1,149 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold
+
+import fastmil
+from fastmil import ISMIL, MILES, AutoMIL, BagPooler, Bags, GMMWeights, SoftBagSVM
+from samples import multilabel, planted
+
+BAGS, Y = planted(24, n_classes=3)
+RELEASED = sorted((Path(__file__).parent.parent / "models").glob("*/*.fastmil"))
+
+
+def outputs(model, bags):
+    if isinstance(model, BagPooler):
+        return model.transform(bags).ravel()
+    return np.r_[
+        model.decision_function(bags).ravel(), np.concatenate(model.instance_scores(bags), None)
+    ]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SoftBagSVM(np.float32(0.3), weighting=GMMWeights(2)),
+        SoftBagSVM("all", kernel="linear", class_weight="balanced"),
+        ISMIL(prototypes="positive"),
+        MILES(),
+        AutoMIL(cv=2),
+        AutoMIL("chamfer", cv=2),
+        BagPooler(("std", "max")),
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel"])
+def test_a_loaded_model_is_the_saved_one(tmp_path, model, task):
+    names = np.array(["é", "=1+1", "007"], object)
+    bags, y = (
+        multilabel(30)
+        if task == "multilabel"
+        else (BAGS, names[Y] if task == "multiclass" else Y == 1)
+    )
+    bags = Bags(bags, feature_names=list("abcde")[: bags[0].shape[1]])
+    fastmil.save(model.fit(bags, y), tmp_path / "m")
+    loaded = fastmil.load(tmp_path / "m")
+    assert_array_equal(outputs(loaded, bags), outputs(model, bags))
+    assert vars(loaded).keys() == vars(model).keys()
+    assert_array_equal(getattr(loaded, "classes_", 0), getattr(model, "classes_", 0), strict=True)
+    assert repr(getattr(loaded, "leaderboard_", 0)) == repr(getattr(model, "leaderboard_", 0))
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_files_of_every_release_still_open(path):
+    with np.load(path.parent / "expected.npz") as expected:
+        bags = Bags.from_offsets(expected["X"], expected["offsets"])
+        assert_allclose(outputs(fastmil.load(path), bags), expected[path.stem], atol=1e-4)
+
+
+def test_there_is_a_kept_file_for_every_estimator():
+    assert {type(fastmil.load(path)) for path in RELEASED} == {
+        SoftBagSVM,
+        ISMIL,
+        MILES,
+        AutoMIL,
+        BagPooler,
+    }
+
+
+def test_what_cannot_be_saved_leaves_the_old_file(tmp_path):
+    (tmp_path / "m").write_text("old")
+    with pytest.raises(TypeError, match=r"function of your own.* pickle"):
+        fastmil.save(ISMIL(metric=cdist).fit(BAGS, Y), tmp_path / "m")
+    with pytest.raises(NotFittedError):
+        fastmil.save(ISMIL(), tmp_path / "m")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_splitter_is_dropped_with_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match="cv is saved as 5"):
+        fastmil.save(AutoMIL("pooled", cv=KFold(2)).fit(BAGS, Y), tmp_path / "m")
+
+
+def rewrite(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+
+
+def test_foreign_and_newer_files(tmp_path):
+    (tmp_path / "m").write_text("label,bag\n")
+    with pytest.raises(ValueError, match="is not a fastmil model file"):
+        fastmil.load(tmp_path / "m")
+    rewrite(
+        RELEASED[0], tmp_path / "m", lambda _, data: data.replace(b'"version": 1', b'"version": 99')
+    )
+    with pytest.raises(ValueError, match=r"format version 99.* upgrade fastmil"):
+        fastmil.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_damage_ends_in_the_same_model_or_an_error(tmp_path, rng, path):
+    original, bags = path.read_bytes(), np.ones((1, 2, 5))
+    expected, errors = outputs(fastmil.load(path), bags), []
+    for trial in range(60):
+        data, place = bytearray(original), rng.integers(len(original))
+        data[place] ^= 1 << rng.integers(8)
+        (tmp_path / "m").write_bytes(data if trial % 3 else original[:place])
+        try:
+            assert_array_equal(outputs(fastmil.load(tmp_path / "m"), bags), expected)
+        except ValueError as error:
+            errors.append(str(error))
+    assert len(errors) >= 20
+    assert all("is damaged" in text or "not a fastmil model" in text for text in errors)
+
+
+def leaves(node):
+    for key, value in enumerate(node) if isinstance(node, list) else node.items():
+        if key != "leaderboard_":
+            yield from leaves(value) if isinstance(value, list | dict) else [(node, key)]
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_an_edited_manifest_gives_a_working_model_or_an_error(tmp_path, rng, path):
+    values, refused = [0, 1, 2, 5, 9, -1, 10**12, 0.5, "all", None, []], 0
+
+    def edit(name, data):
+        if name != "model.json":
+            return data
+        manifest = json.loads(data)
+        places = list(leaves(manifest))
+        node, key = places[rng.integers(len(places))]
+        node[key] = values[rng.integers(len(values))]
+        return json.dumps(manifest)
+
+    for _ in range(80):
+        rewrite(path, tmp_path / "m", edit)
+        try:
+            model = fastmil.load(tmp_path / "m")
+        except ValueError:
+            refused += 1
+        else:
+            assert model.n_features_in_ != 5 or outputs(model, np.zeros((2, 3, 5))).size
+    assert refused > 10

@@ -1,0 +1,204 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import make_scorer, recall_score, roc_auc_score
+from sklearn.model_selection import (
+    KFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    cross_val_score,
+)
+from sklearn.pipeline import make_pipeline
+
+import fastmil
+from fastmil import AutoMIL, BagPooler, Bags, SoftBagSVM
+from fastmil._auto import estimator
+from fastmil.datasets import load_musk1, make_mixture_bags, make_soft_bags
+from oracles import distance_matrix
+from samples import multilabel, planted, ragged, rare_witnesses
+
+BAGS, Y = planted()
+NEW_BAGS, NEW_Y = planted(200, seed=1)
+
+
+def patients(rng, n=40):
+    """Three near copies of each patient's bag, and labels that have nothing to do with them."""
+    groups = np.repeat(np.arange(n), 3)
+    originals = ragged(rng, n, 8)
+    return [originals[g] + 0.01 * rng.standard_normal(8) for g in groups], groups % 2, groups
+
+
+@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled", "chamfer"])
+def test_each_family_learns_and_still_points_at_instances(method):
+    model = fastmil.fit(BAGS, Y, method=method)
+    assert {row["family"] for row in model.leaderboard_} == {method}
+    assert sum(row["weight"] for row in model.blend_) == pytest.approx(1)
+    assert model.score(NEW_BAGS, NEW_Y) > 0.85
+    tops = model.top_instances(NEW_BAGS)
+    assert np.mean([tops[b][0] == len(NEW_BAGS[b]) - 1 for b in range(1, 200, 2)]) > 0.9
+
+
+def test_the_chamfer_model_is_its_formula():
+    model = fastmil.fit(BAGS, Y, method="chamfer")._model.members[0]
+
+    def distance(a, b):
+        matrix = distance_matrix(model.scaling(a), model.scaling(b), "euclidean")
+        return matrix.min(axis=0).mean() + matrix.min(axis=1).mean()
+
+    kernel = np.exp([[-model.gamma * distance(a, b) for b in BAGS] for a in NEW_BAGS[:5]])
+    assert_allclose(model.bag_scores(Bags(NEW_BAGS[:5])), kernel @ model.dual.T + model.bias)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_calibrated_and_agree_with_predictions(n_classes):
+    model = fastmil.fit(*planted(150, n_classes=n_classes, shift=2.5))
+    bags, y = planted(3000, n_classes=n_classes, shift=2.5, seed=1)
+    p = model.predict_proba(bags)
+    assert_allclose(p.sum(axis=1), 1)
+    assert_array_equal(p.argmax(axis=1), model.predict(bags))
+    assert p.max(axis=1).mean() == pytest.approx(np.mean(p.argmax(axis=1) == y), abs=0.08)
+
+
+def test_multilabel_probabilities():
+    bags, Y = multilabel()
+    model = fastmil.fit(bags, Y)
+    assert_array_equal(model.predict_proba(bags) > 0.5, model.predict(bags))
+
+
+def test_a_class_that_is_never_predicted_warns_and_balancing_finds_it(rng):
+    bags, y = [np.ones((2, 2))] * 100, np.arange(100) % 10 == 0
+    with pytest.warns(UserWarning, match='predicted as True .* class_weight="balanced"'):
+        assert fastmil.fit(bags, y).predict_proba(bags)[0, 1] == pytest.approx(0.1, abs=0.03)
+    balanced = fastmil.fit(bags, y, class_weight="balanced")
+    assert balanced.predict_proba(bags)[0, 1] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_two_bags_a_class(n_classes):
+    bags, y = planted(2 * n_classes, n_classes=n_classes, shift=30)
+    assert fastmil.fit(bags, y).score(bags, y) == 1
+
+
+def test_the_best_k_passes_the_witnesses_of_negative_bags():
+    bags, y = make_soft_bags(100, 100, positive_share=0.6, negative_share=0.4, random_state=0)
+    k = fastmil.fit(bags, y).best_k_
+    assert k == "all" or (k if k > 1 else 20 * k) > 8
+
+
+def test_witnesses_that_no_line_separates():
+    model = fastmil.fit(*make_mixture_bags(random_state=0))
+    bags, _, truth = make_mixture_bags(return_instance_labels=True, random_state=1)
+    assert roc_auc_score(np.ravel(truth), np.ravel(model.instance_scores(bags))) > 0.98
+
+
+def test_rare_witnesses_in_large_bags_whichever_class_has_them():
+    X, y, truth = rare_witnesses(80, 1000, 16, 0.005, shift=9)
+    model = fastmil.fit(X[:40], 1 - y[:40], cv=3)
+    assert model.pos_label_ == 0
+    assert model.score(X[40:], 1 - y[40:]) >= 0.95
+    assert roc_auc_score(truth[40:].ravel(), np.ravel(model.instance_scores(X[40:]))) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:No bag was predicted")
+def test_groups_keep_the_inner_scores_honest(rng):
+    bags, y, groups = patients(rng)
+    leaky, honest = (fastmil.fit(bags, y, method="pooled", groups=g) for g in (None, groups))
+    assert leaky.leaderboard_[0]["inner_score"] > 0.9 > 0.75 > honest.leaderboard_[0]["inner_score"]
+    carried = fastmil.fit(Bags(bags, groups=groups), y, method="pooled")
+    assert carried.leaderboard_ == honest.leaderboard_
+    with pytest.raises(ValueError, match="on both sides of a fold"):
+        fastmil.fit(bags, y, groups=groups, cv=[(np.arange(100), np.arange(100, 120))])
+
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0),
+        ShuffleSplit(2, test_size=0.4, random_state=0),
+        list(KFold(3).split(Y)),
+    ],
+)
+def test_the_user_s_folds(cv):
+    assert fastmil.fit(BAGS, Y, cv=cv).score(NEW_BAGS, NEW_Y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "scoring", ["roc_auc", "neg_log_loss", make_scorer(recall_score, pos_label="b")]
+)
+def test_scoring_ranks_the_leaderboard(scoring):
+    model = fastmil.fit(BAGS, np.array(["b", "a"])[Y], scoring=scoring, method="pooled")
+    scores = [row["inner_score"] for row in model.leaderboard_]
+    assert scores == sorted(scores, reverse=True)
+    if scoring == "neg_log_loss":
+        assert_allclose(scores, [-row["inner_log_loss"] for row in model.leaderboard_], atol=1e-9)
+    else:
+        assert scores[0] > 0.9
+
+
+def test_a_spent_budget_leaves_one_working_model():
+    model = fastmil.fit(BAGS, Y, time_budget=1e-9)
+    assert {row["params"]["k"] for row in model.leaderboard_} == {"all"}
+    assert model.score(NEW_BAGS, NEW_Y) > 0.65
+    assert len(model.instance_scores(BAGS)) == 60
+
+
+def test_many_bags_are_searched_on_a_sample_that_keeps_the_priors(monkeypatch):
+    monkeypatch.setattr(estimator, "MAX_BAGS", 120)
+    bags, y = planted(2000, n_classes=5, shift=3)
+    model = fastmil.fit(bags[:1000], y[:1000] == 1)
+    assert model.predict_proba(bags[1000:])[:, 1].mean() == pytest.approx(0.2, abs=0.05)
+    assert model.score(bags[1000:], y[1000:] == 1) > 0.85
+
+
+def test_it_tells_what_it_found_and_stays_quiet(capfd):
+    model = fastmil.fit(*load_musk1())
+    assert capfd.readouterr() == ("", "")
+    assert len(repr(model)) < 160
+    assert f"best k: {model.best_k_}" in repr(model)
+    assert repr(AutoMIL(cv=3)) == "AutoMIL(cv=3)"
+    best = next(row for row in model.leaderboard_ if row["family"] == "soft_bag")
+    assert SoftBagSVM(**best["params"]).fit(*load_musk1()).k == model.best_k_
+
+
+def test_a_class_of_one_bag_is_refused():
+    with pytest.raises(ValueError, match="but 'rare' has one"):
+        fastmil.fit(BAGS[:4], ["x", "rare", "x", "x"])
+
+
+def test_pooler_equals_numpy_and_names_its_columns():
+    pooler = BagPooler(["max", "std", "mean", "min"]).fit(Bags(BAGS, feature_names=list("abcde")))
+    expected = [np.r_[b.max(0), b.std(0), b.mean(0), b.min(0)] for b in BAGS]
+    assert_allclose(pooler.transform(BAGS), expected, atol=1e-12)
+    assert pooler.get_feature_names_out()[[0, 6]].tolist() == ["max(a)", "std(b)"]
+    with pytest.raises(ValueError, match="statistics must be"):
+        BagPooler("mode").fit(BAGS)
+
+
+@pytest.mark.parametrize(
+    "model", [SoftBagSVM(), make_pipeline(BagPooler(), RandomForestClassifier(10, random_state=0))]
+)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_evaluate_equals_scikit_learn(model, n_classes):
+    bags, y = planted(n_classes=n_classes, shift=2)
+    result = fastmil.evaluate(model, bags, y, cv=3, n_repeats=2)
+    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=0)
+    names = {"accuracy": "accuracy", "balanced_accuracy": "balanced_accuracy"}
+    for name, scoring in (names | ({"auc": "roc_auc"} if n_classes == 2 else {})).items():
+        expected = cross_val_score(model, bags, y, cv=cv, scoring=scoring)
+        assert_allclose(result.folds[name], expected)
+        assert getattr(result, name + "_std") == pytest.approx(expected.std())
+    assert f"{result.auc:.3f}" in repr(result)
+
+
+def test_evaluate_keeps_groups_together_and_takes_several_labels(rng):
+    bags, y, groups = patients(rng)
+    leaky, honest = (fastmil.evaluate(SoftBagSVM(C=100), bags, y, groups=g) for g in (None, groups))
+    assert leaky.accuracy > 0.9 > 0.7 > honest.accuracy
+    assert fastmil.evaluate(SoftBagSVM(), *multilabel(), cv=3).auc > 0.95
+
+
+def test_benchmark_accuracy(benchmark_set):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    assert fastmil.evaluate(AutoMIL(), *benchmark_set("elephant"), cv=folds).accuracy > 0.85
