@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import cloudpickle
 import h5py
@@ -20,7 +21,7 @@ from common import CACHE, header, main, row, timed
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._io.cluster import ClusterStore
 from fastmil._io.sources import Source
-from fastmil._soft_bag import estimator
+from fastmil._soft_bag import solving
 from slides import make_cohort, make_slide
 
 TILES, D, TEST = 8000, 1024, range(400, 440)
@@ -82,18 +83,15 @@ def cohort() -> None:
 
 
 def objective() -> None:
-    """The linear model's objective from files, and in memory with every pass over all tiles"""
-    header("Slides", "From files", "In memory")
-    for n in (40, 400):
+    """The linear model's objective"""
+    header("Slides", "From files", "In memory", "In memory, with no shortlist")
+    for n in (40, 200):
         files, y = Bags.from_files(slide_files(range(n))), np.arange(n) % 2
-        streamed = SoftBagSVM(kernel="linear").fit(files, y)
-        X = np.empty((n, TILES, D), np.float16)
-        for out, bag in zip(X, files, strict=True):
-            out[:] = bag
-        pays, estimator.pays = estimator.pays, lambda *_, **__: False
-        plain = SoftBagSVM(kernel="linear").fit(X, y)
-        estimator.pays = pays
-        row(n, *(f"{model.objective_history_[-1]:.2f}" for model in (streamed, plain)))
+        loaded, model = Bags(list(files)), SoftBagSVM(kernel="linear")
+        values = [model.fit(bags, y).objective_history_[-1] for bags in (files, loaded)]
+        with mock.patch.object(solving, "pays", return_value=False):
+            values.append(model.fit(loaded, y).objective_history_[-1])
+        row(n, *(f"{value:.2f}" for value in values))
 
 
 def extremes() -> None:

@@ -14,7 +14,7 @@ import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._io import cluster
 from fastmil._io.sources import Source
-from fastmil._soft_bag import estimator
+from fastmil._soft_bag import solving
 from oracles import hinge_objective, top_mean
 from samples import rare_witnesses
 
@@ -52,7 +52,7 @@ def test_a_shortlist_reaches_the_objective_of_all_the_data(
     scores = np.array([top_mean(bag @ model.coef_[0], k) for bag in X]) + model.intercept_
     found = model.objective_history_[-1]
     assert found == pytest.approx(hinge_objective(model.coef_, scores, 2 * Y - 1, 0.05), rel=1e-3)
-    monkeypatch.setattr(estimator, "pays", lambda *_, **__: False)
+    monkeypatch.setattr(solving, "pays", lambda *_: False)
     assert found == pytest.approx(model.fit(X, Y).objective_history_[-1], rel=0.01)
 
 

@@ -1,5 +1,6 @@
 """The columns of a data frame as ids and as numbers. Errors name the row by the frame's index."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,6 +8,11 @@ import numpy as np
 
 from ._convert import float_type, listing
 from ._types import Array, Floats, Indices
+
+
+def tidy(text: str) -> str:
+    """Without outer spaces, and with accents composed: macOS stores file names decomposed."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def simplify(name: object) -> str:
@@ -40,7 +46,7 @@ def factorize(column: Any) -> tuple[Array, Indices]:
     A row without a value gets -1.
     """
     codes, values = column.factorize()
-    items = [value.strip() if isinstance(value, str) else value for value in values.tolist()]
+    items = [tidy(value) if isinstance(value, str) else value for value in values.tolist()]
     distinct = {item: None for item in items if item != ""}
     numbers = {item: number for number, item in enumerate(distinct)}
     mixed = len(set(map(type, distinct))) > 1

@@ -29,6 +29,8 @@ def write_pt(path, X):
 WRITERS = {
     "h5": write_h5,
     "one-row chunks": lambda path, X: write_h5(path, X.astype("f4"), chunks=(1, 3)),
+    "ragged chunks": lambda path, X: write_h5(path, X[None], chunks=(1, 2, 3)),
+    "split rows": lambda path, X: write_h5(path, X, chunks=(2, 2)),
     "feats": lambda path, X: write_h5(path, X[None].astype("f2"), "feats", compression="gzip"),
     "npy": lambda path, X: np.save(f"{path}.npy", X),
     "Fortran uint8": lambda path, X: np.save(f"{path}.npy", X.astype("u1", order="F")),
@@ -116,3 +118,8 @@ def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(ImportError, match="Run: pip install h5py"):
         fastmil.read(tmp_path)
+
+
+def test_accents_match_however_they_are_stored(tmp_path):
+    np.save(tmp_path / "Mu\u0308ller.npy", np.ones((1, 1)))
+    assert fastmil.read(tmp_path, labels={"M\u00fcller": 1})[0].ids.tolist() == ["M\u00fcller"]

@@ -40,7 +40,7 @@ class Trials:
         self.search, self.sides, self.sizes = search, sides, search.bags.sizes
         self.costs = search.costs.reshape(-1, len(self.sizes))
         powers = (1, 2, 4, 8, 16, 32)
-        paying = [k for k in powers if pays(search.bags, top_counts(k, self.sizes), dear=True)]
+        paying = [k for k in powers if pays(search.bags, top_counts(k, self.sizes))]
         self.shortlist_k = max(paying, default=0)
         # One job then keeps all threads busy, and one kernel map is all that should be held.
         self.large = bool(paying) or self.sizes.sum() > 50_000
@@ -140,7 +140,7 @@ class Trials:
             if short and self._shortlist is None:
                 costs = np.vstack([side * self.costs for side in self.sides])
                 k = top_counts(self.shortlist_k, self.sizes)
-                self._shortlist = Shortlist(space.whole, costs, k, search.rng())
+                self._shortlist = Shortlist(space.whole, costs, k, True, search.rng())
             space.shortlist = self._shortlist if short else None
             _ = space.features.bag_means  # mapped once, not by each thread
         return space

@@ -1,5 +1,6 @@
 """Runs a command, and turns its errors and warnings into single lines."""
 
+import io
 import json
 import os
 import re
@@ -17,6 +18,8 @@ _OPTIONS = "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|sep|decimal
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     memory = getattr(args, "memory", None)
     try:
         with warnings.catch_warnings(), memory_limit(memory) if memory else nullcontext():

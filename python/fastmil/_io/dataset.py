@@ -1,5 +1,6 @@
 """What every reader returns, and labels as files spell them."""
 
+import unicodedata
 import warnings
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from .._bags import Bags, number_by_appearance
 from .._convert import listing
-from .._frames import is_numeric, per_bag
+from .._frames import is_numeric, per_bag, tidy
 from .._store import offsets_of
 from .._types import Array, Indices
 
@@ -25,7 +26,7 @@ def bag_labels(values: Array, codes: Indices, ids: Array, numbers: Indices) -> A
 
     Text that spells whole numbers, or true and false, becomes them.
     """
-    texts = [str(value).strip() for value in values.tolist()]
+    texts = [tidy(str(value)) for value in values.tolist()]
     present = np.array([text.casefold() not in MISSING for text in texts], bool)
     if not present.any():
         return None
@@ -77,10 +78,11 @@ def _parse(texts: list[str]) -> Array:
         whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
         return numbers.astype(np.int64) if whole else numbers
     spellings: dict[str, str] = {}
-    for text, key in zip(texts, folded, strict=True):
+    for text in texts:
+        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
         if spellings.setdefault(key, text) != text:
             raise ValueError(
-                f"the labels {spellings[key]!r} and {text!r} differ only in letter case. "
+                f"the labels {spellings[key]!r} and {text!r} differ only in letter case or form. "
                 "Spell each class one way."
             )
     return np.array(texts)

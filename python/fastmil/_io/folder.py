@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._convert import listing
-from .._frames import bag_numbers, factorize, find_column, per_bag
+from .._frames import bag_numbers, factorize, find_column, per_bag, simplify, tidy
 from .._optional import need
 from .dataset import Dataset
 from .delimited import Delimited, Dialect
@@ -70,7 +70,7 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
         others = [c for c in frame.columns if c not in (column, "")]
         labels = label_columns(others, named.label)
         if not labels and len(others) == 1 and not (join.merge or named.group):
-            labels = others
+            labels = [c for c in others if not simplify(c).endswith(("id", "case", "patient"))]
         y, label_names = read_labels(frame, labels, ids, numbers)
         groups = None
         if named.group is not None:
@@ -97,14 +97,14 @@ def _list_files(folder: Path, table: Path | None) -> dict[str, Path]:
         )
     files: dict[str, Path] = {}
     for path in binary or text:
-        if (other := files.setdefault(path.stem, path)) != path:
+        if (other := files.setdefault(tidy(path.stem), path)) != path:
             raise ValueError(f"{other} and {path} would both be the bag {path.stem!r}.")
     return files
 
 
 def _name(value: object, files: Mapping[str, Path]) -> str:
     """The file that a table's id means."""
-    text = str(value).strip()
+    text = tidy(str(value))
     bare = _EXTENSION.sub("", re.split(r"[/\\]", text)[-1])
     return text if text in files else bare
 

@@ -19,6 +19,7 @@ from .._optional import need
 from .._types import Array, Floats, Indices
 from .delimited import Delimited, Dialect, is_number
 from .errors import FileError, naming
+from .extents import Extents, hdf5_extents
 
 BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
 FEATURE_KEYS = ("features", "feats", "embeddings")
@@ -32,7 +33,7 @@ class Source:
         self.size = self.n_features = 0
         self.coords: Array | None = None
         self.feature_names: list[str] | None = None
-        self.offset: int | None = None  # where the values lie, if in one piece
+        self.extents: Extents | None = None
         self._parsed: Floats | None = None  # text is too slow to read twice
         self._checked = False
         with naming(self.path, "a bag"):
@@ -68,18 +69,15 @@ class Source:
                 )
             self.coords = np.array(coords).reshape(self.size, -1)
         if isinstance(array, np.memmap) and array.flags.c_contiguous:
-            self.offset = array.offset
-        elif hasattr(array, "id"):
-            self.offset = array.id.get_offset()
+            self.extents = Extents(np.array([array.offset]), self.size)
+        elif hasattr(array, "chunks"):
+            self.extents = hdf5_extents(array, self.size)
 
     def read_into(self, out: Floats) -> None:
         """All instances, checked for NaN the first time."""
         with self._unchanged():
-            if self.offset is not None and out.dtype == self.stored:
-                with self.path.open("rb") as file:
-                    file.seek(self.offset)
-                    if file.readinto(out.data) < out.nbytes:
-                        raise ValueError("it has been cut short.")
+            if self.extents and out.dtype == self.stored:
+                self.extents.read_into(self.path, out)
             else:
                 with self._opened() as (array, _):
                     if hasattr(array, "read_direct") and out.dtype == self.stored:

@@ -28,8 +28,7 @@ from .._types import Floats, Seed
 from .._witness import Side, solve_sides
 from .cccp import Problem
 from .model import K, SoftBagModel, top_counts
-from .shortlist import Shortlist, pays
-from .solving import Solution, run, solve
+from .solving import Solution, solve_all
 from .space import Space
 from .starts import STARTS
 from .weights import GMMWeights, WeightFunction, weigh
@@ -165,16 +164,12 @@ class SoftBagSVM(BagClassifier):
             cost = self.C * targets.weights[:, column]
             return Problem(sign, cost, k, weights, self.tol, self.max_iter)
 
-        def solve_all(sides: list[Side], progress: Progress) -> list[Solution]:
+        def solve(sides: list[Side], progress: Progress) -> list[Solution]:
             problems = [problem(*side) for side in sides]
-            if pays(bags, k, dear=self.kernel != "linear"):
-                costs = np.array([p.signed_cost for p in problems])
-                space.shortlist = Shortlist(space.whole, costs, k, np.random.default_rng(seed))
-            solvers = [solve(p, space, starts, seed, (), self.max_iter) for p in problems]
-            return [solution for (solution,) in run(space, solvers, progress.update)]
+            return solve_all(problems, space, starts, seed, progress.update)
 
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
-            witness, solutions = solve_sides(targets, partial(solve_all, progress=progress))
+            witness, solutions = solve_sides(targets, partial(solve, progress=progress))
         if not all(solution.converged for solution in solutions):
             warnings.warn(
                 f"SoftBagSVM did not converge to tol={self.tol} in max_iter={self.max_iter} "

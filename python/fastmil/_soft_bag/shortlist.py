@@ -14,9 +14,7 @@ from .._store import Part, offsets_of
 from .._threads import workers
 from .._types import Floats, Indices, Mask
 
-# In memory, fewer instances than this are read so fast that a shortlist saves nothing. It pays
-# sooner where they would be mapped by a kernel, or serve many models.
-LEAST_INSTANCES, LEAST_IF_DEAR = 1 << 20, 1 << 15
+LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
 SPARE = 64  # instances of a bag beyond its top k that one pass adds
 NOVELTY_WORK = 1 << 38  # multiply-adds
 
@@ -34,9 +32,9 @@ def room_for(bags: Bags) -> int:
     return allowance(bags._store.in_memory) // (3 * (bags.n_features * bags.dtype.itemsize + 2048))
 
 
-def pays(bags: Bags, k: Indices, dear: bool) -> bool:
+def pays(bags: Bags, k: Indices) -> bool:
     n, needed = int(bags.sizes.sum()), int(k.sum())
-    large = n >= (LEAST_IF_DEAR if dear else LEAST_INSTANCES) or not bags._store.in_memory
+    large = n >= LEAST_INSTANCES or not bags._store.in_memory
     return large and n >= 12 * needed + 2 * SPARE * len(bags) and 4 * needed <= room_for(bags)
 
 
@@ -55,9 +53,17 @@ class Shortlist:
     """`bags` are the full bags' rows `instances`, which are ascending and at least k a bag."""
 
     def __init__(
-        self, inputs: Features, signed_costs: Floats, k: Indices, rng: np.random.Generator
+        self,
+        inputs: Features,
+        signed_costs: Floats,
+        k: Indices,
+        novel: bool,
+        rng: np.random.Generator,
     ) -> None:
-        """One pass finds a random sample, and what stands out by `contrast` or as unlike a class."""
+        """One pass finds a random sample, and what stands out by `contrast`.
+
+        If `novel`, it also finds what is least like each class, which costs far more.
+        """
         self.full, self.room = inputs.bags, room_for(inputs.bags)
         self.instances: Indices = np.empty(0, np.int64)
         self._rows: Floats = np.empty((0, self.full.n_features), self.full.dtype)
@@ -66,7 +72,9 @@ class Shortlist:
         directions = np.array([contrast(inputs, row) for row in signed_costs])
         n_sources = min(256, NOVELTY_WORK // (2 * int(sizes.sum()) * self.full.n_features))
         classes = [mask for mask in (signed_costs[-1] > 0, signed_costs[-1] < 0) if mask.any()]
-        sources = [inputs[mask].sample(n_sources, rng) for mask in classes if n_sources >= 16]
+        sources = [
+            inputs[mask].sample(n_sources, rng) for mask in classes if novel and n_sources >= 16
+        ]
         gamma = self.full.n_features / inputs.total_variance / 2
         spare = self._spare(2 + len(sources) + len(directions) // 3)
         sample = np.zeros(sizes.sum(), bool)

@@ -11,11 +11,12 @@ from .._memory import allowance
 from .._threads import parallel_map
 from .._types import Floats
 from .cccp import Descent, Problem, Steps
-from .shortlist import Ranking
+from .shortlist import Ranking, Shortlist, pays
 from .space import Space
-from .starts import best_descent, means_of
+from .starts import POOR_FIT, best_descent, means_of
 
 R = TypeVar("R")
+INNER_ROUNDS = 50  # on a shortlist, between full passes
 NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
 
 
@@ -30,6 +31,42 @@ class Solution:
     @property
     def objective(self) -> float:
         return self.history[-1]
+
+
+def solve_all(
+    problems: list[Problem],
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    on_pass: Callable[[], Any],
+) -> list[Solution]:
+    """Solve problems of one k, on a shortlist if that pays. A round is then a full pass."""
+    if not pays(space.whole.bags, problems[0].k):
+        return [
+            s for (s,) in run(space, [solve(p, space, starts, seed) for p in problems], on_pass)
+        ]
+
+    def on_shortlist(some: list[Problem], novel: bool) -> list[Solution]:
+        costs, rng = np.array([p.signed_cost for p in some]), np.random.default_rng(seed)
+        space.shortlist = None  # frees the last one
+        space.release()
+        space.shortlist = Shortlist(space.whole, costs, some[0].k, novel, rng)
+        solvers = [
+            solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, (), p.max_iter)
+            for p in some
+        ]
+        return [solution for (solution,) in run(space, solvers, on_pass)]
+
+    # Looking for novel instances costs as much as several linear passes, so a linear fit waits.
+    waits = space.nystroem is None and len(starts) > 1
+    solutions = on_shortlist(problems, "density" in starts and not waits)
+    pairs = zip(problems, solutions, strict=True)
+    if waits and all(s.history[:3][-1] > POOR_FIT * p.trivial_objective for p, s in pairs):
+        retried = on_shortlist(problems, True)
+        return [
+            min(pair, key=lambda s: s.objective) for pair in zip(solutions, retried, strict=True)
+        ]
+    return solutions
 
 
 def solve(

@@ -1,0 +1,154 @@
+"""fastmil beside other MIL libraries, from bench/requirements.txt."""
+
+import time
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import sawmil
+import torch
+from milearn.network.classifier import AdditiveAttentionNetworkClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_validate
+from sklearn.preprocessing import StandardScaler
+from torchmil.models import ABMIL
+
+import fastmil
+from baselines import UnitVariance
+from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row, timed
+from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from slides import make_cohort
+
+PATIENCE = (
+    5  # epochs without a gain of 0.002 in validation loss end an attention network's training
+)
+
+
+class Peer(ClassifierMixin, BaseEstimator):
+    """Gives another library standardised features, and one thread."""
+
+    scaler = StandardScaler
+
+    def fit(self, bags: Any, y: np.ndarray) -> Self:
+        torch.set_num_threads(1)
+        self.scaler_, self.classes_ = self.scaler().fit(np.vstack(list(bags))), np.unique(y)
+        with warnings.catch_warnings(action="ignore"):
+            self.model_ = self.train([self.scaler_.transform(bag) for bag in bags], y)
+        return self
+
+    def predict(self, bags: Any) -> np.ndarray:
+        with warnings.catch_warnings(action="ignore"):
+            return 1 * self.is_positive([self.scaler_.transform(bag) for bag in bags])
+
+
+class Mikit(Peer):
+    def train(self, bags: list[np.ndarray], y: np.ndarray) -> Any:
+        return AdditiveAttentionNetworkClassifier().fit(bags, list(y))
+
+    def is_positive(self, bags: list[np.ndarray]) -> np.ndarray:
+        return self.model_.predict(bags) > 0.5
+
+
+class Sawmil(Peer):
+    scaler = UnitVariance
+
+    def train(self, bags: list[np.ndarray], y: np.ndarray) -> Any:
+        options = {"kernel": sawmil.RBF(gamma=1.0), "normalizer": "featurespace", "scale_C": False}
+        return sawmil.NSK(C=10, solver="osqp", **options).fit(bags, y)
+
+    def is_positive(self, bags: list[np.ndarray]) -> np.ndarray:
+        return self.model_.decision_function(bags) > 0
+
+
+class Torchmil(Peer):
+    def train(self, bags: list[np.ndarray], y: np.ndarray) -> Any:
+        return train_attention(bags, y)[0]
+
+    def is_positive(self, bags: list[np.ndarray]) -> np.ndarray:
+        return attend(self.model_, bags)[0] > 0
+
+
+def train_attention(bags: Any, y: np.ndarray) -> tuple[ABMIL, float, int]:
+    """ABMIL by Adam, a bag a step, at its best on a fifth of the bags that is held out.
+
+    Also returns the seconds and the epochs up to that best; the epochs of patience are free.
+    """
+    torch.manual_seed(0)
+    rng, begin = np.random.default_rng(0), time.perf_counter()
+    model, labels = ABMIL(in_shape=bags[0].shape[1:]), torch.tensor(y, dtype=torch.float32)
+    held, used = np.split(rng.permutation(len(y)), [len(y) // 5])
+    optimizer, least, best, epoch = torch.optim.Adam(model.parameters(), 1e-3), np.inf, 0, 0
+    while (epoch := epoch + 1) <= best + PATIENCE:
+        for b in rng.permutation(used):
+            optimizer.zero_grad()
+            model.criterion(model(_tensor(bags[b])), labels[[b]]).backward()
+            optimizer.step()
+        scores = torch.tensor(attend(model, [bags[b] for b in held])[0])
+        if (loss := float(model.criterion(scores, labels[held]))) < least - 0.002:
+            least, best, seconds = loss, epoch, time.perf_counter() - begin
+            state = {name: values.clone() for name, values in model.state_dict().items()}
+    model.load_state_dict(state)
+    return model, seconds, best
+
+
+@torch.no_grad()
+def attend(model: ABMIL, bags: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The bags' scores, and all instances' attention before the softmax."""
+    outputs = [model(_tensor(bag), return_att=True) for bag in bags]
+    return tuple(
+        np.concatenate([part.ravel() for part in parts]) for parts in zip(*outputs, strict=True)
+    )
+
+
+def _tensor(bag: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(np.asarray(bag, np.float32))[None]
+
+
+def classic() -> None:
+    """Accuracy, and seconds a fit on one thread; 10 folds twice"""
+    header("", *CLASSIC, "Mean")
+    models = {
+        "`fastmil.fit`": AutoMIL(n_jobs=1),
+        "`SoftBagSVM()`": SoftBagSVM(n_jobs=1),
+        "`ISMIL()`": ISMIL(n_jobs=1),
+        "sawmil, set kernel": Sawmil(),
+        "mikit-learn, attention": Mikit(),
+        "torchmil, ABMIL": Torchmil(),
+    }
+    for name, model in models.items():
+        results = [cross_validate(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1) for n in CLASSIC]
+        pairs = [(percent(r["test_score"]), r["fit_time"].mean()) for r in results]
+        row(name, *(f"{score:.1f}, {t:.2g} s" for score, t in [*pairs, np.mean(pairs, axis=0)]))
+
+
+def search() -> None:
+    """The whole search on Elephant against one default fit of mikit-learn's attention network"""
+    header("`fastmil.fit`, s", "mikit-learn, s", "Ratio")
+    bags, y = load("elephant")
+    ours = timed(partial(fastmil.fit, bags, y, n_jobs=1))[0]
+    theirs = timed(partial(Mikit().fit, bags, y), limit=10)[0]
+    row(f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}")
+
+
+def slides() -> None:
+    """200 slides of 2,000 × 1,024 float32 in memory, on all cores, tested on 100 more"""
+    header("", "Seconds", "Bag AUC", "Instance AUC")
+    (X, y, _), (tests, labels, truth) = (
+        make_cohort(200, 2000, 1024),
+        make_cohort(100, 2000, 1024, 200),
+    )
+    ours, model = timed(partial(SoftBagSVM(kernel="linear").fit, Bags(X), y))
+    network, theirs, epochs = train_attention(X, y)
+    results = {
+        "Linear `SoftBagSVM`": (ours, model.decision_function(tests), model.instance_scores(tests)),
+        f"torchmil's ABMIL, {epochs} epochs": (theirs, *attend(network, tests)),
+    }
+    for name, (seconds, bags, tiles) in results.items():
+        aucs = roc_auc_score(labels, bags), roc_auc_score(truth.ravel(), np.ravel(tiles))
+        row(name, f"{seconds:.2f}", *(f"{auc:.3f}" for auc in aucs))
+
+
+if __name__ == "__main__":
+    main(__doc__, classic, search, slides)
