@@ -41,7 +41,7 @@ class UnitVariance(StandardScaler):
     """Equal variances that sum to one, so that gamma = 1 is scikit-learn's "scale"."""
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return super().transform(X) / max(1, np.count_nonzero(self.var_)) ** 0.5
+        return super().transform(X) / max(1, int(np.count_nonzero(self.var_))) ** 0.5
 
 
 class SetKernel(ClassifierMixin, BaseEstimator):

@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import AbstractContextManager, ExitStack
+from functools import cache
 
 DEFAULT = 10**9
 _UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
@@ -37,6 +38,7 @@ def allowance(in_memory: bool = False) -> int:
     return max(DEFAULT, physical_memory() // 4) if in_memory else DEFAULT
 
 
+@cache
 def physical_memory() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 

@@ -15,7 +15,7 @@ from .._threads import workers
 from .._types import Floats, Indices, Mask
 
 LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
-SPARE = 64  # instances of a bag beyond its top k that one pass adds
+SPARE = 32  # instances of a bag beyond its top k that one pass adds
 NOVELTY_WORK = 1 << 38  # multiply-adds
 
 
@@ -35,7 +35,7 @@ def room_for(bags: Bags) -> int:
 def pays(bags: Bags, k: Indices) -> bool:
     n, needed = int(bags.sizes.sum()), int(k.sum())
     large = n >= LEAST_INSTANCES or not bags._store.in_memory
-    return large and n >= 12 * needed + 2 * SPARE * len(bags) and 4 * needed <= room_for(bags)
+    return large and n >= 12 * needed + 4 * SPARE * len(bags) and 4 * needed <= room_for(bags)
 
 
 def contrast(features: Features, signed_cost: Floats) -> Floats:
@@ -109,7 +109,7 @@ class Shortlist:
         self._grow(choose)
 
     def _spare(self, shares: int) -> int:
-        return int(np.clip(min(self.room // len(self.full), 4 * SPARE) // shares, 2, SPARE))
+        return int(np.clip(min(self.room // len(self.full), 8 * SPARE) // shares, 2, SPARE))
 
     def _grow(self, choose: Callable[[Part], Mask]) -> None:
         known = np.zeros(self.full.sizes.sum(), bool)
@@ -126,7 +126,7 @@ class Shortlist:
         fresh = wanted[~_is_set(known, wanted)]
         # What falls out of a full shortlist lives on in the solvers' cuts.
         idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
-        instances = np.union1d(wanted, idle[: max(0, self.room - len(wanted))])
+        instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
         merged = np.empty((len(instances), self.full.n_features), self.full.dtype)
         old = np.flatnonzero(_is_set(known, instances))
         for block in np.array_split(old, 16):

@@ -16,7 +16,7 @@ from .space import Space
 STARTS = ("mean", "contrast", "density")  # the cheapest first
 CUT_BYTES = 1 << 28  # past this, the cuts of each bag are merged
 DENSITY_SOURCES = 512
-RARE = 16  # witnesses can hide from the bag means if bags have this many times k instances
+RARE = 20  # witnesses can hide from the bag means if most bags have this many times k instances
 POOR_FIT = 0.15  # an objective above this share of that of w = 0
 
 
@@ -26,7 +26,9 @@ def best_descent(
     """Train from the first start, and from the next while rare witnesses may have been missed."""
     weights = space.narrow(problem.weights)
     means = means_of(space.features, weights)
-    rare = space.whole.sizes.sum() >= RARE * problem.k.sum()
+    rare = np.mean(space.whole.sizes >= RARE * problem.k) >= 0.5
+    if space.shortlist and space.nystroem is None:  # the one start that no shortlist can change
+        starts = sorted(starts, key=lambda start: start != "contrast")
     descents: list[Descent] = []
     for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
@@ -36,7 +38,7 @@ def best_descent(
         else:
             cuts, positive = means.copy(), problem.signed_cost > 0
             if start == "contrast":
-                direction = contrast(space.features, problem.signed_cost)
+                direction = contrast(space.features if space.nystroem else space.whole, problem.signed_cost)
                 _, _, cuts[positive] = yield problem.query(direction, positive)
             else:
                 cuts[positive] = _least_negative(problem, space, np.random.default_rng(seed))
