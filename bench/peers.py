@@ -22,7 +22,7 @@ from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from slides import make_cohort
 
 PATIENCE = (
-    5  # epochs without a gain of 0.002 in validation loss end an attention network's training
+    20  # epochs without a gain of 0.002 in validation loss end an attention network's training
 )
 
 

@@ -48,7 +48,7 @@ def _hinge(model: SoftBagSVM, bags: list[np.ndarray], y: np.ndarray) -> float:
 
 
 def classic() -> None:
-    """Table 1 and Figure 5: accuracy with C, and in the first rows k, chosen in the training folds"""
+    """Table 1 and Figure 5: accuracy, with C and any k chosen in the training folds"""
     header("", *CLASSIC, "Mean")
     ks = [1, 2, 4, 8, "all"]
     grids = {

@@ -148,7 +148,8 @@ class Bags:
         features = [column for column in frame.columns if column not in taken]
         (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
-        offsets, description = offsets_of(np.bincount(numbers)), {}
+        offsets = offsets_of(np.bincount(numbers))
+        description: dict[str, Any] = {}
         if groups:
             values, codes = bag_numbers(frame, groups[0])
             description["groups"] = values[per_bag(values, codes, ids, numbers, "group")]

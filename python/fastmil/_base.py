@@ -1,6 +1,6 @@
 """What all classifiers share: checks, labels, and the way from scores to predictions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -161,7 +161,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
 
     def _apply(self, bags: Bags, method: str) -> Floats:
         """One pass, in which the model is given a few bags at a time, in memory."""
-        score = getattr(self._model, method)
+        score: Callable[[Bags], Floats] = getattr(self._model, method)
         with threads(self.n_jobs):
             return join(bags._map(lambda part: score(bags_in(part))))
 

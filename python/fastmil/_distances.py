@@ -55,7 +55,7 @@ def kernel_map(
     def project(block: Block, part: Part) -> Floats:
         if not callable(metric):
             return block.kernel_map(points, Metric[metric], gamma, directions, workers())
-        return join(np.exp(-gamma * v) @ directions.T for v in _blocks(part, points, metric))
+        return np.vstack([np.exp(-gamma * v) @ directions.T for v in _blocks(part, points, metric)])
 
     return stack(features.map(project), int(features.sizes.sum()))
 

@@ -82,7 +82,7 @@ def fast_sums(
     """Sums of `weight * exp(-|t - s|²)` by IFGT, or None if every pair should be summed."""
     if method == "exact":
         return None
-    budget = exact_time(len(sources), *targets.shape, single)
+    budget = exact_time(len(sources), len(targets), targets.shape[1], single)
     if method == "ifgt":
         budget = max(AFFORDABLE_TIME, AFFORDABLE_RATIO * budget)
     sums = _core.ifgt(sources, targets, weights, eps, budget, workers())

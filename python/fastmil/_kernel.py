@@ -70,7 +70,9 @@ class _MappedStore(Store):
         self.n_features = len(nystroem.whitening)
         self.dtype: np.dtype[Any] = np.promote_types(self.bags.dtype, np.float32)
         scaling, kernel, whitening = features.scaling, nystroem.kernel, nystroem.whitening
-        self.apply = lambda bags: kernel.project(Features(bags, scaling), whitening)
+        self.apply: Callable[[Bags], Floats] = lambda bags: kernel.project(
+            Features(bags, scaling), whitening
+        )
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         X = self.bags._take(offsets_of(self.sizes)[numbers] + rows)

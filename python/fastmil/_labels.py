@@ -55,10 +55,10 @@ class Targets:
 
     def sample(self, among: Indices, n: int, rng: np.random.Generator) -> Indices:
         """About n of some bags, ascending: as equal a number from each stratum as can be."""
-        strata = self.strata[among]
+        strata: Indices = self.strata[among]
         counts = np.bincount(strata)
         places = sample_evenly(counts, max(n, int(np.count_nonzero(counts))), rng)
-        return np.sort(among[np.argsort(strata, kind="stable")[places]])
+        return np.asarray(np.sort(among[np.argsort(strata, kind="stable")[places]]))
 
     def __getitem__(self, bags: Indices | Mask) -> "Targets":
         return replace(

@@ -17,7 +17,7 @@ def mapping_of(X: Array) -> mmap.mmap | None:
     while isinstance(X.base, np.ndarray):
         X = X.base
     shared = isinstance(X, np.memmap) and X.mode != "c" and isinstance(X.base, mmap.mmap)
-    return X.base if shared else None  # type: ignore[return-value]
+    return X.base if shared else None
 
 
 class MappedStore(MemoryStore):

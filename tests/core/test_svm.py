@@ -77,7 +77,8 @@ def replay(offsets, chosen, order, objective):
     chosen, deltas = chosen.copy(), np.zeros(len(chosen))
     for k in order:
         before, values = objective(chosen), []
-        for chosen[k] in range(offsets[k], offsets[k + 1]):
+        for candidate in range(offsets[k], offsets[k + 1]):
+            chosen[k] = candidate
             values.append(objective(chosen))
         chosen[k], deltas[k] = offsets[k] + np.argmin(values), min(values) - before
     return chosen, deltas

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,7 +11,7 @@ from scipy.special import expit, softmax
 from .._bags import Bags
 from .._base import BagScorer, Model
 from .._labels import Targets
-from .._types import Floats
+from .._types import Array, Floats
 
 STEPS = 10  # of the greedy selection; longer ones fit the noise of the inner scores
 # Weak priors, for scores of unit spread. They decide only where bags are very few.
@@ -69,7 +70,7 @@ class Judge:
         total, _ = self._loss(log_odds, self.targets.member)
         return total / (self.n * (1 if self.joint else log_odds.shape[-1]))
 
-    def _loss(self, z: Floats, aims: Floats) -> tuple[Floats, Floats]:
+    def _loss(self, z: Floats, aims: Array) -> tuple[Floats, Floats]:
         """Each model's summed loss, and its gradient."""
         if self.joint:
             z = z - z.max(axis=-1, keepdims=True)
@@ -124,7 +125,10 @@ class Judge:
         counts, total = np.zeros(len(log_odds)), np.zeros(log_odds.shape[1:])
         for step in range(1, steps + 1):
             trials = (total + log_odds) / step
-            keys = [self.loss(trials), *([[-score(trial) for trial in trials]] if score else [])]
+            keys: list[Any] = [
+                self.loss(trials),
+                *([[-score(trial) for trial in trials]] if score else []),
+            ]
             best = np.lexsort(keys)[0]
             counts[best] += 1
             total += log_odds[best]

@@ -50,7 +50,7 @@ class ChamferModel:
             new = Features(bags[first : first + 1024], self.scaling)
             scores.append(np.exp(-self.gamma * (_one_way(own, new) + _one_way(new, own).T)))
             scores[-1] = scores[-1] @ self.dual.T
-        return np.vstack(scores) + self.bias
+        return np.asarray(np.vstack(scores) + self.bias)
 
 
 def jobs(search: Search) -> list[Job]:

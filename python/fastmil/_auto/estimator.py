@@ -73,6 +73,7 @@ class AutoMIL(BagClassifier):
     (True, True)
     """
 
+    leaderboard_: list[dict[str, Any]]
     _model: Blend
     _rules: ClassVar = {
         "method": one_of("auto", *families.FAMILIES),

@@ -1,5 +1,7 @@
 """The IS-MIL family. It keeps the initial prototypes: updates hardly change accuracy."""
 
+from typing import Any
+
 import numpy as np
 
 from .._distances import inverse_mean_distance, nearest
@@ -17,9 +19,8 @@ CAPS = Caps(prototypes=1000, candidates=1, sources=1024)
 def jobs(search: Search) -> list[Job]:
     def work() -> list[Candidate]:
         features, rng, prototypes = search.statistics.scaled(True), search.rng(), []
-        sigma = max(1, np.count_nonzero(features.scaling.scale)) ** -0.5
         for train in search.trains:  # a fold's prototypes are chosen from its own bags and labels
-            options = {"ratio": True, "sigma": sigma, "method": "exact", "rng": rng}
+            options: dict[str, Any] = {"ratio": True, "sigma": None, "method": "exact", "rng": rng}
             givers = np.arange(train.sum())
             pool = make_pool(features[train], search.targets[train], givers, CAPS, **options)
             prototypes.append(np.flatnonzero(np.repeat(train, features.sizes))[pool.instances])

@@ -1,5 +1,6 @@
 """The pooled family: a kernel SVM on statistics of each bag."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -83,7 +84,7 @@ class PooledModel:
         rows = self.space(pool(bags, self.space.statistics))
         blocks = np.array_split(rows, 1 + len(rows) // 1024)
         kernels = (np.exp(-self.gamma * _distances(b, self.points, self.metric)) for b in blocks)
-        return np.vstack([kernel @ self.dual.T for kernel in kernels]) + self.bias
+        return np.asarray(np.vstack([kernel @ self.dual.T for kernel in kernels]) + self.bias)
 
 
 def jobs(search: Search) -> list[Job]:
@@ -91,7 +92,7 @@ def jobs(search: Search) -> list[Job]:
     everything = pool(search.bags)
 
     def work(
-        statistics: list[str], scaling: str, metric: str, gammas: list[int]
+        statistics: Sequence[str], scaling: str, metric: str, gammas: Sequence[int]
     ) -> list[Candidate]:
         pooled = everything[:, : len(statistics) * d]
         space = PooledSpace.fit(pooled, list(statistics), scaling)

@@ -88,7 +88,7 @@ class Search:
                 affordable.append(job)
                 left -= job.time
         jobs = affordable
-        self.progress.total += len(jobs)
+        self.progress.total = (self.progress.total or 0) + len(jobs)
 
         def attempt(job: Job) -> list[Candidate]:
             try:

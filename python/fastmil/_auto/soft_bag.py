@@ -68,7 +68,7 @@ class SoftBagSearch:
         return counts if self.sizes.max() < 3 else [*counts[:2], 0.5, *counts[2:], 0.25, 0.75]
 
     def _confirm_the_best(self) -> None:
-        """The best linear settings share their passes. A kernel's are dear, so it must be better."""
+        """The best linear settings share passes. A kernel's are dear, so it must be better."""
         ranked = self._ranked(self.trials.is_shortlisted)
         if not (linear := [s for s in ranked if s.kernel == "linear"]):
             return

@@ -33,6 +33,9 @@ class Attribute(NamedTuple):
         """Nominal values that become one 0/1 feature each."""
         return [] if all(map(is_numeric, self.values)) else self.values
 
+    def allows(self, cell: str) -> bool:
+        return cell.strip() in self.categories if self.categories else is_numeric(cell)
+
 
 def read_arff(path: Path, label: list[str], dialect: Dialect) -> Dataset:
     with dialect.open(path) as file:
@@ -120,7 +123,7 @@ def _instances(text: str, attributes: list[Attribute], number: int) -> Floats:
     for row in rows:
         if len(row) != len(attributes):
             raise ValueError(
-                f"line {number} has an instance of {len(row)} values for {len(attributes)} attributes."
+                f"line {number} has an instance of {len(row)} values, not {len(attributes)}."
             )
     features = []
     for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True):
@@ -131,8 +134,7 @@ def _instances(text: str, attributes: list[Attribute], number: int) -> Floats:
             else:
                 features.append(list(map(float, cells)))
         except ValueError:
-            valid = (lambda c: c.strip() in categories) if categories else is_numeric  # noqa: B023
-            bad = next(cell for cell in cells if not valid(cell))
+            bad = next(cell for cell in cells if not attribute.allows(cell))
             what = "a missing value" if bad.strip() == "?" else f"the invalid value {bad!r}"
             raise ValueError(f"line {number} has {what} for {attribute.name!r}.") from None
     return np.array(features, float).T

@@ -69,9 +69,10 @@ class ClusterStore(Store):
             for a, b in pairwise(borders.tolist())
         ]
         data = [self.blocks[block] for block in blocks[borders[:-1]]]
-        return iter(
-            self.client.gather(self.client.map(_apply, data, layouts, function=shared, pure=False))
+        results: list[R] = self.client.gather(
+            self.client.map(_apply, data, layouts, function=shared, pure=False)
         )
+        return iter(results)
 
 
 @dataclass(frozen=True)

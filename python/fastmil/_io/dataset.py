@@ -71,7 +71,7 @@ def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] |
 def _parse(texts: list[str]) -> Array:
     folded = [text.casefold() for text in texts]
     if set(folded) <= {"true", "false"}:
-        return np.array(folded) == "true"
+        return np.asarray(np.array(folded) == "true")
     decimal = [text.replace(",", ".") for text in texts]
     if all(map(is_numeric, decimal)):
         numbers = np.array(decimal, float)

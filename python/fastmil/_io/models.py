@@ -27,7 +27,7 @@ from .errors import FileError, naming
 
 FORMAT, VERSION, MANIFEST = "fastmil model", 1, "model.json"
 ESTIMATORS = {kind.__name__: kind for kind in (AutoMIL, BagPooler, ISMIL, MILES, SoftBagSVM)}
-SAMPLE_ROWS = 7  # of the bag that tries a model out; an odd number exposes more wrong shapes
+SAMPLE_ROWS = 7  # of the trial bag; with one, wrong shapes broadcast
 PRIVATE_STATE = ("_model", "_task", "_order", "_label_names")
 
 
@@ -98,8 +98,8 @@ def _restore(archive: zipfile.ZipFile, path: Path) -> Any:
         {name: decode(value, array) for name, value in manifest[part].items()}
         for part in ("params", "state")
     )
-    model = ESTIMATORS[manifest["estimator"]](**params)
-    vars(model).update({name: value for name, value in state.items() if _is_state(name)})
+    model: Any = ESTIMATORS[manifest["estimator"]](**params)
+    model.__dict__.update({name: value for name, value in state.items() if _is_state(name)})
     _try_out(model, size)
     return model
 

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from .._convert import check_dense_size
+from .._types import Floats, Indices
 from .dataset import Dataset, from_rows
 from .delimited import Dialect
 
 
 def read_svm(path: Path, dialect: Dialect) -> Dataset:
-    heads, rows, width = [], [], 0
+    heads, width = [], 0
+    rows: list[tuple[Indices, Floats]] = []
     with dialect.open(path) as file:
         for number, line in enumerate(file, 1):
             if not (words := line.partition("#")[0].split()):

@@ -78,7 +78,7 @@ def make_pool(
     total = min(room, max(2 * len(bags), 2 * WORK // (int(sizes.sum()) * d)))
     cap = caps.candidates or max(1, even_quota(sizes[bags], total))
     n_sources = caps.sources or max(LEAST_SOURCES, WORK // (int(sizes[bags].sum()) * (d + 16)))
-    varying = max(1, np.count_nonzero(features.scaling.scale))
+    varying = max(1, int(np.count_nonzero(features.scaling.scale)))
     sigma = sigma or float(np.sqrt(features.total_variance / varying))
     densities = Densities.fit(features, member, n_sources, sigma, method, rng)
     return _select(features, bags, own[bags], densities, ratio, cap)

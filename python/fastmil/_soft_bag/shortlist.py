@@ -12,7 +12,7 @@ from .._features import UNIFORM, Features, bags_in, bags_of, join, sample_from_e
 from .._memory import allowance
 from .._store import Part, offsets_of
 from .._threads import workers
-from .._types import Floats, Indices, Mask
+from .._types import Array, Floats, Indices, Mask
 
 LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
 SPARE = 32  # instances of a bag beyond its top k that one pass adds
@@ -112,9 +112,9 @@ class Shortlist:
         return int(np.clip(min(self.room // len(self.full), 8 * SPARE) // shares, 2, SPARE))
 
     def _grow(self, choose: Callable[[Part], Mask]) -> None:
-        known = np.zeros(self.full.sizes.sum(), bool)
-        known[self.instances] = True
-        known = np.packbits(known)  # a cluster's workers are sent this
+        marks = np.zeros(self.full.sizes.sum(), bool)
+        marks[self.instances] = True
+        known = np.packbits(marks)  # a cluster's workers are sent this
 
         def gather(part: Part) -> tuple[Indices, Floats]:
             marked = np.flatnonzero(choose(part))
@@ -140,5 +140,5 @@ class Shortlist:
         )
 
 
-def _is_set(bits: Indices | Mask, places: Indices) -> Mask:
+def _is_set(bits: Array, places: Indices) -> Mask:
     return np.asarray(bits[places >> 3] >> (7 - places % 8) & 1, bool)

@@ -27,7 +27,7 @@ def best_descent(
     weights = space.narrow(problem.weights)
     means = means_of(space.features, weights)
     rare = np.mean(space.whole.sizes >= RARE * problem.k) >= 0.5
-    if space.shortlist and space.nystroem is None:  # the one start that no shortlist can change
+    if space.shortlist and space.nystroem is None:  # no shortlist can change this start
         starts = sorted(starts, key=lambda start: start != "contrast")
     descents: list[Descent] = []
     for start in starts:
@@ -38,7 +38,9 @@ def best_descent(
         else:
             cuts, positive = means.copy(), problem.signed_cost > 0
             if start == "contrast":
-                direction = contrast(space.features if space.nystroem else space.whole, problem.signed_cost)
+                direction = contrast(
+                    space.features if space.nystroem else space.whole, problem.signed_cost
+                )
                 _, _, cuts[positive] = yield problem.query(direction, positive)
             else:
                 cuts[positive] = _least_negative(problem, space, np.random.default_rng(seed))
