@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -16,7 +17,8 @@ namespace fastmil::bench {
 namespace {
 
 bool quick = false;
-double bytes_a_second, flops_a_second;
+double flops_a_second;
+Buffer<char> stream;
 volatile float sink;
 std::mt19937_64 engine;
 
@@ -81,6 +83,12 @@ Level active_level() {
   return baseline;
 }
 
+double seconds(const std::function<void()>& work) {
+  const auto begin = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
+}
+
 /// Zeros on huge pages, which numpy too asks for when an array is large.
 Buffer<char> allocate(Index bytes) {
   Buffer<char> buffer;
@@ -91,6 +99,12 @@ Buffer<char> allocate(Index bytes) {
 #endif
   buffer.resize(bytes);
   return buffer;
+}
+
+/// Bytes a second of one streaming read, in the faster of the two ways.
+double read_rate() {
+  const auto time = [](bool several) { return seconds([=] { active_level().read(stream, several); }); };
+  return double(stream.size()) / std::min(time(false), time(true));
 }
 
 Block make_block(const Buffer<char>& values, Index n, Index d, Index mean_size, Storage storage) {
@@ -116,11 +130,10 @@ void start(int argc, char** argv) {
   }
   const Level level = active_level();
   flops_a_second = level.multiply() / best_time(level.multiply);
-  const Buffer<char> buffer = allocate(scaled(Index{1} << 29));
-  bytes_a_second = double(buffer.size()) / std::min(best_time([&] { level.read(buffer, false); }),
-                                                    best_time([&] { level.read(buffer, true); }));
+  stream = allocate(scaled(Index{1} << 29));
+  for (std::size_t at = 0; at < stream.size(); at += 4096) stream[at] = char(engine());  // no two pages alike, which a hypervisor could merge
   std::printf("%s, one thread: reads %.1f GB/s, float32 FMA peak %.0f GFLOP/s\n\n",
-              active_table().name, bytes_a_second / 1e9, flops_a_second / 1e9);
+              active_table().name, read_rate() / 1e9, flops_a_second / 1e9);
 }
 
 Index scaled(Index size) { return quick ? std::max<Index>(size / 64, 8) : size; }
@@ -128,19 +141,24 @@ Index scaled(Index size) { return quick ? std::max<Index>(size / 64, 8) : size; 
 double best_time(const std::function<void()>& work) {
   double best = 1e300, total = 0;
   for (int run = 0; run < (quick ? 1 : 7) && total < 3; ++run) {
-    const auto begin = std::chrono::steady_clock::now();
-    work();
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - begin;
-    best = std::min(best, time.count());
-    total += time.count();
+    const double time = seconds(work);
+    best = std::min(best, time);
+    total += time;
   }
   return best;
 }
 
+// Bandwidth is shared with other machines' work, so each run is set against a read just before it.
 void report_bytes(const std::string& name, double bytes, const std::function<void()>& work) {
-  const double time = best_time(work);
+  std::vector<std::pair<double, double>> runs;  // share, time
+  for (double total = 0; runs.size() < (quick ? 1u : 15u) && total < 3; total += runs.back().second) {
+    const double rate = read_rate(), time = seconds(work);
+    runs.emplace_back(bytes / time / rate, time);
+  }
+  std::sort(runs.begin(), runs.end());
+  const auto [share, time] = runs[runs.size() / 2];
   std::printf("%-52s %9.2f ms %7.1f GB/s    %4.0f%% of a streaming read\n", name.c_str(),
-              1e3 * time, bytes / time / 1e9, 100 * bytes / time / bytes_a_second);
+              1e3 * time, bytes / time / 1e9, 100 * share);
 }
 
 void report_flops(const std::string& name, double flops, Storage storage,

@@ -32,45 +32,32 @@ void load_tile(Rows x, const T* center, const T* scale, Tile<T> tile) {
   });
 }
 
-constexpr int kScoreRows = 4;
-constexpr Index kPrefetchBytes = 2048;
+// Rows are read as this many streams, far apart: one core fetches several faster than one.
+constexpr int kStreams = 4;
+constexpr Index kPrefetchBytes = 512;
 
-/// Up to kScoreRows rows against Q vectors; d >= W. The last load of a row overlaps the one before.
+/// The rows `at` against Q vectors; d >= W. The last load of a row overlaps the one before.
 template <class T, int W, int Q, class Stored>
-FASTMIL_INLINE void score_block(const Stored* x, Index n, Index d, const T* center,
+FASTMIL_INLINE void score_block(const Stored* x, const Index* at, Index d, const T* center,
                                 const T* const* w, T* out, Index stride) {
-  const Stored* rows[kScoreRows];
-  FASTMIL_UNROLL for (int r = 0; r < kScoreRows; ++r) rows[r] = x + lesser(Index{r}, n - 1) * d;
-  Vec<T, W> sums[kScoreRows][Q] = {};
+  Vec<T, W> sums[kStreams][Q] = {};
   const auto step = [&](Index j, auto keep) __attribute__((always_inline)) {
-    FASTMIL_UNROLL for (int r = 0; r < kScoreRows; ++r) {
-      const Vec<T, W> value = keep(load_as<T, W>(rows[r] + j) - load<W>(center + j));
+    FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) {
+      const Stored* from = x + at[r] * d + j;
+      __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(from) + kPrefetchBytes));
+      const Vec<T, W> value = keep(load_as<T, W>(from) - load<W>(center + j));
       FASTMIL_UNROLL for (int q = 0; q < Q; ++q) sums[r][q] += value * load<W>(w[q] + j);
     }
   };
-  // The rows are read side by side, which hardware prefetchers do not follow as one stream.
-  auto ahead = reinterpret_cast<std::uintptr_t>(x + kScoreRows * d) + kPrefetchBytes;
-  constexpr int step_bytes = kScoreRows * W * sizeof(Stored);
-  const auto prefetch = [&]() __attribute__((always_inline)) {
-    FASTMIL_UNROLL for (int line = 0; line < step_bytes; line += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));
-    }
-    ahead += step_bytes;
-  };
   Index j = 0;
-  for (; j + W <= d; j += W) {
-    prefetch();
-    step(j, [](auto value) { return value; });
-  }
+  for (; j + W <= d; j += W) step(j, [](auto value) { return value; });
   if (j < d) {
     static constexpr T lane[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const auto fresh = load<W>(lane) >= T(W - (d - j));
-    prefetch();
     step(d - W, [=](auto value) { return fresh ? value : Vec<T, W>{}; });
   }
-  FASTMIL_UNROLL for (int r = 0; r < kScoreRows; ++r) {
-    if (r >= n) break;
-    FASTMIL_UNROLL for (int q = 0; q < Q; ++q) out[q * stride + r] = fold<T, W>(sums[r][q], plus);
+  FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) {
+    FASTMIL_UNROLL for (int q = 0; q < Q; ++q) out[q * stride + at[r]] = fold<T, W>(sums[r][q], plus);
   }
 }
 
@@ -80,13 +67,17 @@ void score_rows(const Stored* x, Index n, Index d, const T* center, const T* con
   if constexpr (W > 1) {
     if (d < W) return score_rows<T, W / 2>(x, n, d, center, w, m, out, stride);
   }
-  constexpr Index rows_in_cache = 16;
-  for (Index first = 0; first < n; first += rows_in_cache) {
-    const Index last = lesser(first + rows_in_cache, n);
+  constexpr Index steps_in_cache = 4;
+  const Index length = (n + kStreams - 1) / kStreams;
+  const bool narrow = d * Index(sizeof(Stored)) < 128;  // then arithmetic is the limit, not memory
+  const Index step = narrow ? kStreams : 1, apart = narrow ? 1 : length;
+  for (Index first = 0; first < length; first += steps_in_cache) {
+    const Index last = lesser(first + steps_in_cache, length);
     cover<kRegisters / 8>(0, m, [=](Index q, auto count) {
-      for (Index i = first; i < last; i += kScoreRows) {
-        score_block<T, W, count.value>(x + i * d, last - i, d, center, w + q, out + q * stride + i,
-                                       stride);
+      for (Index i = first; i < last; ++i) {
+        Index at[kStreams];  // a stream that runs past the end repeats the last row
+        FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) at[r] = lesser(i * step + r * apart, n - 1);
+        score_block<T, W, count.value>(x, at, d, center, w + q, out + q * stride, stride);
       }
     });
   }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._convert import float_type, listing
+from ._threads import parallel_map
 from ._types import Array, Floats, Indices
 
 
@@ -86,9 +87,13 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
         raise ValueError(f"there are several columns named {twice!r}.")
     arrays = [_numbers(frame, column) for column in columns]
     X = np.empty((len(frame), len(arrays)), float_type(array.dtype for array in arrays))
-    step = max(64, (1 << 18) // len(arrays))  # rows that stay in cache while they are filled
-    for first in range(0, len(X), step):
-        X[first : first + step] = np.array([array[first : first + step] for array in arrays]).T
+    step = max(64, (1 << 16) // len(arrays))  # rows that stay in cache while they are turned
+
+    def fill(first: int) -> None:
+        block = np.concatenate([array[first : first + step] for array in arrays])
+        X[first : first + step] = block.reshape(len(arrays), -1).T
+
+    parallel_map(fill, range(0, len(X), step))
     return X
 
 

@@ -101,6 +101,7 @@ def test_a_feature_that_repeats_the_label(read):
     [
         ("", "is empty"),
         ("\n\n", "no table"),
+        ('"A title\nin two lines"\n' + CLEAN, "line 1 opens a quote"),
         ("bag,f,label\n", "no rows"),
         (CLEAN.replace("6e-1,yes", "6e-1,no"), "'007' has conflicting labels"),
         (CLEAN.replace("8,no", "8,No"), "'no' and 'No' differ only in letter case"),

@@ -14,6 +14,7 @@ from .._optional import need
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 22, 100
+_OPEN = re.compile(r'(^|[,;|\t])"[^",;|\t](?:[^"]|"")*+$')  # a cell that goes on in the next line
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
 
 
@@ -53,6 +54,8 @@ class Delimited:
             raise ValueError(f"there is no table in its first {SAMPLE_ROWS} lines.")
         self._skip = next(i for i, row in enumerate(rows) if _starts_table(row, width))
         self._padding = max(len(line) - len(line.rstrip(self.sep + ' "')) for line in lines)
+        if odd := [n for n, line in enumerate(lines[: self._skip + 1], 1) if _OPEN.search(line)]:
+            raise ValueError(f"line {odd[0]} opens a quote and does not close it.")
         self.first, self._below = rows[self._skip], rows[self._skip + 1 :]
 
     def read(self, header: bool, text_columns: Iterable[int]) -> Any:
@@ -66,13 +69,13 @@ class Delimited:
         cells = [cell for row in rows for j, cell in enumerate(row) if j not in text]
         width = len(self.first)
         room = width + self._padding + 1  # lines may end in separators
-        with warnings.catch_warnings(), self.dialect.open(self.path) as file:
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore", pandas.errors.DtypeWarning)  # reported with its place
-            for _ in range(skip):
-                file.readline()
             try:
                 frame = pandas.read_csv(
-                    file,
+                    str(self.path.absolute()),  # by name, so that pandas can use several threads
+                    encoding=self.dialect.encoding,
+                    skiprows=skip,
                     sep=r"\s+" if self.sep == " " else self.sep,
                     header=None,
                     names=range(room),
@@ -85,7 +88,7 @@ class Delimited:
                 )
             except pandas.errors.ParserError as error:
                 found = re.search(r"fields in line (\d+)", str(error))
-                raise _too_long(int(found[1]) + skip, width) if found else error from None
+                raise _too_long(int(found[1]), width) if found else error from None
         if not isinstance(frame.index, pandas.RangeIndex):
             raise _too_long(skip + 1, width)
         frame.index += skip + 1
