@@ -1,6 +1,8 @@
 """`gauss_transform` at eps=1e-3 on one thread, for standard normal points."""
 
+import multiprocessing
 import os
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
@@ -10,7 +12,7 @@ from sklearn.neighbors import KernelDensity
 from common import header, main, row, timed
 from fastmil import gauss_transform
 
-EPS = 1e-3
+EPS, LIMIT = 1e-3, 20
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
@@ -47,9 +49,23 @@ def peers() -> None:
     for d, n in [(2, 50_000), (9, 20_000), (166, 5_000)]:
         problem = *np.random.default_rng(0).standard_normal((2, n, d)), np.sqrt(d) / 2
         time, ours = timed(partial(gauss_transform, *problem, eps=EPS))
-        results = [timed(partial(other, *problem)) for other in others]
-        assert np.abs(ours - results[0][1]).max() <= EPS * n
-        row(d, f"{n:,}", 1e3 * time, *(f"{theirs / time:.1f}×" for theirs, _ in results))
+        theirs, exact = timed(partial(blocked_numpy, *problem))
+        assert np.abs(ours - exact).max() <= EPS * n
+        slow = (_ratio(other, problem, time) for other in others[1:])
+        row(d, f"{n:,}", 1e3 * time, f"{theirs / time:.1f}×", *slow)
+
+
+def _ratio(other: Callable[..., np.ndarray], problem: tuple, ours: float) -> str:
+    """In a process of its own, which is stopped after LIMIT seconds."""
+    with multiprocessing.Pool(1) as pool:
+        try:
+            return f"{pool.apply_async(_seconds, (other, problem)).get(LIMIT) / ours:.1f}×"
+        except multiprocessing.TimeoutError:
+            return f"over {LIMIT / ours:.0f}×"
+
+
+def _seconds(other: Callable[..., np.ndarray], problem: tuple) -> float:
+    return timed(partial(other, *problem), 1)[0]
 
 
 def sweep() -> None:

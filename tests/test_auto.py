@@ -202,3 +202,10 @@ def test_evaluate_keeps_groups_together_and_takes_several_labels(rng):
 def test_benchmark_accuracy(benchmark_set):
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     assert fastmil.evaluate(AutoMIL(), *benchmark_set("elephant"), cv=folds).accuracy > 0.85
+
+
+def test_plain_instances_count_for_the_background_class():
+    bags, y = planted(90, n_classes=3)
+    scores = fastmil.fit(bags, y).instance_scores(bags)
+    assert np.mean(np.vstack(scores[::3])[:, 0] > 0) > 0.9
+    assert np.mean([own[-1, 1] > 0 for own in scores[1::3]]) > 0.8

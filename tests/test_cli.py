@@ -68,7 +68,7 @@ def test_from_slides_to_heat_maps(run, cohort):
     assert {row["x"] for row in own[:10]} == {"0"}
 
     assert len(list((cohort / "maps").iterdir())) == 24
-    picture = imread(cohort / "maps" / "s0.png")[:, :600]
+    picture = imread(cohort / "maps" / "s0.png")[:, :500]
     red_columns = np.nonzero(picture[..., 0] - picture[..., 2] > 0.2)[1]
     assert len(red_columns) > 5000
     assert np.ptp(red_columns) < 70
@@ -121,3 +121,14 @@ def test_plots_show_the_model_s_own_figures():
     assert strip.collections[0].get_clim() == (-3, 3)
     with pytest.raises(ValueError, match="one bag's, for one class"):
         fastmil.plot.heatmap(np.ones((3, 2)))
+
+
+def test_prediction_reads_only_the_model_s_columns_and_spares_its_inputs(run, cohort):
+    rows = "".join(f"m{n // 2},{n % 4 // 2 + n / 100},{n % 4 // 2}\n" for n in range(16))
+    (cohort / "train.csv").write_text("bag,f,label\n" + rows)
+    (cohort / "new.csv").write_text("bag,date,f,pIC50,label\na,2020-01-02,1.1,,\nb,,0.1,3,0\n")
+    run("fit train.csv -o small")
+    assert [row["prediction"] for row in json.loads(run("predict small new.csv --json"))] == [1, 0]
+    (cohort / "texts").mkdir()
+    (cohort / "texts" / "a.csv").write_text("f\n1\n")
+    assert "among the bags' files" in run("predict small texts -o texts/a.csv", status=1)

@@ -19,7 +19,7 @@ from ._convert import (
     to_floats,
     to_matrix,
 )
-from ._frames import as_list, bag_numbers, find_column, numbers_in, per_bag
+from ._frames import as_list, bag_numbers, find_column, group_numbers, numbers_in, per_bag
 from ._mapped import MappedStore, mapping_of
 from ._memory import allowance
 from ._store import ColumnStore, MemoryStore, Part, Store, offsets_of
@@ -151,7 +151,7 @@ class Bags:
         offsets = offsets_of(np.bincount(numbers))
         description: dict[str, Any] = {}
         if groups:
-            values, codes = bag_numbers(frame, groups[0])
+            values, codes = group_numbers(frame, groups[0])
             description["groups"] = values[per_bag(values, codes, ids, numbers, "group")]
         if places:
             description["coords"] = np.split(numbers_in(frame, places)[order], offsets[1:-1])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _gather
 from ._convert import float_type, listing
-from ._threads import parallel_map
 from ._types import Array, Floats, Indices
 
 
@@ -65,6 +65,15 @@ def bag_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
     return ids, numbers
 
 
+def group_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
+    """Like `bag_numbers`, for patients: R's NA must not become one."""
+    ids, numbers = bag_numbers(frame, column)
+    if "NA" in ids.tolist():
+        row = int(np.argmax(numbers == ids.tolist().index("NA")))
+        raise ValueError(f"{place(frame, row)} has 'NA', no id, in column {column!r}.")
+    return ids, numbers
+
+
 def per_bag(values: Array, codes: Indices, ids: Array, numbers: Indices, what: str) -> Indices:
     """Each bag's place in `values`, on which its rows must agree; -1 if none has one."""
     own, known = np.full(len(ids), -1), codes >= 0
@@ -85,35 +94,28 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
     if len(set(frame.columns)) < len(frame.columns):
         twice = frame.columns[frame.columns.duplicated()][0]
         raise ValueError(f"there are several columns named {twice!r}.")
-    arrays = [_numbers(frame, column) for column in columns]
-    X = np.empty((len(frame), len(arrays)), float_type(array.dtype for array in arrays))
-    step = max(64, (1 << 16) // len(arrays))  # rows that stay in cache while they are turned
-
-    def fill(first: int) -> None:
-        block = np.concatenate([array[first : first + step] for array in arrays])
-        X[first : first + step] = block.reshape(len(arrays), -1).T
-
-    parallel_map(fill, range(0, len(X), step))
+    chosen = frame[list(columns)].copy(deep=False)
+    for column, dtype in chosen.dtypes.items():
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
+            chosen[column] = _numbers(frame, column)
+    X = np.array(chosen.to_numpy(float_type(chosen.dtypes)), order="C")
+    if not _gather.all_finite(X):
+        row, j = np.argwhere(~np.isfinite(X))[0]
+        what = "no value" if np.isnan(X[row, j]) else "infinity"
+        raise ValueError(f"{place(frame, row)} has {what} in column {columns[j]!r}.")
     return X
 
 
 def _numbers(frame: Any, column: Any) -> Array:
-    values = np.asarray(frame[column])
-    if values.dtype.kind not in "biuf":
-        cells = frame[column].to_numpy(object, na_value=np.nan)
-        try:
-            values = cells.astype(float)
-        except (TypeError, ValueError):
-            row = next(row for row, cell in enumerate(cells) if not is_numeric(cell))
-            raise ValueError(
-                f"{place(frame, row)} has {cells[row]!r} in column {column!r}, which is not a "
-                "number. Correct it, or leave the column out with ignore=."
-            ) from None
-    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-        row = int(finite.argmin())
-        what = "no value" if np.isnan(values[row]) else "infinity"
-        raise ValueError(f"{place(frame, row)} has {what} in column {column!r}.")
-    return values
+    cells = frame[column].to_numpy(object, na_value=np.nan)
+    try:
+        return np.asarray(cells, float)
+    except (TypeError, ValueError):
+        row = next(row for row, cell in enumerate(cells) if not is_numeric(cell))
+        raise ValueError(
+            f"{place(frame, row)} has {cells[row]!r} in column {column!r}, which is not a "
+            "number. Correct it, or leave the column out with ignore=."
+        ) from None
 
 
 def is_numeric(cell: Any) -> bool:

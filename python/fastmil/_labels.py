@@ -120,6 +120,7 @@ def read_targets(
 def _check_labels(y: Any, bags: Bags) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
+    _refuse_other_order(y, bags)
     y = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
@@ -149,6 +150,19 @@ def _check_labels(y: Any, bags: Bags) -> Array:
             "fastmil classifies, so turn the values into classes first."
         )
     return np.asarray(y)
+
+
+def _refuse_other_order(y: Any, bags: Bags) -> None:
+    """Labels go by position, and pandas' groupby sorts them by id."""
+    index: Any = getattr(y, "index", None)
+    if bags.ids is None or not hasattr(index, "name"):
+        return
+    own, ids = index.tolist(), bags.ids.tolist()
+    meant = index.name is not None or bags.ids.dtype.kind in "UO"
+    if meant and own != ids and set(own) == set(ids):
+        raise ValueError(
+            "y is indexed by the bags' ids, but in another order. Use y.loc[bags.ids]."
+        )
 
 
 def _check_sample_weight(sample_weight: ArrayLike | None, bags: Bags) -> Floats:

@@ -33,9 +33,12 @@ def heatmap(
             "Use model.instance_scores(bags)[b], and with several classes one column of it."
         )
     xy = _positions(coords, len(values))
-    distinct = np.unique(xy, axis=0)
+    extent = np.ptp(xy, axis=0)
+    square = extent.max() <= 20 * extent.min()  # else the axes have different units, as s and Hz
+    units = np.ones(2) if square else np.where(extent > 0, extent, 1)
+    distinct = np.unique(xy / units, axis=0)
     gaps = KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1]
-    side = np.median(gaps) if len(distinct) > 1 else 1.0
+    side = units * (np.median(gaps) if len(distinct) > 1 else 1.0)
     ax, order = _axes(ax), np.argsort(values)  # where tiles overlap, the strongest shows
     limit = np.abs(values).max() or 1.0
     tiles = need("matplotlib.collections", "Plotting").PolyCollection(
@@ -43,14 +46,14 @@ def heatmap(
     )
     tiles.set(clim=(-limit, limit), linewidth=0)
     ax.add_collection(tiles)
-    ax.set(aspect="equal", facecolor="0.85")
+    ax.set(aspect="equal" if square else "auto", facecolor="0.85")
     ax.autoscale_view()
     ax.yaxis.set_inverted(True)
     if coords is None:
         ax.set(xticks=[], yticks=[], xlabel="instances, row by row")
     if title is not None:
         ax.set_title(str(title), parse_math=False, usetex=False)
-    ax.figure.colorbar(tiles, ax=ax, label="instance score")
+    ax.figure.colorbar(tiles, cax=ax.inset_axes([1.03, 0, 0.04, 1]), label="instance score")
     return ax
 
 
@@ -66,6 +69,9 @@ def _positions(coords: ArrayLike | None, n: int) -> Floats:
         return np.column_stack([places, np.zeros(n)])
     if places.shape[1] == 3:
         panel = np.unique(places[:, 2], return_inverse=True)[1]
+        origins = np.full((panel.max() + 1, 3), np.inf)
+        np.minimum.at(origins, panel, places)
+        places -= origins[panel]
         places[:, 0] += panel * (1.15 * np.ptp(places[:, 0]) + 1)
     return places[:, :2]
 
@@ -100,14 +106,14 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
     """The inner scores of the n best models and of all in the blend, with their weights in it."""
     check_is_fitted(model)
     rows = [row for place, row in enumerate(model.leaderboard_) if place < n or row["weight"]]
-    ax = _axes(ax, figsize=(9, 1 + 0.3 * len(rows)))
+    ax = _axes(ax, figsize=(11, 1 + 0.3 * len(rows)))
     for y, row in enumerate(rows):
         colour, score = f"C{FAMILIES.index(row['family'])}", row["inner_score"]
         ax.plot(score, y, "o", color=colour, fillstyle="full" if row["weight"] else "none")
         if row["weight"]:
             ax.annotate(f"{row['weight']:.0%}", (score, y), (7, -3), textcoords="offset points")
     ax.set_yticks(range(len(rows)), map(describe, rows), fontsize="small", parse_math=False)
-    ax.set(xlabel=f"{_score_name(model)}; filled: in the blend, with its weight", xmargin=0.15)
+    ax.set(xlabel=f"{_score_name(model)}\nfilled: in the blend, with its weight", xmargin=0.2)
     ax.yaxis.set_inverted(True)
     ax.grid(axis="y", color="0.92")
     return ax

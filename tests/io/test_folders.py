@@ -1,4 +1,5 @@
 import sys
+import warnings
 
 import h5py
 import numpy as np
@@ -123,3 +124,33 @@ def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
 def test_accents_match_however_they_are_stored(tmp_path):
     np.save(tmp_path / "Mu\u0308ller.npy", np.ones((1, 1)))
     assert fastmil.read(tmp_path, labels={"M\u00fcller": 1})[0].ids.tolist() == ["M\u00fcller"]
+
+
+def test_numbered_files_are_not_joined_to_the_wrong_numbers(tmp_path):
+    for number in range(1, 5):
+        np.save(tmp_path / f"{number}.npy", [[number]])
+    labels = pd.DataFrame({"patient": [1, 2, 3, 4], "scan": [3.0, 4, 1, 2], "label": list("aabb")})
+    with pytest.raises(ValueError, match="'patient', 'scan' all name files"):
+        fastmil.read(tmp_path, labels=labels)
+    bags, _ = fastmil.read(tmp_path, labels=labels.rename(columns={"scan": "slide_id"}))
+    assert [bag.item() for bag in bags] == [3, 4, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("gone,tumor\n007,tumor\n7,normal\n", {}, "without a file \\(1\\): 'gone'"),
+        (LABELS.replace("p,", "NA,"), {"merge": "case_id"}, "line 2 has 'NA', no id"),
+    ],
+)
+def test_gaps_in_a_label_table(tmp_path, text, options, message):
+    fill(tmp_path).write_text(text)
+    with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match=message):
+        fastmil.read(tmp_path, labels=tmp_path / "labels.csv", **options)
+
+
+def test_the_columns_of_text_files(tmp_path):
+    (tmp_path / "a.csv").write_text("tile,x,y,f,label\nt1,0,256,1.5,1\n")
+    with pytest.warns(UserWarning, match="Left out the column 'label'"):
+        bags, _ = fastmil.read(tmp_path, coords=["x", "y"], ignore="tile")
+    assert (bags[0].tolist(), bags.coords[0].tolist()) == ([[1.5]], [[0, 256]])

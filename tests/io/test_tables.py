@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 import fastmil
 from fastmil import Bags
 
-CLEAN = "bag,f1,f2,label\n007,1.5,2,yes\nNA,3.25,-4,no\n007,5,6e-1,yes\n7,0.5,8,no\n"
+CLEAN = "bag,f1,f2,label\n007,1.5,2,yes\nnan,3.25,-4,no\n007,5,6e-1,yes\n7,0.5,8,no\n"
 SEMICOLONS = CLEAN.replace(",", ";")
 
 
@@ -22,7 +22,7 @@ def read(tmp_path):
 
 
 def assert_clean(bags, y):
-    assert bags.ids.tolist() == ["007", "NA", "7"]
+    assert bags.ids.tolist() == ["007", "nan", "7"]
     assert [bag.tolist() for bag in bags] == [[[1.5, 2], [5, 0.6]], [[3.25, -4]], [[0.5, 8]]]
     assert y.tolist() == ["yes", "no", "no"]
 
@@ -111,7 +111,7 @@ def test_a_feature_that_repeats_the_label(read):
         (CLEAN.replace("3.25", "inf"), "line 3 has infinity"),
         (CLEAN.replace("3.25", "3,25"), "line 3 has more than the 4 columns"),
         (CLEAN.replace("1.5", "1,5,5"), "line 2 has more than the 4 columns"),
-        (CLEAN.replace("NA,", ","), "line 3 has no id"),
+        (CLEAN.replace("nan,", ","), "line 3 has no id"),
         (CLEAN.replace("f2", "f1"), "several columns named 'f1'"),
         (CLEAN.replace("bag", "compound"), "Name it with bag=.*'compound'"),
         ("bag;f;label\na;1,234;0\nb;2,500;1\n", "decimal comma or a thousands separator"),
@@ -125,3 +125,48 @@ def test_a_feature_that_repeats_the_label(read):
 def test_a_bad_table_names_the_file_the_place_and_the_cause(read, text, message):
     with pytest.raises(ValueError, match=f"data.csv.*{message}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("y,mol,0,1\n1,a,.5,2\n0,b,3,4\n", {"bag": "mol"}),
+        ("tag,clip,63,125\n1,a,.5,2\n0,b,3,4\n", {"bag": "clip", "label": "tag"}),
+        ("a,.5,2,1\nb,3,4,0\n", {"bag": "1", "label": "4"}),
+        ('bag,note,f,g,label\na,"DMSO; 25 C",.5,2,1\nb,x|y;z,3,4,0\n', {"ignore": "note"}),
+        ('"bag" "f" "g" "label"\n"1" "a" .5 2 1\n"2" "b" 3 4 0\n', {}),
+        ("Run, of, 12 March, Lab 4\nbag,f,g,label\na,.5,2,1\nb,3,4,0\n", {"header": 2}),
+        (
+            "id,molecule_id,f,g,class,y\n1,a,.5,2,x,1\n2,b,3,4,x,0\n",
+            {"bag": "molecule_id", "ignore": ["id", "class"]},
+        ),
+    ],
+)
+def test_headers_that_could_mislead(read, text, options):
+    bags, y = read(text, **options)
+    assert (bags.ids.tolist(), bags[0].tolist(), y.tolist()) == (["a", "b"], [[0.5, 2]], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("nan,", "NA,"), "id 'NA' form one bag"),
+        ("id,f\n" + "".join(f"{n},1\n" for n in range(5)), "every bag has one row"),
+        ('bag,f,label\na,1,"1,2"\nb,2,"1,20"\n', "'1,2' is taken as one class"),
+    ],
+)
+def test_doubtful_tables_warn(read, text, message):
+    with pytest.warns(UserWarning, match=message):
+        read(text)
+
+
+def test_a_short_first_row_is_no_title(read):
+    with pytest.raises(ValueError, match="line 1 has no value"):
+        read("1,a,,\n1,a,3,2\n0,b,2,3\n0,b,2,3\n")
+
+
+def test_labels_that_groupby_has_sorted_are_refused():
+    frame = pd.DataFrame({"m": list("cabd"), "f": [1.0, 2, 3, 4], "label": [0, 0, 1, 1]})
+    bags = Bags.from_frame(frame, "m", ignore="label")
+    with pytest.raises(ValueError, match=r"y\.loc\[bags\.ids\]"):
+        fastmil.SoftBagSVM().fit(bags, frame.groupby("m").label.first())

@@ -29,6 +29,7 @@ class Blend:
     explainer_slopes: Floats
     explainer_offsets: Floats
     witness: Floats
+    exclusive: bool  # whether the columns are classes of which a bag has one
 
     def bag_scores(self, bags: Bags) -> Floats:
         terms = zip(self.slopes, self.members, strict=True)
@@ -36,9 +37,13 @@ class Blend:
 
     def instance_scores(self, bags: Bags) -> Floats:
         terms = zip(self.explainer_slopes, self.explainers, strict=True)
-        return np.asarray(
-            sum(a * m.instance_scores(bags) for a, m in terms) + self.explainer_offsets
-        )
+        scores = np.asarray(sum(a * m.instance_scores(bags) for a, m in terms))
+        scores += self.explainer_offsets
+        if not self.exclusive:
+            return scores
+        # A softmax fixes only differences, so each class is set against its strongest rival.
+        second, first = np.sort(scores, axis=1)[:, -2:, None].transpose(1, 0, 2)
+        return np.asarray(scores - np.where(scores == first, second, first))
 
 
 def probabilities(decisions: Floats, task: str) -> Floats:

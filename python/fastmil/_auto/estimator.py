@@ -210,11 +210,13 @@ def fit(
 
 def describe(row: dict[str, Any]) -> str:
     """A row of the leaderboard in a few words."""
-    hidden = {"gamma": None, "weighting": "uniform", "standardize": True, "max_iter": 1}
-    params = {name: v for name, v in row["params"].items() if v != hidden.get(name, ...)}
-    words = [
-        f"{name}={v:.3g}" if isinstance(v, float) else f"{name}={v}" for name, v in params.items()
-    ]
+    params = dict(row["params"])
+    words = [params.pop(name) for name in ("kernel", "statistics", "metric") if name in params]
+    words += ["unscaled"] * (not params.pop("standardize", True))
+    words += ["weighted"] * (params.pop("weighting", "uniform") != "uniform")
+    for name, value in params.items():
+        if value is not None and name != "max_iter":
+            words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
     return f"{row['family']}: {', '.join(words)}"
 
 

@@ -103,6 +103,12 @@ def assemble(
     models: list[BagScorer] = [c.model for c in members]
     scorers = [cast(Model, c.model) for c in explainers]
     blend = Blend(
-        models, slopes, offsets, scorers, *mix(explainers)[:2], np.full(len(offsets), float(side))
+        models,
+        slopes,
+        offsets,
+        scorers,
+        *mix(explainers)[:2],
+        np.full(len(offsets), float(side)),
+        search.judge.joint,
     )
     return blend, log_odds

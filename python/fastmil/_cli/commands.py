@@ -21,6 +21,7 @@ from .._io.delimited import Dialect
 from .._io.folder import Join
 from .._io.models import load, save
 from .._io.read import read_dataset
+from .._io.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
 from .._io.tables import Columns
 from .._optional import need
 from .._threads import count_threads
@@ -131,7 +132,8 @@ def predict(args: Namespace) -> Result:
             for path in (args.output, args.instances)
             if path
         }
-        bags = _read(args).bags
+        features = list(getattr(model, "feature_names_in_", ()))
+        bags = _read(args, predicting=True, features=features).bags
         report = outputs.Report(model, bags)
         table = report.predictions()
         if args.output:
@@ -148,13 +150,15 @@ def predict(args: Namespace) -> Result:
     return result, text.getvalue().rstrip("\n")
 
 
-def _read(args: Namespace) -> Dataset:
+def _read(args: Namespace, **purpose: Any) -> Dataset:
     if args.data == "musk1" and not Path("musk1").exists():
         return Dataset(*load_musk1())
-    named = Columns(args.bag, args.label, args.group, args.coords, args.ignore)
+    named = Columns(args.bag, args.label, args.group, args.coords, args.ignore, **purpose)
     join = Join(args.labels, args.merge, args.key, args.skip_unmatched)
     sep = "\t" if args.sep in ("\\t", "tab") else args.sep
-    return read_dataset(Path(args.data), named, join, Dialect(sep, args.decimal, args.encoding))
+    return read_dataset(
+        Path(args.data), named, join, Dialect(sep, args.decimal, args.encoding, args.header)
+    )
 
 
 def _labelled(args: Namespace) -> tuple[Any, Any, list[str] | None]:
@@ -184,11 +188,18 @@ def _model(args: Namespace, y: Any) -> AutoMIL:
 def _protect_inputs(args: Namespace, *paths: str | None) -> None:
     taken = [Path(p).resolve() for p in (args.data, args.labels, getattr(args, "model", None)) if p]
     for path in filter(None, paths):
+        if Path(path).resolve().parent == taken[0] and _would_be_a_bag(Path(path)):
+            raise ValueError(f"{path} would lie among the bags' files. Choose another folder.")
         if Path(path).resolve() in taken:
             raise ValueError(
                 f"{path} is already an input or output of this command. Choose another."
             )
         taken.append(Path(path).resolve())
+
+
+def _would_be_a_bag(path: Path) -> bool:
+    binary = any(other.suffix.lower() in BINARY_SUFFIXES for other in path.parent.iterdir())
+    return path.suffix.lower() in (BINARY_SUFFIXES if binary else TEXT_SUFFIXES)
 
 
 def _aligned(lines: dict[str, Any]) -> str:

@@ -13,7 +13,7 @@ from .._memory import memory_limit
 from . import commands
 from .parser import make_parser
 
-_OPTIONS = "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|sep|decimal|encoding"
+_OPTIONS = "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

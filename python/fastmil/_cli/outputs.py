@@ -81,7 +81,11 @@ class Report:
                     figure.add_subplot(),
                     title=f"{self.ids[b]}{verdict}\nred: evidence for {shown}",
                 )
-                figure.savefig(drafts.enter_context(replacing(folder / f"{name}.png")), dpi=130)
+                figure.savefig(
+                    drafts.enter_context(replacing(folder / f"{name}.png")),
+                    dpi=130,
+                    bbox_inches="tight",
+                )
 
     def _headed(self, prefix: str) -> list[str]:
         return [f"{prefix}_{name}" for name in self.names]

@@ -95,6 +95,12 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
         action="store_true",
         help="for a folder: go on without missing or empty files",
     )
+    add(
+        "--header",
+        type=int,
+        metavar="LINE",
+        help="a table's header, or 0 for none (default: found)",
+    )
     add("--sep", metavar="CHAR", help="the separator (default: found from the first lines)")
     add(
         "--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark (default: likewise)"

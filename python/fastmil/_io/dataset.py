@@ -1,5 +1,6 @@
 """What every reader returns, and labels as files spell them."""
 
+import re
 import unicodedata
 import warnings
 from typing import Any, NamedTuple
@@ -72,7 +73,7 @@ def _parse(texts: list[str]) -> Array:
     folded = [text.casefold() for text in texts]
     if set(folded) <= {"true", "false"}:
         return np.asarray(np.array(folded) == "true")
-    decimal = [text.replace(",", ".") for text in texts]
+    decimal = [re.sub(r",0+$", "", text) for text in texts]
     if all(map(is_numeric, decimal)):
         numbers = np.array(decimal, float)
         whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
@@ -85,6 +86,14 @@ def _parse(texts: list[str]) -> Array:
                 f"the labels {spellings[key]!r} and {text!r} differ only in letter case or form. "
                 "Spell each class one way."
             )
+    lists = [text for text in texts if re.search("[,;|]", text)]
+    tags = [tag for text in texts for tag in re.split(r"\s*[,;|]\s*", text)]
+    if lists and len(set(tags)) < len(tags):
+        warnings.warn(
+            f"The label {lists[0]!r} is taken as one class. For several labels a bag, give a 0/1 "
+            "column for each.",
+            stacklevel=2,
+        )
     return np.array(texts)
 
 

@@ -25,6 +25,7 @@ class Dialect:
     sep: str | None = None
     decimal: str | None = None
     encoding: str = "utf-8-sig"
+    header: int | None = None  # its line, or 0 for none
 
     def open(self, path: Path) -> Any:
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
@@ -46,17 +47,46 @@ class Delimited:
             raise UnicodeError("it holds NUL characters")
         lines = text.split("\n")[: -1 if len(text) == SAMPLE_CHARACTERS else None][:SAMPLE_ROWS]
         splits = {sep: _split(lines, sep) for sep in ([dialect.sep] if dialect.sep else SEPARATORS)}
-        self.sep = next(
-            (s for s, rows in splits.items() if _usual_width(rows) > 1), dialect.sep or ","
-        )
+        # The separator splits the most lines, the header among them.
+        counts = {sep: sum(len(row) > 1 for row in rows) for sep, rows in splits.items()}
+        usable = [sep for sep in splits if _usual_width(splits[sep]) > 1]
+        usable = [sep for sep in usable if sep != " "] or usable
+        self.sep = max(usable, key=counts.__getitem__, default=dialect.sep or ",")
         rows = splits[self.sep]
         if not (width := _usual_width(rows)):
             raise ValueError(f"there is no table in its first {SAMPLE_ROWS} lines.")
         self._skip = next(i for i, row in enumerate(rows) if _starts_table(row, width))
+        if dialect.header:
+            if not (0 < dialect.header <= len(rows) and rows[dialect.header - 1]):
+                raise ValueError(f"header= names line {dialect.header}, but no header is there.")
+            self._skip = int(dialect.header) - 1
         self._padding = max(len(line) - len(line.rstrip(self.sep + ' "')) for line in lines)
-        if odd := [n for n, line in enumerate(lines[: self._skip + 1], 1) if _OPEN.search(line)]:
-            raise ValueError(f"line {odd[0]} opens a quote and does not close it.")
-        self.first, self._below = rows[self._skip], rows[self._skip + 1 :]
+        above = lines[: self._skip + 1]
+        if odd := [n for n, line in enumerate(above, 1) if _OPEN.search(line)]:
+            raise ValueError(
+                f"line {odd[0]} opens a quote and does not close it. Unwrap that cell."
+            )
+        self.first, self.below = rows[self._skip], [row for row in rows[self._skip + 1 :] if row]
+        if any(map(is_number, self.first)):
+            self.first += [""] * (width - len(self.first))  # data whose last cells are empty
+        elif len(self.first) == width - 1 and len({row[0] for row in self.below}) == len(
+            self.below
+        ):
+            self.first.insert(0, "")  # R's write.table gives the row names no heading
+
+    def has_header(self, guess: bool) -> bool:
+        return guess if self.dialect.header is None else self.dialect.header > 0
+
+    def words_head_numbers(self) -> bool:
+        """Whether a column of numbers starts with a word, or the first row counts from zero."""
+        numbers = [cell for cell in self.first if is_number(cell)]
+        counting = len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]
+        fractions = any(is_number(c) and not c.isdigit() for row in self.below for c in row)
+        return (counting and (fractions or len(numbers) > 2 or not self.first[0])) or any(
+            cell[:1].isalpha() and not is_number(cell) and all(map(is_number, column))
+            for cell, *column in zip(self.first, *self.below, strict=False)
+            if column
+        )
 
     def read(self, header: bool, text_columns: Iterable[int]) -> Any:
         """A frame whose index is the line number. Without a header, columns are numbered from 1."""
@@ -65,7 +95,7 @@ class Delimited:
             set(text_columns),
             self._skip + header,
         )
-        rows = self._below if header else [self.first, *self._below]
+        rows = self.below if header else [self.first, *self.below]
         cells = [cell for row in rows for j, cell in enumerate(row) if j not in text]
         width = len(self.first)
         room = width + self._padding + 1  # lines may end in separators
@@ -138,11 +168,16 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def _starts_table(row: list[str], width: int) -> bool:
-    """A title has a cell or two of text. Data with too few cells must not pass for one."""
+    """A title has fewer cells than the table, and no number. Short data must not pass for one."""
     filled = sum(map(bool, row))
-    if row and (row[0].startswith("# ") or row[0].lower().startswith("sep=")) and len(row) != width:
+    if len(row) != width and row and row[0].lower().startswith(("#", "sep=")):
         return False
-    return filled >= min(3, width) or (len(row) == width and filled >= width - 1 > 0)
+    numeric = filled > 1 and is_number(row[0])
+    return (
+        numeric
+        or filled >= max(min(3, width), width // 2 + 1)
+        or (len(row) == width and filled >= width - 1 > 0)
+    )
 
 
 def _decimal_mark(cells: list[str]) -> str:

@@ -14,16 +14,13 @@ from .._convert import listing
 from .._frames import as_list
 from .._types import Array
 from .cluster import ClusterStore
-from .delimited import Dialect
-from .sources import Source
+from .sources import Options, Source
 from .streaming import FileStore
 
 
-def open_sources(
-    paths: Sequence[Path], key: str | None, dialect: Dialect, client: Any
-) -> dict[Path, Source]:
+def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:
     """With a Dask client, its workers open them."""
-    paths, opener = [path.absolute() for path in paths], partial(Source, key=key, dialect=dialect)
+    paths, opener = [path.absolute() for path in paths], partial(Source, options=options)
     found = client.gather(client.map(opener, paths, pure=False)) if client else map(opener, paths)
     return dict(zip(paths, found, strict=True))
 
@@ -32,7 +29,7 @@ def from_paths(paths: Iterable[Any], key: str | None, client: Any, ids: Any, gro
     if isinstance(paths, str | os.PathLike):
         raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
     lists = [[Path(path).absolute() for path in as_list(item)] for item in paths]
-    opened = open_sources(list(dict.fromkeys(chain(*lists))), key, Dialect(), client)
+    opened = open_sources(list(dict.fromkeys(chain(*lists))), Options(key), client)
     ids = [path.stem for own in lists for path in own[:1]] if ids is None else ids
     return bags_from(
         [[opened[path] for path in own] for own in lists], client, ids=ids, groups=groups

@@ -37,6 +37,7 @@ def read(
     key: str | None = None,
     skip_unmatched: bool = False,
     client: Any = None,
+    header: int | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
@@ -68,6 +69,8 @@ def read(
         For a folder: warn of ids without a file and of empty files, instead of stopping.
     client : dask.distributed.Client, optional
         For a folder: its workers read the files, and keep them in memory.
+    header : int, optional
+        The line of a table's header, from 1, or 0 if it has none. By default it is found.
     sep, decimal : str, optional
         By default found from the first lines.
     encoding : str, default="utf-8-sig"
@@ -80,7 +83,7 @@ def read(
     """
     named = Columns(bag, as_list(label), group, as_list(coords), as_list(ignore))
     join = Join(labels, merge, key, skip_unmatched, client)
-    return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding))[:2]
+    return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
 
 
 def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
@@ -88,7 +91,8 @@ def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Da
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if path.is_dir():
         dataset = read_folder(path, join, named, dialect)
-        return dataset._replace(bags=_without(dataset.bags, named.ignore))
+        ignore = [] if dataset.bags.feature_names else named.ignore  # named ones are gone already
+        return dataset._replace(bags=_without(dataset.bags, ignore))
     with naming(path, f"a {suffix} file"):
         if path.stat().st_size == 0:
             raise ValueError("the file is empty.")

@@ -3,33 +3,44 @@
 import math
 import os
 import pickle
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _gather
-from .._convert import column_names, float_type, listing, match_columns, not_finite
-from .._frames import numbers_in
+from .._convert import float_type, listing, match_columns, not_finite
+from .._frames import find_column, numbers_in
 from .._memory import physical_memory
 from .._optional import need
 from .._types import Array, Floats, Indices
 from .delimited import Delimited, Dialect, is_number
 from .errors import FileError, naming
 from .extents import Extents, hdf5_extents
+from .tables import LABEL_NAMES, guess
 
 BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
 FEATURE_KEYS = ("features", "feats", "embeddings")
 
 
+@dataclass(frozen=True)
+class Options:
+    key: str | None = None
+    dialect: Dialect = field(default_factory=Dialect)
+    coords: list[Any] = field(default_factory=list)  # columns of text files
+    ignore: list[Any] = field(default_factory=list)
+
+
 class Source:
     """Every axis of the file's array but the last counts instances, as in (1, N, D)."""
 
-    def __init__(self, path: Path, key: str | None = None, dialect: Dialect | None = None) -> None:
-        self.path, self.key, self.suffix = path.absolute(), key, path.suffix.lower()
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path, self.key, self.suffix = path.absolute(), options.key, path.suffix.lower()
         self.size = self.n_features = 0
         self.coords: Array | None = None
         self.feature_names: list[str] | None = None
@@ -45,7 +56,9 @@ class Source:
             if self._stamp[0] == 0:
                 return
             if self.suffix in TEXT_SUFFIXES:
-                self._parse(dialect or Dialect())
+                self._parse(options)
+            elif options.coords:
+                raise ValueError("coords= names columns of a table. Here, store an array 'coords'.")
             with self._opened() as (array, coords):
                 self._describe(array, coords)
 
@@ -158,12 +171,21 @@ class Source:
             )
         return contents[keys[0]], contents.get("coords")
 
-    def _parse(self, dialect: Dialect) -> None:
-        table = Delimited(self.path, dialect)
+    def _parse(self, options: Options) -> None:
+        table = Delimited(self.path, options.dialect)
         cells = [cell for cell in table.first if cell]
-        numbered = len(cells) > 1 and cells == [
-            str(j) for j in range(len(cells))
-        ]  # as pandas writes
-        frame = table.read(numbered or not any(map(is_number, cells)), [])
-        self._parsed = numbers_in(frame, list(frame.columns)) if len(frame) else np.empty((0, 0))
-        self.feature_names = None if numbered else column_names(frame)
+        numbered = len(cells) > 1 and cells == list(map(str, range(len(cells))))  # by pandas
+        header = table.has_header(
+            numbered or table.words_head_numbers() or not any(map(is_number, cells))
+        )
+        frame, named = table.read(header, []), header and not numbered
+        if len(frame) == 0:
+            self._parsed = np.empty((0, 0))
+            return
+        places = [find_column(frame.columns, name) for name in options.coords]
+        others = [find_column(frame.columns, name) for name in options.ignore if named]
+        if labels := [c for c in guess(frame.columns, LABEL_NAMES) if c not in others]:
+            warnings.warn(f"Left out the column {labels[0]!r} of the bags' files.", stacklevel=2)
+        features = [column for column in frame.columns if column not in (*places, *others, *labels)]
+        self._parsed, self.feature_names = numbers_in(frame, features), features if named else None
+        self.coords = numbers_in(frame, places) if places else None

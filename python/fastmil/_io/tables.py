@@ -29,6 +29,13 @@ class Columns:
     group: Any = None
     coords: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
+    # At prediction: the model's features, if it knows their names. Labels are then not read.
+    predicting: bool = False
+    features: list[str] = field(default_factory=list)
+
+    def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
+        taken = {simplify(n) for n in (self.group, *self.coords, *self.ignore, *self.features)}
+        return [column for column in columns if simplify(column) not in taken]
 
 
 def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
@@ -37,9 +44,11 @@ def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
     return [by_name[name] for name in map(simplify, usual_names) if name in by_name][:1]
 
 
-def label_columns(columns: Sequence[Any], named: list[Any]) -> list[Any]:
+def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
     usual = LABEL_NAMES if guess(columns, ["x"]) else (*LABEL_NAMES, "y")
-    return [find_column(columns, name) for name in named] or guess(columns, usual)
+    return [find_column(columns, name) for name in named.label] or guess(
+        named.open_to_guess(columns), usual
+    )
 
 
 def read_labels(frame: Any, columns: list[Any], ids: Array, numbers: Indices) -> tuple[Any, Any]:
@@ -58,19 +67,10 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
         return _dataset(frame, *_roles(list(frame.columns), named), named)
     table = Delimited(path, dialect)
     first = table.first
-    names = [
-        *BAG_NAMES,
-        *LABEL_NAMES,
-        *(n for n in (named.bag, *named.label) if not is_numeric(n or 0)),
-    ]
-    header = bool(guess(first, names)) or not all(is_number(cell) or not cell for cell in first[2:])
-    if (
-        header
-        and first[2:]
-        and sum(map(is_number, first)) > len(first) / 2
-        and not guess(first, names)
-    ):
-        header = False  # data with a bad cell, which is reported below
+    given = [name for name in (named.bag, *named.label) if name is not None]
+    by_name = guess(first, [*BAG_NAMES, *LABEL_NAMES, *(n for n in given if not is_numeric(n))])
+    data_like = any(map(is_number, first)) and not table.words_head_numbers()
+    header = table.has_header(bool(by_name) or not data_like)
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
     if header or named.bag is not None:
         bag, labels = _roles(columns, named)
@@ -107,12 +107,16 @@ def read_c45(path: Path, dialect: Dialect) -> Dataset:
 
 
 def _roles(columns: list[Any], named: Columns) -> tuple[Any, list[Any]]:
-    bag = guess(columns, BAG_NAMES) if named.bag is None else [find_column(columns, named.bag)]
+    bag = (
+        guess(named.open_to_guess(columns), BAG_NAMES)
+        if named.bag is None
+        else [find_column(columns, named.bag)]
+    )
     if not bag:
         raise ValueError(
             f"which column tells each row's bag? Name it with bag=; there are {listing(columns)}."
         )
-    return bag[0], label_columns(columns, named.label)
+    return bag[0], label_columns(columns, named)
 
 
 def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset:
@@ -122,6 +126,8 @@ def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset
         n for n in (bag, *labels, named.group, *named.coords, *named.ignore) if n is not None
     ]
     spoken_for = [find_column(frame.columns, name) for name in spoken_for]
+    if named.features and set(named.features) <= set(frame.columns):
+        frame = frame.loc[:, frame.columns.isin([*spoken_for, *named.features])]
     words = [
         column
         for column, values in frame.items()
@@ -134,7 +140,15 @@ def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset
     ids, numbers = bag_numbers(frame, bag)
     if ids.dtype.kind == "U" and len({i.casefold() for i in ids.tolist()}) < len(ids):
         warnings.warn("Some bag ids differ only in letter case. They stay apart.", stacklevel=5)
-    return Dataset(bags, *read_labels(frame, labels, ids, numbers))
+    if "NA" in ids.tolist():
+        warnings.warn(
+            "The rows with the id 'NA' form one bag. Are their ids missing?", stacklevel=5
+        )
+    if named.bag is None and simplify(bag) == "id" and len(ids) == len(frame):
+        warnings.warn(
+            f"By column {bag!r}, every bag has one row. Name another with bag=.", stacklevel=5
+        )
+    return Dataset(bags, *read_labels(frame, [] if named.predicting else labels, ids, numbers))
 
 
 def _all_words(values: Any) -> bool:

@@ -24,7 +24,7 @@ class ISMIL(PrototypeClassifier):
 
     Parameters
     ----------
-    C : float, default=1.0
+    C : float, default=2.0
         The cost of a margin violation; lower values regularise more.
     gamma : float, optional
         A similarity is exp(-gamma * distance), on the features after `standardize`. By default
@@ -97,7 +97,7 @@ class ISMIL(PrototypeClassifier):
 
     def __init__(
         self,
-        C: float = 1.0,
+        C: float = 2.0,
         *,
         gamma: float | None = None,
         metric: Distance = "euclidean",
