@@ -209,3 +209,38 @@ def test_plain_instances_count_for_the_background_class():
     scores = fastmil.fit(bags, y).instance_scores(bags)
     assert np.mean(np.vstack(scores[::3])[:, 0] > 0) > 0.9
     assert np.mean([own[-1, 1] > 0 for own in scores[1::3]]) > 0.8
+
+
+def test_a_class_that_lies_in_one_group_cannot_be_tested():
+    y, groups = np.repeat([1, 0], [15, 45]), np.arange(60) // 15
+    with pytest.raises(ValueError, match="lie in one group"):
+        fastmil.evaluate(SoftBagSVM(), BAGS, y, groups=groups)
+
+
+def test_folds_may_be_masks():
+    bags, y = planted(shift=1.5)
+    cv = [(np.arange(60) < 30, np.arange(60) >= 30)]
+    expected = cross_val_score(SoftBagSVM(), bags, y, cv=cv)[0]
+    assert fastmil.evaluate(SoftBagSVM(), bags, y, cv=cv).accuracy == expected < 1
+
+
+@pytest.mark.parametrize(("scoring", "n_classes"), [("f1", 2), ("roc_auc", 3)])
+def test_named_scorers_take_any_labels(scoring, n_classes):
+    bags, y = planted(n_classes=n_classes)
+    model = fastmil.fit(bags, np.array(list("abc"))[y], scoring=scoring, method="pooled")
+    assert model.leaderboard_[0]["inner_score"] > 0.9
+
+
+def test_a_spent_budget_still_tells_the_side():
+    for names in (["a", "b"], ["b", "a"]):
+        assert (
+            fastmil.fit(BAGS[1:], np.array(names)[Y[1:]], time_budget=1e-9).pos_label_ == names[1]
+        )
+        assert fastmil.fit(BAGS, np.array(names)[Y], time_budget=1e-9).pos_label_ == names[1]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_wild_value_costs_only_the_unscaled_models():
+    bags = [bag.astype("f4") for bag in BAGS]
+    bags[0][0, 3] = 1e20
+    assert fastmil.fit(bags, Y).score(NEW_BAGS, NEW_Y) > 0.9

@@ -143,3 +143,15 @@ def test_standardize_equals_scaling_by_hand(standardize, power):
     model = SoftBagSVM("all", kernel="linear", standardize=standardize, tol=1e-8).fit(bags, Y)
     expected = linear(k="all", tol=1e-8).fit(scaled, Y).decision_function(scaled)
     assert_allclose(model.decision_function(bags), expected, atol=1e-3)
+
+
+def test_a_rare_class_in_small_bags_does_not_collapse_the_model(rng):
+    y = rng.random(3500) < 0.02
+    X = rng.standard_normal((3500, 3, 4))
+    X[y, 0, 0] += 3
+    assert roc_auc_score(y, SoftBagSVM(kernel="linear").fit(X, y).decision_function(X)) > 0.9
+
+
+def test_chi2_scores_stay_finite_for_negative_values():
+    model = SoftBagSVM(kernel="chi2").fit([np.abs(bag) for bag in BAGS], Y)
+    assert np.isfinite(model.decision_function([-np.abs(bag) for bag in BAGS])).all()

@@ -61,12 +61,12 @@ struct Level {
   void (*read)(const Buffer<char>&, bool);
 };
 
-#define FASTMIL_LEVEL(name, bytes, ...)                                     \
-  typedef float name##_vector __attribute__((vector_size(bytes))); \
+#define FASTMIL_LEVEL(name, bytes, ...)                                             \
+  typedef float name##_vector __attribute__((vector_size(bytes)));                  \
   __VA_ARGS__ double multiply_##name() { return Loops<name##_vector>::multiply(); } \
-  __VA_ARGS__ void read_##name(const Buffer<char>& buffer, bool several) {  \
+  __VA_ARGS__ void read_##name(const Buffer<char>& buffer, bool several) {          \
     Loops<name##_vector>::read(buffer, several);                                    \
-  }                                                                         \
+  }                                                                                 \
   constexpr Level name { multiply_##name, read_##name }
 
 FASTMIL_LEVEL(baseline, 16, );
@@ -103,7 +103,9 @@ Buffer<char> allocate(Index bytes) {
 
 /// Bytes a second of one streaming read, in the faster of the two ways.
 double read_rate() {
-  const auto time = [](bool several) { return seconds([=] { active_level().read(stream, several); }); };
+  const auto time = [](bool several) {
+    return seconds([=] { active_level().read(stream, several); });
+  };
   return double(stream.size()) / std::min(time(false), time(true));
 }
 
@@ -131,7 +133,8 @@ void start(int argc, char** argv) {
   const Level level = active_level();
   flops_a_second = level.multiply() / best_time(level.multiply);
   stream = allocate(scaled(Index{1} << 29));
-  for (std::size_t at = 0; at < stream.size(); at += 4096) stream[at] = char(engine());  // no two pages alike, which a hypervisor could merge
+  for (std::size_t at = 0; at < stream.size(); at += 4096)
+    stream[at] = char(engine());  // no two pages alike, which a hypervisor could merge
   std::printf("%s, one thread: reads %.1f GB/s, float32 FMA peak %.0f GFLOP/s\n\n",
               active_table().name, read_rate() / 1e9, flops_a_second / 1e9);
 }
@@ -151,7 +154,8 @@ double best_time(const std::function<void()>& work) {
 // Bandwidth is shared with other machines' work, so each run is set against a read just before it.
 void report_bytes(const std::string& name, double bytes, const std::function<void()>& work) {
   std::vector<std::pair<double, double>> runs;  // share, time
-  for (double total = 0; runs.size() < (quick ? 1u : 15u) && total < 3; total += runs.back().second) {
+  for (double total = 0; runs.size() < (quick ? 1u : 15u) && total < 3;
+       total += runs.back().second) {
     const double rate = read_rate(), time = seconds(work);
     runs.emplace_back(bytes / time / rate, time);
   }

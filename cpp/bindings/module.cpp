@@ -26,7 +26,10 @@ PYBIND11_MODULE(_core, module) {
   module.def("build_info", build_info);
   py::register_exception<Cancelled>(module, "Cancelled");
   py::class_<Workers>(module, "Workers")
-      .def(py::init([](int threads, double seconds) { return new Workers(threads, raise_pending_signal, seconds); }), py::arg("threads"), py::arg("seconds") = Workers::kForever)
+      .def(py::init([](int threads, double seconds) {
+             return new Workers(threads, raise_pending_signal, seconds);
+           }),
+           py::arg("threads"), py::arg("seconds") = Workers::kForever)
       .def_property_readonly("seconds_left", &Workers::seconds_left)
       .def_property_readonly("threads", &Workers::threads)
       .def("cancel", &Workers::cancel)

@@ -57,7 +57,8 @@ FASTMIL_INLINE void score_block(const Stored* x, const Index* at, Index d, const
     step(d - W, [=](auto value) { return fresh ? value : Vec<T, W>{}; });
   }
   FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) {
-    FASTMIL_UNROLL for (int q = 0; q < Q; ++q) out[q * stride + at[r]] = fold<T, W>(sums[r][q], plus);
+    FASTMIL_UNROLL for (int q = 0; q < Q; ++q) out[q * stride + at[r]] =
+        fold<T, W>(sums[r][q], plus);
   }
 }
 
@@ -76,7 +77,8 @@ void score_rows(const Stored* x, Index n, Index d, const T* center, const T* con
     cover<kRegisters / 8>(0, m, [=](Index q, auto count) {
       for (Index i = first; i < last; ++i) {
         Index at[kStreams];  // a stream that runs past the end repeats the last row
-        FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) at[r] = lesser(i * step + r * apart, n - 1);
+        FASTMIL_UNROLL for (int r = 0; r < kStreams; ++r) at[r] =
+            lesser(i * step + r * apart, n - 1);
         score_block<T, W, count.value>(x, at, d, center, w + q, out + q * stride, stride);
       }
     });

@@ -26,7 +26,7 @@ enum class Pairing {
   product,   ///< x.p
   expanded,  ///< |x|^2 + |p|^2 - 2 x.p: half the work of `direct`, but needs centred data
   direct,    ///< sum (x - p)^2: exact for near pairs, and as fast while d is small
-  chi2,      ///< sum (x - p)^2 / (x + p), for x, p >= 0
+  chi2,      ///< sum (x - p)^2 / (|x| + p), for p >= 0
   absolute,  ///< sum |x - p|
 };
 

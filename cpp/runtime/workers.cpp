@@ -15,7 +15,9 @@ constexpr double kOperationsPerThread = 1.5e6;  // a few times the cost of a spa
 thread_local bool is_helper = false;
 thread_local Clock::time_point last_poll;
 
-double seconds_now() { return std::chrono::duration<double>(Clock::now().time_since_epoch()).count(); }
+double seconds_now() {
+  return std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 

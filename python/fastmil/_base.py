@@ -40,6 +40,11 @@ class Model(BagScorer, Protocol):
         """Instances × columns."""
 
 
+def score_bags(score: Callable[[Bags], Floats], bags: Bags) -> Floats:
+    """One pass, in which a model's method is given a few bags at a time, in memory."""
+    return join(bags._map(lambda part: score(bags_in(part))))
+
+
 class BagEstimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose samples are bags."""
 
@@ -160,10 +165,8 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         return [np.argsort(-s, kind="stable")[:n] for s in scores]
 
     def _apply(self, bags: Bags, method: str) -> Floats:
-        """One pass, in which the model is given a few bags at a time, in memory."""
-        score: Callable[[Bags], Floats] = getattr(self._model, method)
         with threads(self.n_jobs):
-            return join(bags._map(lambda part: score(bags_in(part))))
+            return score_bags(getattr(self._model, method), bags)
 
     def _by_class(self, columns: Floats) -> Floats:
         return by_class(columns, self._task, self._order)

@@ -1,6 +1,7 @@
 """Honest cross-validation of any classifier of bags."""
 
 import time
+import warnings
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -10,6 +11,7 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from ._bags import Bags, BagsLike, as_bags
 from ._folds import CV, make_folds
@@ -112,13 +114,18 @@ def evaluate(
 
 def _score_fold(model: Any, bags: Bags, y: Array, train: Array, test: Array) -> list[float]:
     begin = time.perf_counter()
-    model.fit(bags[train], y[train])
+    grouped = bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        model.fit(bags[train], y[train], **({"groups": bags[train].groups} if grouped else {}))
     fit_time = time.perf_counter() - begin
     bags, y = bags[test], y[test]
     right = model.predict(bags) == y
-    scores = np.asarray((getattr(model, "decision_function", None) or model.predict_proba)(bags))
+    scores = (getattr(model, "decision_function", None) or model.predict_proba)(bags)
+    if isinstance(scores, list):  # a forest gives a table for each label
+        scores = np.column_stack([table[:, -1] for table in scores])
     if y.ndim == 2:
-        member, scores = y == 1, scores[..., -1].T if scores.ndim == 3 else scores
+        member = y == 1
         recalls = [
             r[m == side].mean() for r, m in zip(right.T, member.T, strict=True) for side in set(m)
         ]

@@ -31,22 +31,31 @@ def make_folds(
         grouping = {} if groups is None else {"groups": groups}
         folds = list(cv.split(strata, strata, **grouping))
     else:  # positions among all the user's bags, of which some may have been left out
-        places = targets.places
-        folds = [
-            (np.flatnonzero(np.isin(places, train)), np.flatnonzero(np.isin(places, test)))
-            for train, test in check_cv(cv).split()
-        ]
+        folds = [(_own(a, targets), _own(b, targets)) for a, b in check_cv(cv).split()]
     for train, test in folds:
         if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
             raise ValueError(
                 f"cv puts the group {shared.tolist()[0]!r} on both sides of a fold. "
                 "Give a number of folds, or a splitter such as StratifiedGroupKFold."
             )
-    if targets.task != "multilabel":
-        folds = [(train, test) for train, test in folds if len(set(strata[train])) > 1]
-    if not (folds := [fold for fold in folds if len(fold[1])]):
-        raise ValueError("No fold has two classes to train on. Does each class lie in one group?")
-    return folds
+    folds = [fold for fold in folds if len(fold[1])]
+    usable = [f for f in folds if targets.task == "multilabel" or len(set(strata[f[0]])) > 1]
+    tested, meant = ({s for _, test in some for s in strata[test]} for some in (usable, folds))
+    if not usable or tested != meant:
+        raise ValueError(
+            "A class can be tested only in folds that leave a single class to train on. "
+            "Do all its bags lie in one group?"
+        )
+    return usable
+
+
+def _own(chosen: Any, targets: Targets) -> Indices:
+    """A mask or positions over the user's bags, as positions among those of the targets."""
+    chosen = np.asarray(chosen)
+    chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+    if (chosen < 0).any():
+        raise ValueError("cv must give positions from 0, or masks.")
+    return np.flatnonzero(np.isin(targets.places, chosen))
 
 
 def _stratified(

@@ -36,6 +36,7 @@ class AutoMIL(BagClassifier):
         Keep to one family of models.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
+        The threshold stays at even odds: move it with `class_weight`.
     cv : int, splitter or list of (train, test) positions, default=5
     time_budget : float, optional
         Seconds after which to blend what has been tried; one linear model is always finished. This
@@ -142,12 +143,14 @@ class AutoMIL(BagClassifier):
         with progress_bar("AutoMIL", " steps", self.verbose, total=0) as progress:
             deadline = begin + budget * (0.5 if sampled else 0.9)
             search = Search(Statistics.of(some), own, folds, seed, deadline, progress)
+            score = make_score(
+                self.scoring, some[search.tested], search.judge.targets, self.pos_label
+            )
             families.explore(search, self.method, (1, -1) if both else (targets.witness or 1,))
-            score = make_score(self.scoring, some[search.tested], search.judge.targets)
             members = families.choose_members(search, self.method, self.scoring and score)
             explainers, side = families.choose_explainers(search, targets.witness)
             for candidate in sorted(members, key=members.__getitem__, reverse=True) * sampled:
-                families.retrain(candidate, bags, targets, seed, begin + budget)
+                families.retrain(candidate, search, bags, targets, begin + budget)
         blend, log_odds = families.assemble(search, members, explainers, side)
         self._warn_of_missing_classes(log_odds, search.judge.targets)
 

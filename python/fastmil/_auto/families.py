@@ -9,17 +9,19 @@ from typing import cast
 import numpy as np
 
 from .._bags import Bags
-from .._base import BagScorer, Model
+from .._base import BagScorer, Model, score_bags
 from .._core import Cancelled
 from .._ismil.estimator import ISMIL
 from .._labels import Targets
 from .._soft_bag.estimator import SoftBagSVM
+from .._store import offsets_of
 from .._threads import time_limit
 from .._types import Floats
 from . import chamfer, ismil, pooled
 from .blend import STEPS, Blend
 from .search import Candidate, Job, Search
 from .soft_bag import DECISIVE, SoftBagSearch
+from .soft_bag_trials import TOL
 
 FAMILIES = ("soft_bag", "ismil", "pooled", "chamfer")
 EXPLAINER_STEPS = 3
@@ -37,7 +39,8 @@ def explore(search: Search, method: str, sides: tuple[int, ...]) -> None:
     soft_bag = SoftBagSearch(search, sides)
     soft_bag.begin()
     try_family("pooled", pooled.jobs)
-    if soft_bag.trials.shortlist_k or search.targets.task == "binary" or method != "auto":
+    large = soft_bag.trials.shortlist_k or not search.bags._store.in_memory
+    if large or search.targets.task == "binary" or method != "auto":
         soft_bag.find_side()
     try_family("chamfer", chamfer.jobs, search.bags._store.in_memory)  # each takes many passes
     try_family("ismil", ismil.jobs, search.bags._store.in_memory)
@@ -63,9 +66,23 @@ def choose_explainers(search: Search, usual_side: int | None) -> tuple[Shares, i
         key=lambda s: losses[s] * (DECISIVE if s == usual_side else 1),
         default=usual_side or 1,
     )
+    if not sharp and usual_side is None and search.targets.task == "binary":
+        side = _heavier_tail(search, cast(Model, options[0].model))
     # Whole-bag models rank instances too, but their scores say little of any single one.
     fitting = [c for c in options if c.side != -side and c.params.get("k") != "all"]
     return _select(search, fitting or options, EXPLAINER_STEPS, None), side
+
+
+def _heavier_tail(search: Search, model: Model) -> int:
+    """If time ran out before both sides were tried: witnesses stretch their bags' scores."""
+    chosen = search.targets.sample(np.arange(len(search.bags)), 60, search.rng())
+    scores, sizes = (
+        score_bags(model.instance_scores, search.bags[chosen]),
+        search.bags.sizes[chosen],
+    )
+    member, starts = search.targets.member[chosen, 0], offsets_of(sizes)[:-1]
+    high, low = (extreme.reduceat(scores[:, 0], starts) for extreme in (np.maximum, np.minimum))
+    return 1 if (high - low)[member].mean() >= (high - low)[~member].mean() else -1
 
 
 def _select(
@@ -75,16 +92,26 @@ def _select(
     return {c: float(share) for c, share in zip(options, shares, strict=True) if share}
 
 
-def retrain(candidate: Candidate, bags: Bags, targets: Targets, seed: int, deadline: float) -> None:
-    """Give a model that was trained on a sample all the bags, if its family scales to them."""
-    if candidate.family not in ("soft_bag", "ismil"):
-        return
+def retrain(candidate: Candidate, search: Search, bags: Bags, targets: Targets, end: float) -> None:
+    """Give a model that was trained on a sample all the bags, if its family scales to them.
+
+    The new model is put on the old one's scale. It may end in a worse local optimum, so it must
+    fit the sample as well as the old one did out of fold.
+    """
+    if candidate.family not in ("soft_bag", "ismil") or candidate.params.get("kernel") == "chi2":
+        return  # for chi2, only the sample is known to be free of negative values
     kind = SoftBagSVM if candidate.family == "soft_bag" else ISMIL
-    estimator = kind(**candidate.params, random_state=seed)
+    estimator = kind(**candidate.params, random_state=search.seed)
     if isinstance(estimator, SoftBagSVM):
-        estimator.tol = 2e-2
-    with contextlib.suppress(Cancelled), time_limit(deadline - time.perf_counter()):
-        candidate.model = estimator._train(bags, replace(targets, witness=candidate.side or 1))
+        estimator.tol = TOL
+    with contextlib.suppress(Cancelled), time_limit(end - time.perf_counter()):
+        model = estimator._train(bags, replace(targets, witness=candidate.side or 1))
+        old, new = candidate.scores, score_bags(model.bag_scores, search.bags)[search.tested]
+        gain = old.std(axis=0) / np.maximum(new.std(axis=0), 1e-6)
+        shift = old.mean(axis=0) - gain * new.mean(axis=0)
+        loss = search.judge.loss(candidate.slope * (gain * new + shift) + candidate.offset)
+        if loss <= 1.02 * candidate.loss:
+            candidate.model, candidate.gain, candidate.shift = model, gain, shift
 
 
 def assemble(
@@ -97,6 +124,8 @@ def assemble(
         ((slope,),), ((offset,),) = search.judge.calibrate(mean[None])
         slopes = slope * np.array([share * c.slope for c, share in shares.items()])
         offsets = slope * sum(share * c.offset for c, share in shares.items()) + offset
+        offsets += sum(own * c.shift for own, c in zip(slopes, shares, strict=True))
+        slopes = np.array([own * c.gain for own, c in zip(slopes, shares, strict=True)])
         return slopes, offsets, slope * mean + offset
 
     slopes, offsets, log_odds = mix(members)

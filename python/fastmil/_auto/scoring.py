@@ -1,6 +1,8 @@
 """Lets scikit-learn's scorers rate out-of-fold scores, which belong to no one fitted model."""
 
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,19 +22,37 @@ def predictions(log_odds: Floats, targets: Targets) -> Array:
     return log_odds > 0
 
 
-def make_score(scoring: Any, bags: Bags, targets: Targets) -> Callable[[Floats], float]:
-    """A function of the bags' log odds; by default their accuracy."""
+def make_score(
+    scoring: Any, bags: Bags, targets: Targets, pos_label: Any
+) -> Callable[[Floats], float]:
+    """A function of the bags' log odds; by default their accuracy. Weights count, as in training."""
     if scoring is None:
-        joint = targets.task == "multiclass"
 
         def accuracy(log_odds: Floats) -> float:
             right = predictions(log_odds, targets) == targets.member
-            return float(right.all(axis=1).mean() if joint else right.mean())
+            if targets.task == "multiclass":
+                right &= right.all(axis=1, keepdims=True)
+            return float(np.average(right, weights=targets.weights))
 
         return accuracy
+    options = {}
+    if isinstance(scoring, str):  # named scorers take 1 for the positive class
+        if targets.task == "binary":
+            positive = max(targets.labels.tolist()) if pos_label is None else pos_label
+            targets = replace(targets, labels=(targets.labels == positive).astype(int))
+        if targets.task == "multiclass" and scoring == "roc_auc":
+            scoring = "roc_auc_ovr"
+        if targets.task != "multilabel":
+            options["sample_weight"] = targets.weights[:, 0]
     scorer = get_scorer(scoring)
     y = targets.member * 1 if targets.task == "multilabel" else targets.labels[targets.codes]
-    return lambda log_odds: float(scorer(_Replay(log_odds, targets), bags, y))
+
+    def score(log_odds: Floats) -> float:
+        with warnings.catch_warnings(action="ignore"):  # poor candidates leave metrics undefined
+            return float(np.nan_to_num(scorer(_Replay(log_odds, targets), bags, y, **options)))
+
+    score(np.zeros(targets.member.shape))  # an unfit scorer fails now, not after the search
+    return score
 
 
 class _Replay(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -29,6 +29,8 @@ class Candidate:
     model: BagScorer  # trained on all bags of the search
     side: int = 0  # 1 or -1, if the model looks for witnesses on one side
     eligible: bool = True  # for the blend
+    gain: Floats | float = 1.0  # gain * the model's scores + shift are on the scale of `scores`
+    shift: Floats | float = 0.0
     # Set by the search: slope * scores + offset are log odds, of this log loss.
     slope: Floats = field(init=False)
     offset: Floats = field(init=False)
@@ -94,7 +96,7 @@ class Search:
             try:
                 workers().check()
                 return job.work()
-            except _core.Cancelled:
+            except (_core.Cancelled, FloatingPointError):
                 return []
             finally:
                 self.progress.update()
@@ -116,6 +118,8 @@ class Search:
 
     def svm_path(self, gram: Floats, Cs: Sequence[float]) -> list[tuple[Floats, Floats, Floats]]:
         """For each rising C, an SVM's held-out scores, and its duals and biases on all bags."""
+        if not np.isfinite(gram).all():
+            raise FloatingPointError("unscaled features are too large or too small for a kernel")
         # C refers to a kernel whose bags have unit variance.
         scale = 1 / max(float(gram.diagonal().mean() - gram.mean()), 1e-6)
         costs = scale * self.costs.reshape(-1, len(gram))

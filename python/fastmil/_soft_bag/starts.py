@@ -17,18 +17,21 @@ STARTS = ("mean", "contrast", "density")  # the cheapest first
 CUT_BYTES = 1 << 28  # past this, the cuts of each bag are merged
 DENSITY_SOURCES = 512
 RARE = 20  # witnesses can hide from the bag means if most bags have this many times k instances
+COLLAPSED = 0.99  # w = 0 is a local optimum, which traps the means of unbalanced bags
 POOR_FIT = 0.15  # an objective above this share of that of w = 0
 
 
 def best_descent(
     problem: Problem, space: Space, starts: Sequence[str], seed: int
 ) -> Steps[Descent]:
-    """Train from the first start, and from the next while rare witnesses may have been missed."""
+    """Train from the first start, and from the next while witnesses may have been missed."""
     weights = space.narrow(problem.weights)
     means = means_of(space.features, weights)
     rare = np.mean(space.whole.sizes >= RARE * problem.k) >= 0.5
     if space.shortlist and space.nystroem is None:  # no shortlist can change this start
         starts = sorted(starts, key=lambda start: start != "contrast")
+    convex = np.array_equal(problem.k, space.whole.sizes)
+    enough = np.inf if convex else POOR_FIT if rare else COLLAPSED
     descents: list[Descent] = []
     for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
@@ -48,7 +51,7 @@ def best_descent(
         descents.append(Descent(problem, bundle))
         yield from descents[-1].descend()
         # Judged by the first round, so that a larger max_iter never leads to a worse model.
-        if not rare or descents[-1].history[0] <= POOR_FIT * problem.trivial_objective:
+        if descents[-1].history[0] <= enough * problem.trivial_objective:
             break
     return min(descents, key=lambda descent: descent.history[-1])
 
