@@ -1,13 +1,15 @@
 // Vectors of the widest size that the compiler flags allow.
 //
 // This header and those that include it belong to table.cpp alone. Everything has internal
-// linkage and no library template is used: a symbol shared between two builds would let the linker
+// linkage and no library function is used: a symbol shared between two builds would let the linker
 // hand AVX code to a CPU without it.
 #pragma once
 
 #if defined(__SSE2__)
 #include <immintrin.h>
 #endif
+
+#include <utility>
 
 #include "kernels/table.hpp"
 
@@ -98,6 +100,38 @@ FASTMIL_INLINE T fold(Vec<T, W> v, Combine combine) {
       Vec<T, W / 2> half[2];
     } parts{v};
     return fold<T, W / 2>(combine(parts.half[0], parts.half[1]), combine);
+  }
+}
+
+/// Every other lane of a and then of b, from lane First.
+template <int First, class V, int... Lane>
+FASTMIL_INLINE V alternate(V a, V b, std::integer_sequence<int, Lane...>) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, (2 * Lane + First)...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){(2 * Lane + First)...});
+#endif
+}
+
+/// Adds neighbouring lanes of Count vectors until N sums are left, and stores those. With N = Count
+/// that folds each vector, in a third of the steps, and in an order that does not depend on N.
+template <class T, int W, int N, int Count = N>
+FASTMIL_INLINE void sum_lanes(const Vec<T, W>* v, T* out) {
+  if constexpr (W * Count == N) {
+    FASTMIL_UNROLL for (int i = 0; i < Count; ++i) store<W>(out + i * W, v[i]);
+  } else if constexpr (Count == 1) {
+    const union {
+      Vec<T, W> whole;
+      Vec<T, W / 2> half[2];
+    } parts{v[0]};
+    sum_lanes<T, W / 2, N, 2>(parts.half, out);
+  } else {
+    constexpr std::make_integer_sequence<int, W> lanes;
+    Vec<T, W> next[Count / 2];
+    FASTMIL_UNROLL for (int i = 0; i < Count; i += 2) {
+      next[i / 2] = alternate<0>(v[i], v[i + 1], lanes) + alternate<1>(v[i], v[i + 1], lanes);
+    }
+    sum_lanes<T, W, N, Count / 2>(next, out);
   }
 }
 

@@ -15,7 +15,7 @@ constexpr Kernels<T> make_kernels() {
   k.panel_width = kPanelVectors * kLanes<T>;
   k.load = load_tile<T>;
   k.scores = scores<T>;
-  k.add_row = add_row<T>;
+  k.add_rows = add_rows<T>;
   k.summarize = summarize<T>;
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;

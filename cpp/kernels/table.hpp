@@ -60,8 +60,9 @@ struct Kernels {
   void (*load)(Rows x, const T* center, const T* scale, Tile<T> tile);
   /// out[j * stride + i] = (x_i - center) . w[j], for j < m. Reads x once.
   void (*scores)(Rows x, const T* center, const T* const* w, Index m, T* out, Index stride);
-  /// sum += weight * (x_row - center).
-  void (*add_row)(Rows x, Index row, double weight, const double* center, double* sum);
+  /// sum += weights[i] * (x[rows[i]] - center), for i < k.
+  void (*add_rows)(Rows x, const Index* rows, const T* weights, Index k, const T* center,
+                   double* sum);
   void (*summarize)(Rows x, ColumnSums sums);
 
   /// The positions of the k largest values, in ascending order; of equal values the first win.

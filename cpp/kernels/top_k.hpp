@@ -46,6 +46,24 @@ T top_k_threshold(const T* values, Index n, Index k, Index groups, T* scratch) {
   return kth_largest(scratch, groups, k, scratch);
 }
 
+/// The same for a k that is a large share of n, by bisection. Mostly, exactly k reach it.
+template <class T>
+T bisected_threshold(const T* values, Index n, Index k) {
+  T low = smallest(values, n), high = largest(values, n);
+  for (int step = 0; step < 14; ++step) {
+    const T middle = low / 2 + high / 2;
+    const auto reaches = [=](Index i, auto width) {
+      constexpr int W = width.value;
+      return load<W>(values + i) >= middle ? broadcast<W>(T{1}) : Vec<T, W>{};
+    };
+    const Index count = Index(reduce(n, T{0}, reaches, plus));
+    low = count >= k ? middle : low;
+    high = count >= k ? high : middle;
+    if (count == k) break;
+  }
+  return low;
+}
+
 /// Lists the positions whose value is not below the threshold, and returns their number.
 template <class T>
 Index positions_reaching(const T* values, Index n, T threshold, Index* positions) {
@@ -72,6 +90,8 @@ void top_k(const T* values, Index n, Index k, T* scratch, Index* top) {
   }
   if (4 * groups <= n) {
     count = positions_reaching(values, n, top_k_threshold(values, n, k, groups, scratch), top);
+  } else if (k < n && n >= 2 * W && n <= 1 << 24) {  // a float counts that far
+    count = positions_reaching(values, n, bisected_threshold(values, n, k), top);
   } else {
     for (Index i = 0; i < n; ++i) top[i] = i;
   }

@@ -7,14 +7,17 @@ namespace fastmil {
 Summary summarize(const Block& block, Workers& workers) {
   const Index n = block.n_bags(), d = block.d();
   Summary out{Matrix(n, d), Matrix(n, d), Matrix(n, d), Matrix(n, d)};
-  const Vector zero = Vector::Zero(d);
   with_precision(block, [&](auto precision) {
-    const auto& kernel = kernels<decltype(precision)>();
+    using T = decltype(precision);
+    const auto& kernel = kernels<T>();
+    const Buffer<T> zero(d);
+    const Index first = 0;
+    const T one = 1;
     for_each_bag(block.offsets, 2 * d, workers, [&] {
       return [&, origin = Eigen::RowVectorXd(d)](Index bag) mutable {
         // Sums about the first row lose no digits to an offset, and are zero in a constant column.
         origin.setZero();
-        kernel.add_row(block.rows(bag), 0, 1.0, zero.data(), origin.data());
+        kernel.add_rows(block.rows(bag), &first, &one, 1, zero.data(), origin.data());
         auto mean = out.mean.row(bag), variance = out.variance.row(bag);
         mean.setZero();
         variance.setZero();

@@ -38,24 +38,26 @@ struct Directions {
     kernels<T>().scores(rows, center.data(), chosen.data(), chosen.size(), out.data(), rows.n);
   }
 
+  /// Eq. 10: the weighted mean of the features of a bag's top instances.
+  Vector top_mean(Index bag, const Index* top, Index k, const double* weights,
+                  Buffer<T>& shares) const {
+    shares.assign(k, 1);
+    double total = double(k);
+    if (weights) {  // relative to the greatest, so that T can hold them
+      double greatest = total = 0;
+      for (Index j = 0; j < k; ++j) greatest = std::max(greatest, weights[top[j]]);
+      for (Index j = 0; j < k; ++j) total += shares[j] = T(weights[top[j]] / greatest);
+    }
+    Vector sum = Vector::Zero(block.d());
+    kernels<T>().add_rows(block.rows(bag), top, shares.data(), k, center.data(), sum.data());
+    sum.array() *= block.scale.array() * (1 / total);
+    return sum;
+  }
+
   const Block& block;
   Buffer<T> center;
   std::vector<Buffer<T>> vectors;
 };
-
-/// Eq. 10: the weighted mean of the features of the top instances.
-template <class T>
-Vector top_mean(const Block& block, Index bag, const Index* top, Index k, const double* weights) {
-  Vector sum = Vector::Zero(block.d());
-  double total = 0;
-  for (Index j = 0; j < k; ++j) {
-    const double weight = weights ? weights[top[j]] : 1.0;
-    kernels<T>().add_row(block.rows(bag), top[j], weight, block.center.data(), sum.data());
-    total += weight;
-  }
-  sum.array() *= block.scale.array() * (1 / total);
-  return sum;
-}
 
 /// Packs the cuts that exist, of one for each bag, into the answer.
 void collect(const std::vector<Vector>& cuts, Index d, Answer& answer) {
@@ -83,7 +85,7 @@ std::vector<Answer> top_pass_in(const Block& block, const std::vector<Query>& qu
     answers[q].scores.setConstant(block.n_bags(), std::numeric_limits<double>::quiet_NaN());
   }
   for_each_bag(block.offsets, (block.d() + 16) * (1 + m / 4), workers, [&] {
-    return [&, lfp = LfpSolver<T>(), scores = Buffer<T>(),
+    return [&, lfp = LfpSolver<T>(), scores = Buffer<T>(), shares = Buffer<T>(),
             chosen = std::vector<const T*>()](Index bag) mutable {
       const auto asks = [&](Index q) { return queries[q].floors[bag] < kInfinity; };
       chosen.clear();
@@ -98,7 +100,7 @@ std::vector<Answer> top_pass_in(const Block& block, const std::vector<Query>& qu
         const double* weights = weights_from(queries[q].weights, block.offsets[bag]);
         answers[q].scores[bag] = lfp.solve(&scores[n * row++], weights, n, k);
         if (answers[q].scores[bag] > queries[q].floors[bag]) {
-          cuts[q][bag] = top_mean<T>(block, bag, lfp.top(), k, weights);
+          cuts[q][bag] = directions.top_mean(bag, lfp.top(), k, weights, shares);
         }
       }
     };

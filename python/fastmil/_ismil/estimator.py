@@ -182,11 +182,12 @@ class ISMIL(PrototypeClassifier):
         givers = np.arange(len(statistics.bags))
         if one_sided and targets.witness:
             givers = np.flatnonzero(targets.signs[:, 0] == targets.witness)
+        candidates = 1 if self.max_iter == 1 else self.max_candidates  # no update needs more
         return make_pool(
             statistics.scaled(self.standardize),
             targets,
             givers,
-            Caps(self.max_prototypes, self.max_candidates, self.max_sources),
+            Caps(self.max_prototypes, candidates, self.max_sources),
             ratio=self.init == "ratio" or (self.init == "auto" and not one_sided),
             sigma=self.bandwidth,
             method=self.kde,
