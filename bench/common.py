@@ -77,5 +77,5 @@ def main(description: str | None, *experiments: Callable[[], None]) -> None:
     if unknown := set(names) - set(by_name):
         parser.error(f"no such experiment: {', '.join(unknown)}")
     for name in names:
-        print(f"\n## {by_name[name].__doc__}")
+        print(f"\n## {by_name[name].__doc__}", flush=True)
         by_name[name]()

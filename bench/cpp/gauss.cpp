@@ -26,11 +26,11 @@ int main(int argc, char** argv) {
       std::optional<Vector> fast;
       const double time = best_time([&] { fast = ifgt(points, points, weights, 1e-3, 1e9, one); });
       if (!fast) {
-        std::printf("%-52s %9.2f ms\n", "  IFGT finds no plan under a second", 1e3 * time);
+        std::printf("| IFGT finds no plan under a second | %.1f | | |\n", 1e3 * time);
         continue;
       }
       const double error = (*fast - exact).cwiseAbs().maxCoeff() / double(n);
-      std::printf("%-52s %9.2f ms, error %.0e\n", "  IFGT at eps=1e-3", 1e3 * time, error);
+      std::printf("| IFGT at eps=1e-3, error %.0e | %.1f | | |\n", error, 1e3 * time);
       if (error > 1e-3) return 1;
     }
   }

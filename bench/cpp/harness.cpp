@@ -135,8 +135,9 @@ void start(int argc, char** argv) {
   stream = allocate(scaled(Index{1} << 29));
   for (std::size_t at = 0; at < stream.size(); at += 4096)
     stream[at] = char(engine());  // no two pages alike, which a hypervisor could merge
-  std::printf("%s, one thread: reads %.1f GB/s, float32 FMA peak %.0f GFLOP/s\n\n",
+  std::printf("| %s, one thread | ms | Rate | Of %.0f GB/s, or of %.0f GFLOP/s in float32 |\n",
               active_table().name, read_rate() / 1e9, flops_a_second / 1e9);
+  std::printf("| --- | --- | --- | --- |\n");
 }
 
 Index scaled(Index size) { return quick ? std::max<Index>(size / 64, 8) : size; }
@@ -161,7 +162,7 @@ void report_bytes(const std::string& name, double bytes, const std::function<voi
   }
   std::sort(runs.begin(), runs.end());
   const auto [share, time] = runs[runs.size() / 2];
-  std::printf("%-52s %9.2f ms %7.1f GB/s    %4.0f%% of a streaming read\n", name.c_str(),
+  std::printf("| %s | %.1f | %.1f GB/s | %.0f%% |\n", name.c_str(),
               1e3 * time, bytes / time / 1e9, 100 * share);
 }
 
@@ -169,7 +170,7 @@ void report_flops(const std::string& name, double flops, Storage storage,
                   const std::function<void()>& work) {
   const double time = best_time(work);
   const double peak = flops_a_second / (storage == Storage::float64 ? 2 : 1);
-  std::printf("%-52s %9.2f ms %7.1f GFLOP/s %4.0f%% of the FMA peak\n", name.c_str(), 1e3 * time,
+  std::printf("| %s | %.1f | %.0f GFLOP/s | %.0f%% |\n", name.c_str(), 1e3 * time,
               flops / time / 1e9, 100 * flops / time / peak);
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ._core import Block, Metric
-from ._features import Features, Scaling, bags_of, join, stack
+from ._features import Features, join, stack
 from ._store import Part, offsets_of
 from ._threads import workers
 from ._types import Floats
@@ -19,8 +19,7 @@ def distances(rows: Floats, points: Floats, metric: Distance) -> Floats:
     """The matrix of distances between two small sets of features."""
     if callable(metric):
         return _call(metric, rows, points)
-    bag = bags_of(np.ascontiguousarray(rows), np.array([len(rows)]))
-    features = Features(bag, Scaling.identity(rows.shape[1]))
+    features = Features.of_rows(rows)
     return join(features.map(lambda block, _: block.distances(points, Metric[metric], workers())))
 
 

@@ -116,6 +116,12 @@ class Features:
         self.bags, self.scaling, self._statistics = bags, scaling, statistics
         self.sizes = bags.sizes
 
+    @classmethod
+    def of_rows(cls, X: Floats) -> "Features":
+        """The rows as one bag, unscaled."""
+        bag = bags_of(np.ascontiguousarray(X), np.array([len(X)]))
+        return cls(bag, Scaling.identity(X.shape[1]))
+
     @cached_property
     def _moments(self) -> tuple[Floats, float]:
         statistics = self._statistics or Statistics.of(self.bags)

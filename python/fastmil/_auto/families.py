@@ -68,9 +68,11 @@ def choose_explainers(search: Search, usual_side: int | None) -> tuple[Shares, i
     )
     if not sharp and usual_side is None and search.targets.task == "binary":
         side = _heavier_tail(search, cast(Model, options[0].model))
-    # Whole-bag models rank instances too, but their scores say little of any single one.
+    # Whole-bag models rank instances too, but less sharply, so they must fit clearly better.
     fitting = [c for c in options if c.side != -side and c.params.get("k") != "all"]
-    return _select(search, fitting or options, EXPLAINER_STEPS, None), side
+    bar = DECISIVE * min((c.loss for c in fitting), default=np.inf)
+    fitting += [c for c in options if c.params.get("k") == "all" and c.loss < bar]
+    return _select(search, fitting, EXPLAINER_STEPS, None), side
 
 
 def _heavier_tail(search: Search, model: Model) -> int:

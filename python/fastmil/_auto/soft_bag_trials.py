@@ -17,6 +17,7 @@ from .search import Candidate, Search
 
 CS = (2, 8, 32)  # for a kernel, and twice what suits linear features of unit total variance
 TOL, MAX_ITER, LANDMARKS, COMPONENTS = 2e-2, 8, 400, 4
+MEAN_VARIANCE = 0.15  # what CS expects of bag means, as a share of the instances' variance
 FULL_PASSES = 4  # that confirm solutions found on a shortlist
 
 
@@ -68,7 +69,7 @@ class Trials:
 
     def run(self, settings: list[Setting], confirm: bool) -> dict[Candidate, Setting]:
         space = self._space(settings[0])
-        unit = 0.5 / space.whole.total_variance if space.nystroem is None else 1.0
+        unit = _unit_of_cost(space, settings[0].k)
         prepared = [self._solvers(setting, space, unit, confirm) for setting in settings]
         paths = run(space, [solver for solvers, _ in prepared for solver in solvers])
         found = {}
@@ -144,3 +145,11 @@ class Trials:
             space.shortlist = self._shortlist if short else None
             _ = space.features.bag_means  # mapped once, not by each thread
         return space
+
+
+def _unit_of_cost(space: Space, k: K) -> float:
+    """The factor on CS. Means of many instances lie close together, and so need a larger C."""
+    variance = space.whole.total_variance if space.nystroem is None else 1.0
+    spread = 1.0 if isinstance(k, int) else space.features.bag_means.var(axis=0).sum() / variance
+    boost = float(np.clip(MEAN_VARIANCE / max(spread, 1e-9), 1, 30))
+    return boost * (0.5 if space.nystroem is None else 1) / variance

@@ -12,14 +12,15 @@ from sklearn.mixture import GaussianMixture
 
 from .._bags import Bags
 from .._convert import name_bag
-from .._features import join, sample_evenly
+from .._features import Features, join, sample_evenly
 from .._parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
 from .._store import Part
 from .._types import Floats
 
 SAMPLE_SIZE = 10_000
 FLOOR = 0.05  # sharper weights leave one instance to decide a bag, and the model collapses
-ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 1024
+FAR = 1e9  # standard deviations, whose squares float32 can still add up
 
 WeightFunction = Callable[[Floats], Floats]
 
@@ -60,7 +61,7 @@ class GMMWeights(BaseEstimator):  # type: ignore[misc]
             covariance_type="diag",
             reg_covar=1e-2,
             tol=1e-2,
-            max_iter=20,
+            max_iter=10,
             init_params="k-means++",
             random_state=int(rng.integers(2**31)),
         )
@@ -99,8 +100,15 @@ class MixtureWeights:
 def _log_density(
     X: Floats, center: Floats, scale: Floats, quadratic: Floats, linear: Floats, constant: Floats
 ) -> Floats:
-    Z = (X - center) * scale
-    return np.asarray(np.logaddexp.reduce(Z**2 @ quadratic.T + Z @ linear.T + constant, axis=1))
+    powers = np.empty((len(X), 2, len(center)), X.dtype)
+    Z = np.subtract(X, center.astype(X.dtype), out=powers[:, 0])
+    Z *= scale.astype(X.dtype)
+    np.square(Z.clip(-FAR, FAR, out=Z), out=powers[:, 1])
+    terms = Features.of_rows(powers.reshape(len(X), -1)).scores(np.hstack([linear, quadratic]))
+    terms += constant[:, None]
+    terms -= (greatest := terms.max(axis=0))
+    np.exp(terms.clip(-50, None, out=terms), out=terms)  # underflow is slow
+    return np.asarray(greatest + np.log(terms.sum(axis=0)))
 
 
 def weigh(bags: Bags, function: WeightFunction) -> Floats:
