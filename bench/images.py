@@ -10,6 +10,7 @@ import pandas as pd
 from joblib import Memory
 from PIL import Image
 from scipy.fft import dctn
+from sklearn.preprocessing import normalize
 
 from common import CACHE, data_folder
 
@@ -44,19 +45,20 @@ def dense_sift(picture: Image.Image) -> np.ndarray:
 
 
 def spatial_histograms(words: np.ndarray, boxes: np.ndarray, n_words: int) -> np.ndarray:
-    """For each box, the words' shares in it and in its four quarters: boxes × (5 n_words).
+    """For each box, the words' shares in its four quarters: boxes × (4 n_words).
 
     A box is top, bottom, left and right, as shares of the picture.
     """
     ys, xs = ((np.arange(length) + 0.5) / length for length in words.shape)
     top, bottom, left, right = boxes.T[:, :, None]
-    row, column = np.floor(2 * (ys - top) / (bottom - top)), np.floor(2 * (xs - left) / (right - left))
+    row, column = (
+        np.floor(2 * (ys - top) / (bottom - top)),
+        np.floor(2 * (xs - left) / (right - left)),
+    )
     box, y, x = np.nonzero(np.isin(row, (0, 1))[:, :, None] & np.isin(column, (0, 1))[:, None])
     cell = (4 * box + 2 * row[box, y] + column[box, x]).astype(int)
     counts = np.bincount(cell * n_words + words[y, x], minlength=4 * len(boxes) * n_words)
-    quarters = counts.reshape(len(boxes), 4, n_words)
-    both = np.hstack([quarters.sum(axis=1), quarters.reshape(len(boxes), -1)])
-    return (both / np.maximum(both.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+    return normalize(counts.reshape(len(boxes), -1).astype(np.float32), "l1")
 
 
 @cached

@@ -21,9 +21,8 @@ from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row, ti
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from slides import make_cohort
 
-PATIENCE = (
-    20  # epochs without a gain of 0.002 in validation loss end an attention network's training
-)
+# The epochs without a gain of 0.002 in validation loss that end an attention network's training.
+PATIENCE = 20
 
 
 class Peer(ClassifierMixin, BaseEstimator):

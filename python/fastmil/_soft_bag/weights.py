@@ -61,7 +61,7 @@ class GMMWeights(BaseEstimator):  # type: ignore[misc]
             covariance_type="diag",
             reg_covar=1e-2,
             tol=1e-2,
-            max_iter=10,
+            max_iter=20,
             init_params="k-means++",
             random_state=int(rng.integers(2**31)),
         )
