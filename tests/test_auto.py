@@ -244,3 +244,16 @@ def test_a_wild_value_costs_only_the_unscaled_models():
     bags = [bag.astype("f4") for bag in BAGS]
     bags[0][0, 3] = 1e20
     assert fastmil.fit(bags, Y).score(NEW_BAGS, NEW_Y) > 0.9
+
+
+def faint_shift(n, seed):
+    """Every instance of a positive bag is shifted, by far less than the noise."""
+    y = np.arange(n) % 2
+    X = np.random.default_rng(seed).standard_normal((n, 200, 8))
+    return X + 0.1 * y[:, None, None], y
+
+
+def test_evidence_that_is_spread_over_the_whole_bag():
+    model, (X, y) = fastmil.fit(*faint_shift(100, 0), method="soft_bag"), faint_shift(200, 1)
+    assert model.score(X, y) > 0.93  # the best possible is 0.977
+    assert np.corrcoef(np.ravel(model.instance_scores(X)), X.sum(axis=2).ravel())[0, 1] > 0.8

@@ -25,7 +25,7 @@ def predictions(log_odds: Floats, targets: Targets) -> Array:
 def make_score(
     scoring: Any, bags: Bags, targets: Targets, pos_label: Any
 ) -> Callable[[Floats], float]:
-    """A function of the bags' log odds; by default their accuracy. Weights count, as in training."""
+    """A function of the bags' log odds, by default accuracy. Weights count, as in training."""
     if scoring is None:
 
         def accuracy(log_odds: Floats) -> float:

@@ -35,7 +35,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to one file, which `load` opens in this and any later release."""
     if type(model) not in ESTIMATORS.values():
         raise TypeError(
-            f"save takes {', '.join(ESTIMATORS)}, not {type(model).__name__}. Use pickle for others."
+            f"save takes {', '.join(ESTIMATORS)}, not {type(model).__name__}. Use pickle for it."
         )
     check_is_fitted(model)
     params, encode = model.get_params(deep=False), Encoder()
