@@ -247,13 +247,20 @@ def test_a_wild_value_costs_only_the_unscaled_models():
 
 
 def faint_shift(n, seed):
-    """Every instance of a positive bag is shifted, by far less than the noise."""
-    y = np.arange(n) % 2
-    X = np.random.default_rng(seed).standard_normal((n, 200, 8))
-    return X + 0.1 * y[:, None, None], y
+    """Positive bags' instances are all a little higher in feature 0 than in feature 1.
+
+    Each bag also has an offset in both, which only a closely fitted model cancels.
+    """
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    X = rng.standard_normal((n, 400, 8))
+    X[:, :, 2:] *= 3
+    X[:, :, :2] += rng.normal(0, 0.3, (n, 1, 1))
+    X[:, :, 0] += 0.25 * y[:, None]
+    return X, y
 
 
 def test_evidence_that_is_spread_over_the_whole_bag():
-    model, (X, y) = fastmil.fit(*faint_shift(100, 0), method="soft_bag"), faint_shift(200, 1)
-    assert model.score(X, y) > 0.93  # the best possible is 0.977
-    assert np.corrcoef(np.ravel(model.instance_scores(X)), X.sum(axis=2).ravel())[0, 1] > 0.8
+    model, (X, y) = fastmil.fit(*faint_shift(60, 0), method="soft_bag"), faint_shift(200, 1)
+    assert model.score(X, y) > 0.88  # the best possible is 0.96
+    signal = (X[:, :, 0] - X[:, :, 1]).ravel()
+    assert np.corrcoef(np.ravel(model.instance_scores(X)), signal)[0, 1] > 0.7
