@@ -5,6 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import make_scorer, recall_score, roc_auc_score
 from sklearn.model_selection import (
     KFold,
+    PredefinedSplit,
     RepeatedStratifiedKFold,
     ShuffleSplit,
     StratifiedKFold,
@@ -34,6 +35,7 @@ def patients(rng, n=40):
 def test_each_family_learns_and_still_points_at_instances(method):
     model = fastmil.fit(BAGS, Y, method=method)
     assert {row["family"] for row in model.leaderboard_} == {method}
+    assert (model.best_k_ is None) == (method != "soft_bag")
     assert sum(row["weight"] for row in model.blend_) == pytest.approx(1)
     assert model.score(NEW_BAGS, NEW_Y) > 0.85
     tops = model.top_instances(NEW_BAGS)
@@ -264,3 +266,30 @@ def test_evidence_that_is_spread_over_the_whole_bag():
     assert model.score(X, y) > 0.88  # the best possible is 0.96
     signal = (X[:, :, 0] - X[:, :, 1]).ravel()
     assert np.corrcoef(np.ravel(model.instance_scores(X)), signal)[0, 1] > 0.7
+
+
+def test_a_named_scorer_s_positive_class_holds_the_witnesses():
+    bags, y = planted(40)
+    names = np.array(["normal", "cancer"])[y]
+    numbered, named = (fastmil.fit(bags, labels, scoring="recall", cv=2) for labels in (y, names))
+    assert named.pos_label_ == "cancer"
+    assert [r["inner_score"] for r in named.leaderboard_] == [
+        r["inner_score"] for r in numbered.leaderboard_
+    ]
+
+
+def test_predefined_folds_count_bags_of_zero_weight():
+    weights, folds = np.arange(len(Y)) > 0, PredefinedSplit(np.arange(len(Y)) // 2 % 2)
+    models = (
+        fastmil.fit(BAGS, Y, sample_weight=weights, cv=cv, method="pooled")
+        for cv in (folds, list(folds.split()))
+    )
+    assert_array_equal(*(model.decision_function(BAGS) for model in models))
+
+
+@pytest.mark.parametrize(
+    ("test", "message"), [(range(9, 20), "bag 9 on both sides"), (range(10, 999), "from 0 to")]
+)
+def test_dishonest_folds_are_refused(test, message):
+    with pytest.raises(ValueError, match=message):
+        fastmil.evaluate(SoftBagSVM(), BAGS, Y, cv=[(range(10), test)])

@@ -132,3 +132,14 @@ def test_prediction_reads_only_the_model_s_columns_and_spares_its_inputs(run, co
     (cohort / "texts").mkdir()
     (cohort / "texts" / "a.csv").write_text("f\n1\n")
     assert "among the bags' files" in run("predict small texts -o texts/a.csv", status=1)
+
+
+def test_prediction_needs_neither_all_labels_nor_a_sparse_file_s_last_feature(tmp_path, capsys):
+    model = fastmil.SoftBagSVM().fit(*planted())
+    fastmil.save(model, tmp_path / "m")
+    (tmp_path / "new.svm").write_text("1:a:1 1:1 2:2\n2:b:? 1:3\n")
+    assert main(["predict", str(tmp_path / "m"), str(tmp_path / "new.svm"), "--json"]) == 0
+    bags = np.zeros((2, 1, model.n_features_in_))
+    bags[:, 0, :2] = [[1, 2], [3, 0]]
+    scores = [row["score_1"] for row in json.loads(capsys.readouterr().out)]
+    assert scores == pytest.approx(model.decision_function(bags), abs=1e-5)

@@ -4,6 +4,7 @@ import os
 import signal
 import tracemalloc
 
+import cloudpickle
 import joblib
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._io import cluster
 from fastmil._io.sources import Source
+from fastmil._memory import allowance, under_this_limit
 from fastmil._soft_bag import solving
 from oracles import hinge_objective, top_mean
 from samples import rare_witnesses
@@ -164,3 +166,9 @@ def test_a_fit_outlives_a_worker(paths, client, monkeypatch):
     monkeypatch.setattr(cluster.ClusterStore, "map", kill_in_second_pass)
     assert_array_equal(model.fit(bags, Y).coef_, expected)
     assert len(passes) > 2
+
+
+def test_the_memory_limit_reaches_other_processes():
+    with fastmil.memory_limit("50MB"):
+        sent = cloudpickle.dumps(under_this_limit(allowance))
+    assert allowance() != cloudpickle.loads(sent)() == 50_000_000

@@ -155,3 +155,11 @@ def test_a_rare_class_in_small_bags_does_not_collapse_the_model(rng):
 def test_chi2_scores_stay_finite_for_negative_values():
     model = SoftBagSVM(kernel="chi2").fit([np.abs(bag) for bag in BAGS], Y)
     assert np.isfinite(model.decision_function([-np.abs(bag) for bag in BAGS])).all()
+
+
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_coefficients_have_the_signs_of_the_decision_function(pos_label):
+    bags, y = planted()
+    model = SoftBagSVM("all", kernel="linear", pos_label=pos_label).fit(bags, y)
+    scores = [bag.mean(axis=0) @ model.coef_[0] + model.intercept_[0] for bag in bags]
+    assert_allclose(scores, model.decision_function(bags), atol=1e-8)

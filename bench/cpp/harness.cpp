@@ -162,8 +162,8 @@ void report_bytes(const std::string& name, double bytes, const std::function<voi
   }
   std::sort(runs.begin(), runs.end());
   const auto [share, time] = runs[runs.size() / 2];
-  std::printf("| %s | %.1f | %.1f GB/s | %.0f%% |\n", name.c_str(),
-              1e3 * time, bytes / time / 1e9, 100 * share);
+  std::printf("| %s | %.1f | %.1f GB/s | %.0f%% |\n", name.c_str(), 1e3 * time, bytes / time / 1e9,
+              100 * share);
 }
 
 void report_flops(const std::string& name, double flops, Storage storage,

@@ -50,7 +50,7 @@ void convex_step() {
     bundle.restart(w, a.scores, a.bags, a.cuts);
     while (bundle.upper() - bundle.lower() > 1e-3 * bundle.upper()) {
       const double gap = 1 - bundle.lower() / bundle.upper();
-      const Vector next = bundle.ask(0, 0.2 * gap, one);
+      const Vector next = bundle.ask(0.2 * gap, one);
       a = pass(next, bundle.floors());
       bundle.tell(a.scores, a.bags, a.cuts);
     }

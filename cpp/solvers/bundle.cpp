@@ -49,8 +49,8 @@ void Bundle::scale_costs(double factor) {
   reopen();
 }
 
-Vector Bundle::ask(double absolute, double relative, Workers& workers) {
-  qp_.solve(absolute, relative, workers);
+Vector Bundle::ask(double tol, Workers& workers) {
+  qp_.solve(tol, workers);
   lower_ = std::max(lower_, qp_.dual());
   return qp_.w();
 }

@@ -20,8 +20,8 @@ class Bundle {
   /// multipliers carry over, and upper() is then eq. 16 at w.
   void restart(View<Vector> w, View<Vector> scores, View<Indices> bags, View<Matrix> cuts);
 
-  /// Solves the QP to a gap of max(absolute, relative * objective), and returns its w.
-  Vector ask(double absolute, double relative, Workers& workers);
+  /// Solves the QP to a gap of tol * objective, and returns its w.
+  Vector ask(double tol, Workers& workers);
 
   /// For each negative bag, the score past which a cut at the last w asked for is news; +infinity
   /// for the other bags.

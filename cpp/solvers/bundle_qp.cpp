@@ -226,25 +226,23 @@ void BundleQp::solve_by_interior_point(Workers& workers) {
   for (Index c = 0; c < alphas.size(); ++c) all[c]->alpha = alphas[c];
 }
 
-bool BundleQp::solve(double absolute, double relative, Workers& workers) {
-  const auto allowed = [&] { return std::max(absolute, relative * primal_); };
+void BundleQp::solve(double tol, Workers& workers) {
   choose_rho();
   evaluate();
   // Give the coordinate steps about the time that the interior-point method would take.
   const double n = double(n_cuts_), d = double(d_), rank = std::min(n, d) + 1;
   const double budget = (3 * n * rank * (rank + 40) + 2e4) / (0.5 * d + 60);
   double work = 0;
-  for (double share = 0.7; primal_ - dual_ > allowed(); share = std::max(0.1, 0.7 * share)) {
+  for (double share = 0.7; primal_ - dual_ > tol * primal_; share = std::max(0.1, 0.7 * share)) {
     if (work > budget) {
       solve_by_interior_point(workers);
       evaluate();
       center_ = bias_;
       break;
     }
-    work += sweep(share * allowed(), workers) + 2 * n + 1;
+    work += sweep(share * (tol * primal_), workers) + 2 * n + 1;
     evaluate();
   }
-  return primal_ - dual_ <= allowed();
 }
 
 }  // namespace fastmil

@@ -32,9 +32,9 @@ class BundleQp {
   /// bag's into their alpha-weighted mean, which is a valid cut and leaves the dual value as it is.
   void prune(Index limit);
 
-  /// Continues from the current multipliers until the duality gap is at most
-  /// max(absolute, relative * objective). False if rounding errors keep it larger.
-  bool solve(double absolute, double relative, Workers& workers);
+  /// Continues from the current multipliers until the duality gap is at most tol * objective, or
+  /// rounding errors stop it.
+  void solve(double tol, Workers& workers);
 
   const Vector& sign() const { return sign_; }
   const Vector& cost() const { return cost_; }
@@ -48,7 +48,6 @@ class BundleQp {
   double bias() const { return bias_; }
   /// w.phi for each bag's most violated cut; -infinity for a bag without cuts.
   const Vector& scores() const { return scores_; }
-  double primal() const { return primal_; }
   /// The value of a feasible dual point: a lower bound on the optimum.
   double dual() const { return dual_; }
 

@@ -93,7 +93,7 @@ SvmSolutions svm_on_features(View<Matrix> features, View<Matrix> signed_cost, Vi
     for (Index i = 0; i < n; ++i) {
       if (qp.cost()[i] > 0) qp.set_cut(i, features.row(i).data(), std::abs(start(r, i)));
     }
-    qp.solve(0, tol, workers);
+    qp.solve(tol, workers);
     for (Index i = 0; i < n; ++i) out.dual(r, i) = qp.sign()[i] * qp.alpha(i);
     out.scores.row(r) = features * qp.w();
   });

@@ -19,7 +19,13 @@ from ._convert import (
     to_floats,
     to_matrix,
 )
-from ._frames import as_list, bag_numbers, find_column, group_numbers, numbers_in, per_bag
+from ._frames import (
+    as_list,
+    bag_groups,
+    bag_numbers,
+    find_column,
+    numbers_in,
+)
 from ._mapped import MappedStore, mapping_of
 from ._memory import allowance
 from ._store import ColumnStore, MemoryStore, Part, Store, offsets_of
@@ -151,8 +157,7 @@ class Bags:
         offsets = offsets_of(np.bincount(numbers))
         description: dict[str, Any] = {}
         if groups:
-            values, codes = group_numbers(frame, groups[0])
-            description["groups"] = values[per_bag(values, codes, ids, numbers, "group")]
+            description["groups"] = bag_groups(frame, groups[0], ids, numbers)
         if places:
             description["coords"] = np.split(numbers_in(frame, places)[order], offsets[1:-1])
         names = features if all(isinstance(name, str) for name in features) else None

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._bags import Bags, BagsLike, as_bags
-from ._convert import listing
+from ._convert import column_names, listing
 from ._features import bags_in, join
 from ._labels import Targets, Task, by_class, decide, read_targets
 from ._parameters import COMMON, COUNT, Rule, check_parameters
@@ -71,7 +71,7 @@ class BagEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _matching(self, bags: BagsLike) -> Bags:
         """New bags, with the features of the training bags."""
-        check_is_fitted(self, "n_features_in_")
+        check_is_fitted(self)
         bags = as_bags(bags)
         if hasattr(self, "feature_names_in_"):
             bags = bags._with_features(self.feature_names_in_.tolist())
@@ -81,6 +81,9 @@ class BagEstimator(BaseEstimator):  # type: ignore[misc]
                 f"but {type(self).__name__} was fitted with {self.n_features_in_}."
             )
         return bags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")  # set last, so not by a fit that fails
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -94,7 +97,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
 
     _model: Model
     _task: Task
-    _label_names: list[str] | None  # set by the command line, for multi-label files
+    _label_names: list[str] | None  # of a multi-label y's columns, for the command line's output
     _order: Indices  # the place of each of classes_ among the model's labels
 
     def _train(self, bags: Bags, targets: Targets) -> Model:
@@ -118,6 +121,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         self._task, self._order = targets.task, np.argsort(targets.labels)
         self.classes_ = targets.labels[self._order]
         self.pos_label_ = None
+        self._label_names = column_names(y) if targets.task == "multilabel" else None
         if targets.task == "binary":
             self.pos_label_ = targets.labels.tolist()[0 if self._model.witness[0] > 0 else 1]
         self._remember_features(bags)

@@ -85,9 +85,9 @@ def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[st
         name = name_bag(position, ids)
         matrix = to_matrix(bag, name)
         own = column_names(bag)
-        return (
-            matrix[:, match_columns(own, names, name)] if own and names and own != names else matrix
-        )
+        if own and names and own != names and len(own) <= len(names):  # more is an error below
+            return matrix[:, match_columns(own, names, name)]
+        return matrix
 
     sizes, widths, dtypes = _gather.survey(bags, convert)
     check_sizes(sizes, ids)

@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from ._bags import Bags, BagsLike, as_bags
 from ._folds import CV, make_folds
 from ._labels import read_targets
+from ._memory import under_this_limit
 from ._parameters import COMMON, COUNT, check_parameters, legacy_state
 from ._progress import progress_bar
 from ._types import Array, Floats, Seed
@@ -71,7 +72,7 @@ def evaluate(
     groups : one value a bag, optional
         A group never sits on both sides of a fold. By default the bags' own.
     n_jobs : int, optional
-        Folds to run at once, through joblib and so also on its Dask backend.
+        Folds to run at once, by default one; through joblib and so also on its Dask backend.
     random_state : int, generator or None, default=0
     verbose : bool, optional
         Whether to show progress; by default only on a terminal.
@@ -94,9 +95,9 @@ def evaluate(
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags), groups=groups)
     targets, state = read_targets(bags, y, None, None, None), legacy_state(random_state)
-    labels = targets.member * 1 if targets.task == "multilabel" else targets.labels[targets.codes]
     folds = [f for _ in range(n_repeats) for f in make_folds(cv, targets, bags.groups, state)]
-    jobs = (delayed(_score_fold)(clone(model), bags, labels, *fold) for fold in folds)
+    score = delayed(under_this_limit(_score_fold))
+    jobs = (score(clone(model), bags, targets.y, *fold) for fold in folds)
     results = Parallel(n_jobs, return_as="generator")(jobs)
     with progress_bar(
         "evaluate", " folds", verbose, iterable=results, total=len(folds)

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from ._bags import number_by_appearance
 from ._labels import Targets
@@ -27,12 +27,14 @@ def make_folds(
     numbers = None if groups is None else number_by_appearance(groups, "groups")[1]
     if isinstance(cv, Integral):
         folds = _stratified(int(cv), targets, numbers, state)
-    elif hasattr(cv, "split"):
+    elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
         grouping = {} if groups is None else {"groups": groups}
         folds = list(cv.split(strata, strata, **grouping))
     else:  # positions among all the user's bags, of which some may have been left out
         folds = [(_own(a, targets), _own(b, targets)) for a, b in check_cv(cv).split()]
     for train, test in folds:
+        if (both := np.intersect1d(train, test)).size:
+            raise ValueError(f"cv puts bag {targets.places[both[0]]} on both sides of a fold.")
         if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
             raise ValueError(
                 f"cv puts the group {shared.tolist()[0]!r} on both sides of a fold. "
@@ -53,8 +55,8 @@ def _own(chosen: Any, targets: Targets) -> Indices:
     """A mask or positions over the user's bags, as positions among those of the targets."""
     chosen = np.asarray(chosen)
     chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-    if (chosen < 0).any():
-        raise ValueError("cv must give positions from 0, or masks.")
+    if ((chosen < 0) | (chosen >= targets.n_given)).any():
+        raise ValueError(f"cv must give positions from 0 to {targets.n_given - 1}, or masks.")
     return np.flatnonzero(np.isin(targets.places, chosen))
 
 

@@ -74,6 +74,11 @@ def group_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
     return ids, numbers
 
 
+def bag_groups(frame: Any, name: Any, ids: Array, numbers: Indices) -> Array:
+    values, codes = group_numbers(frame, find_column(frame.columns, name))
+    return np.asarray(values[per_bag(values, codes, ids, numbers, "group")])
+
+
 def per_bag(values: Array, codes: Indices, ids: Array, numbers: Indices, what: str) -> Indices:
     """Each bag's place in `values`, on which its rows must agree; -1 if none has one."""
     own, known = np.full(len(ids), -1), codes >= 0

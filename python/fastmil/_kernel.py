@@ -53,7 +53,7 @@ class Nystroem:
 
     def transform(self, features: Features) -> Features:
         """The mapped bags: in memory if they fit, and else mapped anew in each pass."""
-        store = _MappedStore(features, self)
+        store = _KernelStore(features, self)
         size = int(store.sizes.sum()) * store.n_features * store.dtype.itemsize
         if size > allowance(features.bags._store.in_memory) // 2:
             bags = Bags._over(store)
@@ -62,7 +62,7 @@ class Nystroem:
         return Features(bags, Scaling(self.center, np.ones(len(self.center))))
 
 
-class _MappedStore(Store):
+class _KernelStore(Store):
     in_memory = False
 
     def __init__(self, features: Features, nystroem: Nystroem) -> None:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ._bags import Bags, check_present, number_by_appearance, one_a_bag
 from ._convert import listing, name_bag
-from ._features import sample_evenly
+from ._sampling import sample_evenly
 from ._types import Array, Floats, Indices, Mask
 
 Task = Literal["binary", "multiclass", "multilabel"]
@@ -29,6 +29,7 @@ class Targets:
     member: Mask  # bags × columns
     weights: Floats  # bags × columns: sample weight × class weight
     places: Indices  # of these bags among those that the user gave
+    n_given: int
     witness: int | None  # binary: 1 if the column's class holds the witnesses, -1 if the other
 
     @property
@@ -46,12 +47,18 @@ class Targets:
         return (~self.member[:, 0] if self.task == "binary" else self.member.argmax(1)).astype(int)
 
     @property
+    def y(self) -> Array:
+        """The labels as scikit-learn takes them."""
+        return np.asarray(self.member * 1 if self.task == "multilabel" else self.labels[self.codes])
+
+    @property
     def strata(self) -> Indices:
         """Each bag's class; with several labels its rarest, or a number of its own for none."""
         if self.task != "multilabel":
             return self.codes
         rarity = self.member / np.maximum(self.member.sum(axis=0), 1)
-        return np.where(self.member.any(axis=1), rarity.argmax(axis=1), self.member.shape[1])
+        none = self.member.shape[1]
+        return np.asarray(np.where(self.member.any(axis=1), rarity.argmax(axis=1), none))
 
     def sample(self, among: Indices, n: int, rng: np.random.Generator) -> Indices:
         """About n of some bags, ascending: as equal a number from each stratum as can be."""
@@ -95,7 +102,7 @@ def read_targets(
     if y.ndim == 2:
         if pos_label is not None:
             raise ValueError("pos_label is for two classes, but y is multi-label.")
-        return _multilabel(y, weights, np.flatnonzero(used), class_weight)
+        return _multilabel(y, weights, used, class_weight)
     labels, codes = number_by_appearance(y, "y")
     if len(labels) < 2:
         which = "bags" if used.all() else "bags of positive weight"
@@ -113,6 +120,7 @@ def read_targets(
         member,
         np.broadcast_to(weights[:, None], member.shape),
         np.flatnonzero(used),
+        len(used),
         _witness(labels.tolist(), pos_label) if binary else None,
     )
 
@@ -192,7 +200,7 @@ def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
     return np.array([class_weight.get(label, 1) for label in names], float)
 
 
-def _multilabel(member: Mask, weights: Floats, places: Indices, class_weight: Any) -> Targets:
+def _multilabel(member: Mask, weights: Floats, used: Mask, class_weight: Any) -> Targets:
     if constant := np.flatnonzero(member.all(0) | ~member.any(0)).tolist():
         warnings.warn(
             f"The label columns {listing(constant)} are the same for every bag, "
@@ -203,9 +211,8 @@ def _multilabel(member: Mask, weights: Floats, places: Indices, class_weight: An
         weights * _class_weights(class_weight, np.arange(2), np.bincount(c, weights, 2))[c]
         for c in member.T.astype(int)
     ]
-    return Targets(
-        "multilabel", np.arange(member.shape[1]), member, np.stack(columns, 1), places, None
-    )
+    labels, places = np.arange(member.shape[1]), np.flatnonzero(used)
+    return Targets("multilabel", labels, member, np.stack(columns, 1), places, len(used), None)
 
 
 def _witness(labels: list[Any], pos_label: Any) -> int | None:

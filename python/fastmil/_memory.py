@@ -2,8 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import cache
+from typing import Any, TypeVar
+
+R = TypeVar("R")
 
 DEFAULT = 10**9
 _UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
@@ -27,6 +31,17 @@ def memory_limit(size: int | str | None) -> AbstractContextManager[object]:
     restore.callback(_set, _limit)
     _set(None if size is None else _parse(size, "The memory limit"))
     return restore
+
+
+def under_this_limit(function: Callable[..., R]) -> Callable[..., R]:
+    """The function, with the limit that holds now, also if another process calls it."""
+    limit = _limit
+
+    def limited(*arguments: Any) -> R:
+        with memory_limit(limit):
+            return function(*arguments)
+
+    return limited
 
 
 def allowance(in_memory: bool = False) -> int:

@@ -1,6 +1,6 @@
 """Data to try things on."""
 
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ._types import Floats, Indices, Mask, Seed
 
 __all__ = ["load_musk1", "make_mixture_bags", "make_soft_bags"]
 
+_MUSK1 = Path(__file__).parent / "data" / "musk1.npz"
 _FRACTION = Rule(lambda value: NOT_NEGATIVE.holds(value) and value <= 1, "between 0 and 1")
 _Labelled = tuple[Bags, Indices]
 _WithInstances = tuple[Bags, Indices, list[Indices]]
@@ -28,7 +29,7 @@ def load_musk1() -> _Labelled:
     >>> bags
     Bags(92 bags, 476 instances, 166 features, float32)
     """
-    with (files("fastmil") / "data" / "musk1.npz").open("rb") as file, np.load(file) as data:
+    with np.load(_MUSK1) as data:
         return Bags.from_offsets(data["X"], data["offsets"]), data["y"].astype(np.int64)
 
 

@@ -31,7 +31,7 @@ def start(cuts, sign, cost, max_cuts=10**6):
 def minimise(bundle, cuts, tol=1e-6):
     """Answer the bundle's questions from the list. Returns the number of passes."""
     for passes in range(1, 3000):
-        w = bundle.ask(0.0, tol / 10, Workers(1))
+        w = bundle.ask(tol / 10, Workers(1))
         top = np.array([rows[np.argmax(rows @ w)] for rows in cuts])
         news = np.flatnonzero(top @ w > bundle.floors())
         bundle.tell(top @ w, news, top[news])

@@ -154,3 +154,12 @@ def test_the_columns_of_text_files(tmp_path):
     with pytest.warns(UserWarning, match="Left out the column 'label'"):
         bags, _ = fastmil.read(tmp_path, coords=["x", "y"], ignore="tile")
     assert (bags[0].tolist(), bags.coords[0].tolist()) == ([[1.5]], [[0, 256]])
+
+
+def test_text_files_number_their_columns_from_one_and_are_checked_for_leaks(tmp_path):
+    for n in range(4):
+        (tmp_path / f"{n}.csv").write_text(f"7,8,{n}.5,{n % 2}\n9,6,0.25,{n % 2}\n")
+    options = {"labels": {str(n): n % 2 for n in range(4)}, "coords": [1, 2]}
+    with pytest.warns(UserWarning, match="ignore=4"):
+        fastmil.read(tmp_path, **options)
+    assert fastmil.read(tmp_path, ignore=4, **options)[0][3].tolist() == [[3.5], [0.25]]

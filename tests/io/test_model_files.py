@@ -147,3 +147,16 @@ def test_an_edited_manifest_gives_a_working_model_or_an_error(tmp_path, rng, pat
         else:
             assert model.n_features_in_ != 5 or outputs(model, np.zeros((2, 3, 5))).size
     assert refused > 10
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "m").touch(0o600)
+    fastmil.save(BagPooler().fit(BAGS), tmp_path / "m")
+    assert (tmp_path / "m").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_fit_leaves_nothing_to_save(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        (model := ISMIL(metric=lambda *_: 1 / 0, gamma=1)).fit(BAGS, Y)
+    with pytest.raises(NotFittedError):
+        fastmil.save(model, tmp_path / "m")

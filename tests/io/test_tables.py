@@ -170,3 +170,12 @@ def test_labels_that_groupby_has_sorted_are_refused():
     bags = Bags.from_frame(frame, "m", ignore="label")
     with pytest.raises(ValueError, match=r"y\.loc\[bags\.ids\]"):
         fastmil.SoftBagSVM().fit(bags, frame.groupby("m").label.first())
+
+
+def test_columns_without_names_have_one_number_everywhere(read):
+    text = "1,a,0.5,1\n0,b,1.5,0\n1,c,2.5,1\n0,d,3.5,0\n"
+    with pytest.warns(UserWarning, match="ignore=4"):
+        read(text)
+    assert read(text, ignore=4)[0][1].tolist() == [[1.5]]
+    with pytest.raises(ValueError, match="Name it with bag="):
+        read(text, label=4)

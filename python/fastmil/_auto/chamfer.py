@@ -67,7 +67,7 @@ def jobs(search: Search) -> list[Job]:
             path = search.svm_path(np.exp(-gamma * matrix), CS)
             for C, (scores, dual, bias) in zip(CS, path, strict=True):
                 model = ChamferModel(features.scaling, instances, sizes, gamma, dual, bias)
-                params = {"standardize": standardize, "gamma": factor, "C": C}
+                params = {"standardize": standardize, "gamma": gamma, "C": C}
                 found.append(Candidate("chamfer", params, scores, model))
         return found
 

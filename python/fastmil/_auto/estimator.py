@@ -4,6 +4,7 @@ import time
 import warnings
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from .._labels import Targets
 from .._parameters import FUNCTION, NONE, POSITIVE, Rule, generator, legacy_state, one_of
 from .._progress import progress_bar
 from .._types import Floats, Seed
-from . import families
+from . import families, selection
 from .blend import Blend, probabilities
 from .scoring import make_score, predictions
 from .search import Search
@@ -36,7 +37,8 @@ class AutoMIL(BagClassifier):
         Keep to one family of models.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
-        The threshold stays at even odds: move it with `class_weight`.
+        The threshold stays at even odds: move it with `class_weight`. For "f1" and the like, the
+        positive class is `pos_label`, or 1, or else the one found to hold the witnesses.
     cv : int, splitter or list of (train, test) positions, default=5
     time_budget : float, optional
         Seconds after which to blend what has been tried; one linear model is always finished. This
@@ -64,6 +66,7 @@ class AutoMIL(BagClassifier):
         Those of some weight, heaviest first.
     best_k_ : int, float or "all"
         The best soft-bag model's k: how much of a bag must show the concept to give it its label.
+        None if `method` names another family.
 
     Examples
     --------
@@ -143,19 +146,20 @@ class AutoMIL(BagClassifier):
         with progress_bar("AutoMIL", " steps", self.verbose, total=0) as progress:
             deadline = begin + budget * (0.5 if sampled else 0.9)
             search = Search(Statistics.of(some), own, folds, seed, deadline, progress)
-            score = make_score(
-                self.scoring, some[search.tested], search.judge.targets, self.pos_label
-            )
+            scorer = partial(make_score, self.scoring, some[search.tested], search.judge.targets)
+            scorer(1)(search.judge.targets.signs)  # an unfit one fails now, not after the search
             families.explore(search, self.method, (1, -1) if both else (targets.witness or 1,))
-            members = families.choose_members(search, self.method, self.scoring and score)
-            explainers, side = families.choose_explainers(search, targets.witness)
+            explainers, side = selection.choose_explainers(search, targets.witness)
+            score = scorer(targets.witness or side)
+            members = selection.choose_members(search, self.method, self.scoring and score)
             for candidate in sorted(members, key=members.__getitem__, reverse=True) * sampled:
-                families.retrain(candidate, search, bags, targets, begin + budget)
-        blend, log_odds = families.assemble(search, members, explainers, side)
+                selection.retrain(candidate, search, bags, targets, begin + budget)
+        blend, log_odds = selection.assemble(search, members, explainers, side)
         self._warn_of_missing_classes(log_odds, search.judge.targets)
 
         ranked = sorted(search.candidates, key=lambda candidate: candidate.loss)
-        self.best_k_ = next(c.params["k"] for c in ranked if c.family == "soft_bag")
+        ranked = [c for c in ranked if self.method in ("auto", c.family)]
+        self.best_k_ = next((c.params["k"] for c in ranked if c.family == "soft_bag"), None)
         self.leaderboard_ = [
             {
                 "family": c.family,
@@ -165,7 +169,6 @@ class AutoMIL(BagClassifier):
                 "weight": members.get(c, 0.0),
             }
             for c in ranked
-            if self.method in ("auto", c.family)
         ]
         if self.scoring is not None:
             self.leaderboard_.sort(key=lambda row: -row["inner_score"])
@@ -196,7 +199,8 @@ class AutoMIL(BagClassifier):
             shares[row["family"]] += round(100 * row["weight"])
         mix = ", ".join(f"{share}% {family}" for family, share in shares.most_common())
         count = f"{len(self.blend_)} of {len(self.leaderboard_)} models"
-        return f"<{text}: a blend of {count} ({mix}); best k: {self.best_k_}>"
+        k = "" if self.best_k_ is None else f"; best k: {self.best_k_}"
+        return f"<{text}: a blend of {count} ({mix}){k}>"
 
 
 def fit(
@@ -214,7 +218,8 @@ def fit(
 def describe(row: dict[str, Any]) -> str:
     """A row of the leaderboard in a few words."""
     params = dict(row["params"])
-    words = [params.pop(name) for name in ("kernel", "statistics", "metric") if name in params]
+    words = ["+".join(params.pop("statistics"))] if "statistics" in params else []
+    words += [params.pop(name) for name in ("kernel", "metric") if name in params]
     words += ["unscaled"] * (not params.pop("standardize", True))
     words += ["weighted"] * (params.pop("weighting", "uniform") != "uniform")
     for name, value in params.items():

@@ -102,11 +102,9 @@ def jobs(search: Search) -> list[Job]:
             gamma = factor / (float(matrix.mean()) or 1.0)
             path = search.svm_path(np.exp(-gamma * matrix), CS)
             for C, (scores, dual, bias) in zip(CS, path, strict=True):
-                params = {"statistics": "+".join(statistics), "scaling": scaling, "metric": metric}
+                params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
                 model = PooledModel(space, points, metric, gamma, dual, bias)
-                found.append(
-                    Candidate("pooled", {**params, "gamma": factor, "C": C}, scores, model)
-                )
+                found.append(Candidate("pooled", {**params, "gamma": gamma, "C": C}, scores, model))
         return found
 
     return [

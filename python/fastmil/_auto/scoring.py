@@ -22,10 +22,11 @@ def predictions(log_odds: Floats, targets: Targets) -> Array:
     return log_odds > 0
 
 
-def make_score(
-    scoring: Any, bags: Bags, targets: Targets, pos_label: Any
-) -> Callable[[Floats], float]:
-    """A function of the bags' log odds, by default accuracy. Weights count, as in training."""
+def make_score(scoring: Any, bags: Bags, targets: Targets, side: int) -> Callable[[Floats], float]:
+    """A function of the bags' log odds, by default accuracy. Weights count, as in training.
+
+    Of two classes, a named scorer takes the one on `side` for positive.
+    """
     if scoring is None:
 
         def accuracy(log_odds: Floats) -> float:
@@ -36,22 +37,19 @@ def make_score(
 
         return accuracy
     options = {}
-    if isinstance(scoring, str):  # named scorers take 1 for the positive class
+    if isinstance(scoring, str):
         if targets.task == "binary":
-            positive = max(targets.labels.tolist()) if pos_label is None else pos_label
-            targets = replace(targets, labels=(targets.labels == positive).astype(int))
+            targets = replace(targets, labels=np.array([side > 0, side < 0], int))
         if targets.task == "multiclass" and scoring == "roc_auc":
             scoring = "roc_auc_ovr"
         if targets.task != "multilabel":
             options["sample_weight"] = targets.weights[:, 0]
-    scorer = get_scorer(scoring)
-    y = targets.member * 1 if targets.task == "multilabel" else targets.labels[targets.codes]
+    scorer, y = get_scorer(scoring), targets.y
 
     def score(log_odds: Floats) -> float:
         with warnings.catch_warnings(action="ignore"):  # poor candidates leave metrics undefined
             return float(np.nan_to_num(scorer(_Replay(log_odds, targets), bags, y, **options)))
 
-    score(np.zeros(targets.member.shape))  # an unfit scorer fails now, not after the search
     return score
 
 

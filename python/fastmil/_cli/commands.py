@@ -25,14 +25,14 @@ from .._io.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
 from .._io.tables import Columns
 from .._optional import need
 from .._threads import count_threads
-from ..datasets import load_musk1
+from ..datasets import _MUSK1
 from . import outputs
 
 Result = tuple[Any, str]
 
 
 def info(args: Namespace) -> Result:
-    bags, y, names = _read(args)
+    bags, y, names, _ = _read(args)
     sizes, classes = bags.sizes, None
     if y is not None and y.ndim == 2:
         classes = dict(
@@ -112,7 +112,7 @@ def fit(args: Namespace) -> Result:
         "time": f"{seconds:.3g} s for {len(model.leaderboard_)} models",
         "blend": f"\n{'':19}".join(f"{row['weight']:.0%} {row['model']}" for row in blend),
         "best k": model.best_k_,
-        **({} if model.pos_label_ is None else {"witnesses in": model.pos_label_}),
+        "witnesses in": model.pos_label_,
         "saved": args.output,
     }
     return result, _aligned(lines)
@@ -133,7 +133,7 @@ def predict(args: Namespace) -> Result:
             if path
         }
         features = list(getattr(model, "feature_names_in_", ()))
-        bags = _read(args, predicting=True, features=features).bags
+        bags = _read(args, predicting=True, n_features=model.n_features_in_, features=features).bags
         report = outputs.Report(model, bags)
         table = report.predictions()
         if args.output:
@@ -151,14 +151,11 @@ def predict(args: Namespace) -> Result:
 
 
 def _read(args: Namespace, **purpose: Any) -> Dataset:
-    if args.data == "musk1" and not Path("musk1").exists():
-        return Dataset(*load_musk1())
+    path = _MUSK1 if args.data == "musk1" and not Path("musk1").exists() else Path(args.data)
     named = Columns(args.bag, args.label, args.group, args.coords, args.ignore, **purpose)
     join = Join(args.labels, args.merge, args.key, args.skip_unmatched)
     sep = "\t" if args.sep in ("\\t", "tab") else args.sep
-    return read_dataset(
-        Path(args.data), named, join, Dialect(sep, args.decimal, args.encoding, args.header)
-    )
+    return read_dataset(path, named, join, Dialect(sep, args.decimal, args.encoding, args.header))
 
 
 def _labelled(args: Namespace) -> tuple[Any, Any, list[str] | None]:
@@ -169,7 +166,7 @@ def _labelled(args: Namespace) -> tuple[Any, Any, list[str] | None]:
             "Give a table of them with --labels" if unjoined else "Name their column with --label"
         )
         raise ValueError(f"Found no labels for {args.data}. {advice}.")
-    return dataset
+    return dataset[:3]
 
 
 def _model(args: Namespace, y: Any) -> AutoMIL:
@@ -203,4 +200,6 @@ def _would_be_a_bag(path: Path) -> bool:
 
 
 def _aligned(lines: dict[str, Any]) -> str:
-    return "\n".join(f"{name + ':':19}{value}" for name, value in lines.items())
+    return "\n".join(
+        f"{name + ':':19}{value}" for name, value in lines.items() if value is not None
+    )

@@ -15,6 +15,7 @@ from .._frames import find_column, is_numeric
 from .._types import Floats
 from .dataset import Dataset, combine, labels_of_rows
 from .delimited import Dialect
+from .tables import Columns
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _CELL = re.compile(rf"""\s*+({_QUOTED}|[^,'"%]*+)\s*+(,|%.*|$)""")
@@ -37,7 +38,7 @@ class Attribute(NamedTuple):
         return cell.strip() in self.categories if self.categories else is_numeric(cell)
 
 
-def read_arff(path: Path, label: list[str], dialect: Dialect) -> Dataset:
+def read_arff(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     with dialect.open(path) as file:
         stripped = ((number, line.strip()) for number, line in enumerate(file, 1))
         lines = ((number, line) for number, line in stripped if line and line[0] != "%")
@@ -63,9 +64,10 @@ def read_arff(path: Path, label: list[str], dialect: Dialect) -> Dataset:
     columns = dict(zip((a.name for a in outer), zip(*rows, strict=True), strict=True))
     ids = np.array(columns[outer[0].name]) if where else np.arange(len(bags))
     others = [a for j, a in enumerate(outer) if j not in (0, where)]
-    chosen = [find_column(columns, name) for name in label] or _label_names(path, others)
-    if not label and (unused := [a.name for a in others if a.name not in chosen]):
+    chosen = [find_column(columns, name) for name in named.label] or _label_names(path, others)
+    if not named.label and (unused := [a.name for a in others if a.name not in chosen]):
         warnings.warn(f"Left out the bags' own attributes {listing(unused)}.", stacklevel=4)
+    chosen = [] if named.predicting else chosen
     labels = {name: labels_of_rows(columns[name], ids, np.arange(len(ids))) for name in chosen}
     return Dataset(Bags(bags, ids=ids, feature_names=names), *combine(labels))
 

@@ -30,12 +30,12 @@ def read_npz(path: Path) -> Dataset:
     return Dataset(bags, y)
 
 
-def read_mat(path: Path) -> Dataset:
+def read_mat(path: Path, labelled: bool) -> Dataset:
     if matfile_version(str(path))[0] == 2:
         raise ValueError("it is a version 7.3 file. In MATLAB, save it with the option '-v7'.")
     variables = {name: v for name, v in loadmat(str(path)).items() if not name.startswith("__")}
     if {"features", "bag_ids"} <= set(variables):  # Andrews'
-        labels = _vector(variables["labels"]) if "labels" in variables else None
+        labels = _vector(variables["labels"]) if labelled and "labels" in variables else None
         return from_rows(variables["features"], _vector(variables["bag_ids"]), labels)
     for value in variables.values():
         if isinstance(value, MatlabOpaque):
@@ -44,9 +44,9 @@ def read_mat(path: Path) -> Dataset:
                 "contents as the plain arrays features, bag_ids and labels."
             )
         if {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
-            return _prtools(value.flat[0])
+            return _prtools(value.flat[0], labelled)
         if value.dtype == object and value.size > 1:
-            return _cells(value, variables)
+            return _cells(value, variables, labelled)
     raise ValueError(
         "it holds neither features with bag_ids, a cell array of bags nor a PRTools data set, "
         f"but {listing(list(variables))}."
@@ -62,18 +62,18 @@ def _vector(values: Any) -> Array:
     return flat.astype(np.int64) if (np.abs(flat) < 2**53).all() and (flat % 1 == 0).all() else flat
 
 
-def _prtools(data: Any) -> Dataset:
+def _prtools(data: Any, labelled: bool) -> Dataset:
     names, numbers = data["lablist"], _vector(data["nlab"])
     names = _vector(names.flat[0] if names.dtype == object else names)
     if set(names.tolist()) == {"negative", "positive"}:  # the toolbox's words for 0 and 1
         names = (names == "positive").astype(int)
     if "milbag" not in (data["ident"].dtype.names or ()):
         raise ValueError("its PRTools data set has no ident.milbag to tell the bags.")
-    labels = np.array(["", *names.tolist()])[numbers]  # 0 is no label
+    labels = np.array(["", *names.tolist()])[numbers] if labelled else None  # 0 is no label
     return from_rows(data["data"], _vector(data["ident"]["milbag"].flat[0]), labels)
 
 
-def _cells(cells: Array, variables: dict[str, Any]) -> Dataset:
+def _cells(cells: Array, variables: dict[str, Any], labelled: bool) -> Dataset:
     """Rows of a bag and its label, or a vector of bags with the labels in another variable."""
     if cells.shape[1] == 2 and cells[0, 1].size == 1:
         matrices, labels = list(cells[:, 0]), [cells[:, 1]]
@@ -82,6 +82,7 @@ def _cells(cells: Array, variables: dict[str, Any]) -> Dataset:
         labels = [
             v for v in variables.values() if v is not cells and sorted(v.shape) == [1, cells.size]
         ]
+    labels = labels if labelled else []
     if len(labels) > 1:
         raise ValueError("several of its variables could be the labels. Save it with only one.")
     heights, widths = ({matrix.shape[axis] for matrix in matrices} for axis in (0, 1))

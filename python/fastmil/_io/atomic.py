@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
         draft.touch()
+        if target.exists():  # a private file stays private
+            draft.chmod(target.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, str(path)) from None
     try:

@@ -20,6 +20,12 @@ class Dataset(NamedTuple):
     bags: Bags
     y: Array | None
     label_names: list[str] | None = None  # of the columns of a multi-label y
+    columns: list[Any] | None = None  # the features' names or numbers, once ignore= is applied
+
+    @property
+    def features(self) -> list[Any]:
+        """What `ignore=` calls each."""
+        return self.bags.feature_names or self.columns or list(range(1, self.bags.n_features + 1))
 
 
 def bag_labels(values: Array, codes: Indices, ids: Array, numbers: Indices) -> Array | None:
@@ -97,10 +103,9 @@ def _parse(texts: list[str]) -> Array:
     return np.array(texts)
 
 
-def warn_of_leaks(bags: Bags, y: Array) -> None:
+def warn_of_leaks(bags: Bags, y: Array, names: list[Any]) -> None:
     """Warn of features whose value tells the label, and the label their value."""
-    starts, names = offsets_of(bags.sizes)[:-1], bags.feature_names or range(bags.n_features)
-    firsts = bags._take(starts)
+    firsts = bags._take(offsets_of(bags.sizes)[:-1])
     for column in y.reshape(len(y), -1).T:
         _, examples, codes = np.unique(column, return_index=True, return_inverse=True)
         if not 2 <= len(examples) <= len(y) / 2:

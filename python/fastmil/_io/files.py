@@ -28,7 +28,7 @@ def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[P
 def from_paths(paths: Iterable[Any], key: str | None, client: Any, ids: Any, groups: Any) -> Bags:
     if isinstance(paths, str | os.PathLike):
         raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
-    lists = [[Path(path).absolute() for path in as_list(item)] for item in paths]
+    lists = [[Path(path).expanduser().absolute() for path in as_list(item)] for item in paths]
     opened = open_sources(list(dict.fromkeys(chain(*lists))), Options(key), client)
     ids = [path.stem for own in lists for path in own[:1]] if ids is None else ids
     return bags_from(

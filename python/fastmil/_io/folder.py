@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._convert import listing
-from .._frames import bag_numbers, find_column, group_numbers, per_bag, tidy
+from .._frames import bag_groups, bag_numbers, find_column, group_numbers, per_bag, tidy
 from .dataset import Dataset
 from .delimited import Dialect
 from .errors import naming
@@ -30,7 +30,7 @@ class Join:
 
 
 def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> Dataset:
-    table = Path(join.labels) if isinstance(join.labels, str | os.PathLike) else None
+    table = Path(join.labels).expanduser() if isinstance(join.labels, str | os.PathLike) else None
     files = _list_files(folder, table)
     options = Options(join.key, dialect, named.coords, named.ignore)
     if join.labels is None:
@@ -39,9 +39,8 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
                 "label=, group= and merge= name columns of labels=, which is not given."
             )
         sources = _open(files, list(files), [], [], join, options)
-        return Dataset(
-            bags_from([[s] for s in sources.values()], join.client, ids=list(sources)), None
-        )
+        bags = bags_from([[s] for s in sources.values()], join.client, ids=list(sources))
+        return Dataset(bags, None, columns=next(iter(sources.values())).columns)
 
     with naming(table or Path("labels"), "a table of labels"):
         frame = label_frame(table or join.labels, files, dialect)
@@ -63,15 +62,12 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
         others = [c for c in frame.columns if c not in (column, "")]
         labels = label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
         y, label_names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
-        groups = None
-        if named.group is not None:
-            values, codes = group_numbers(frame, find_column(frame.columns, named.group))
-            groups = values[per_bag(values, codes, ids, numbers, "group")]
+        groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
     members: list[dict[str, Source]] = [{} for _ in ids]
     for number, name in zip(numbers, frame[""], strict=True):
         members[number][name] = sources[name]
     bags = bags_from([list(bag.values()) for bag in members], join.client, ids=ids, groups=groups)
-    return Dataset(bags, y, label_names)
+    return Dataset(bags, y, label_names, next(iter(sources.values())).columns)
 
 
 def _list_files(folder: Path, table: Path | None) -> dict[str, Path]:

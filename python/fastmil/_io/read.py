@@ -21,7 +21,8 @@ from .svm import read_svm
 from .tables import Columns, read_c45, read_table
 
 TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
-OTHERS = (".arff", ".data", ".names", ".svm", ".mat", ".npz", *BINARY_SUFFIXES)
+TEXTS = {".arff": read_arff, ".data": read_c45, ".names": read_c45, ".svm": read_svm}
+OTHERS = (*TEXTS, ".mat", ".npz", *BINARY_SUFFIXES)
 
 
 def read(
@@ -58,13 +59,14 @@ def read(
     coords : list of column names, optional
         Each instance's position in a table; it becomes `bags.coords`.
     ignore : column name or list, optional
-        Features to leave out. Features without names are numbered from 0.
+        Features to leave out. Columns and features without names are numbered from 1.
     labels : path, data frame or mapping from id to label, optional
         For a folder: joined to its files by their names, as text.
     merge : column name, optional
         For a folder: the files that share a value in this column of `labels` become one bag.
     key : str, optional
-        The array of features in `.h5` and `.pt` files. By default "features", "feats" or the only.
+        The array of features in `.h5` and `.pt` files. By default "features", "feats",
+        "embeddings" or the only one.
     skip_unmatched : bool, default=False
         For a folder: warn of ids without a file and of empty files, instead of stopping.
     client : dask.distributed.Client, optional
@@ -88,48 +90,45 @@ def read(
 
 def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
     path = path.expanduser()
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    on_disk = False
     if path.is_dir():
         dataset = read_folder(path, join, named, dialect)
-        ignore = [] if dataset.bags.feature_names else named.ignore  # named ones are gone already
-        return dataset._replace(bags=_without(dataset.bags, ignore))
-    with naming(path, f"a {suffix} file"):
-        if path.stat().st_size == 0:
-            raise ValueError("the file is empty.")
-        if suffix not in TABLES + OTHERS:
-            raise ValueError(f"fastmil reads folders, and {listing([*TABLES, *OTHERS], 20)} files.")
-        if join.labels is not None or join.merge or join.client:
-            raise ValueError("labels=, merge= and client= are for a folder. A table takes label=.")
-        if suffix in TABLES:
-            dataset = read_table(path, named, dialect)
-        else:
-            if named.bag or named.group or named.coords or (named.label and suffix != ".arff"):
-                raise ValueError("bag=, label=, group= and coords= are for tables and folders.")
-            dataset = _read_other(path, suffix, named, join, dialect)
-            dataset = dataset._replace(bags=_without(dataset.bags, named.ignore))
-    if dataset.y is not None:
-        warn_of_leaks(dataset.bags, dataset.y)
+        on_disk, dataset = not dataset.columns, _without(dataset, named.ignore)
+    else:
+        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        with naming(path, f"a {suffix} file"):
+            dataset = _without(_read_file(path, suffix, named, join, dialect), named.ignore)
+    if dataset.y is not None and not on_disk:
+        warn_of_leaks(dataset.bags, dataset.y, dataset.features)
     return dataset
 
 
-def _read_other(path: Path, suffix: str, named: Columns, join: Join, dialect: Dialect) -> Dataset:
-    if suffix == ".arff":
-        return read_arff(path, named.label, dialect)
-    if suffix in (".data", ".names"):
-        return read_c45(path, dialect)
-    if suffix == ".svm":
-        return read_svm(path, dialect)
+def _read_file(path: Path, suffix: str, named: Columns, join: Join, dialect: Dialect) -> Dataset:
+    if path.stat().st_size == 0:
+        raise ValueError("the file is empty.")
+    if suffix not in TABLES + OTHERS:
+        raise ValueError(f"fastmil reads folders, and {listing([*TABLES, *OTHERS], 20)} files.")
+    if join.labels is not None or join.merge or join.client:
+        raise ValueError("labels=, merge= and client= are for a folder. A table takes label=.")
+    if join.skip_unmatched or (join.key and suffix not in BINARY_SUFFIXES):
+        raise ValueError("skip_unmatched= is for a folder, and key= for .h5 and .pt files.")
+    if suffix in TABLES:
+        return read_table(path, named, dialect)
+    if named.bag or named.group or named.coords or (named.label and suffix != ".arff"):
+        raise ValueError("bag=, label=, group= and coords= are for tables and folders.")
     if suffix in BINARY_SUFFIXES:
         return Dataset(Bags.from_files([path], key=join.key), None)
-    return read_mat(path) if suffix == ".mat" else read_npz(path)
+    if suffix in TEXTS:
+        return TEXTS[suffix](path, named, dialect)
+    return read_mat(path, not named.predicting) if suffix == ".mat" else read_npz(path)
 
 
-def _without(bags: Bags, ignore: list[Any]) -> Bags:
-    if not ignore:
-        return bags
-    names: list[Any] = bags.feature_names or list(range(bags.n_features))
-    unwanted = {find_column(names, name) for name in ignore}
-    kept = np.flatnonzero([name not in unwanted for name in names])
-    if not len(kept):
+def _without(dataset: Dataset, ignore: list[Any]) -> Dataset:
+    if not ignore or dataset.columns:  # a table's reader has left them out already
+        return dataset
+    unwanted = {find_column(dataset.features, name) for name in ignore}
+    kept = {j: name for j, name in enumerate(dataset.features) if name not in unwanted}
+    if not kept:
         raise ValueError("ignore= leaves no features.")
-    return bags._with_columns(kept)
+    bags = dataset.bags._with_columns(np.array(list(kept)))
+    return dataset._replace(bags=bags, columns=list(kept.values()))

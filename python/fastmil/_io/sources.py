@@ -44,6 +44,7 @@ class Source:
         self.size = self.n_features = 0
         self.coords: Array | None = None
         self.feature_names: list[str] | None = None
+        self.columns: list[Any] | None = None  # of a table's features: names or numbers
         self.extents: Extents | None = None
         self._parsed: Floats | None = None  # text is too slow to read twice
         self._checked = False
@@ -183,9 +184,9 @@ class Source:
             self._parsed = np.empty((0, 0))
             return
         places = [find_column(frame.columns, name) for name in options.coords]
-        others = [find_column(frame.columns, name) for name in options.ignore if named]
+        others = [find_column(frame.columns, name) for name in options.ignore]
         if labels := [c for c in guess(frame.columns, LABEL_NAMES) if c not in others]:
             warnings.warn(f"Left out the column {labels[0]!r} of the bags' files.", stacklevel=2)
         features = [column for column in frame.columns if column not in (*places, *others, *labels)]
         self._parsed, self.feature_names = numbers_in(frame, features), features if named else None
-        self.coords = numbers_in(frame, places) if places else None
+        self.coords, self.columns = numbers_in(frame, places) if places else None, features

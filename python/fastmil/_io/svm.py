@@ -8,10 +8,11 @@ from .._convert import check_dense_size
 from .._types import Floats, Indices
 from .dataset import Dataset, from_rows
 from .delimited import Dialect
+from .tables import Columns
 
 
-def read_svm(path: Path, dialect: Dialect) -> Dataset:
-    heads, width = [], 0
+def read_svm(path: Path, named: Columns, dialect: Dialect) -> Dataset:
+    heads, width = [], named.n_features  # zeros are not written, also in the last column
     rows: list[tuple[Indices, Floats]] = []
     with dialect.open(path) as file:
         for number, line in enumerate(file, 1):
@@ -37,4 +38,5 @@ def read_svm(path: Path, dialect: Dialect) -> Dataset:
     X = np.zeros((len(rows), width))
     for out, (indices, values) in zip(X, rows, strict=True):
         out[indices] = values
-    return from_rows(X, *np.transpose(heads))
+    ids, labels = np.transpose(heads)
+    return from_rows(X, ids, None if named.predicting else labels)

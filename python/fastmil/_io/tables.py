@@ -29,8 +29,9 @@ class Columns:
     group: Any = None
     coords: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
-    # At prediction: the model's features, if it knows their names. Labels are then not read.
+    # At prediction, labels are not read, and the model tells its features' number and any names.
     predicting: bool = False
+    n_features: int = 0
     features: list[str] = field(default_factory=list)
 
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
@@ -72,16 +73,14 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     data_like = any(map(is_number, first)) and not table.words_head_numbers()
     header = table.has_header(bool(by_name) or not data_like)
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
-    if header or named.bag is not None:
-        bag, labels = _roles(columns, named)
-    else:
-        bag, labels = 2, [1]
+    assumed = not header and not given
+    bag, labels = (2, [1]) if assumed else _roles(columns, named)
     text = [bag, *labels, *([] if named.group is None else [find_column(columns, named.group)])]
     frame = table.read(header, map(columns.index, text))
     try:
         return _dataset(frame, bag, labels, named)
     except ValueError as error:
-        if header or named.bag is not None:
+        if not assumed:
             raise
         raise ValueError(
             f"{error} (It has no header, so its columns were taken as label, bag, features. "
@@ -89,7 +88,7 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
         ) from None
 
 
-def read_c45(path: Path, dialect: Dialect) -> Dataset:
+def read_c45(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     """Lines of bag, instance, features and label; the features' names are in a .names file."""
     table = Delimited(
         path.with_suffix(".data") if path.suffix.lower() == ".names" else path, dialect
@@ -97,7 +96,7 @@ def read_c45(path: Path, dialect: Dialect) -> Dataset:
     last = len(table.first)
     frame = table.read(False, [0, 1, last - 1])
     frame[last] = frame[last].str.strip().str.removesuffix(".")
-    bags, y, _ = _dataset(frame, 1, [last], Columns(ignore=[2]))
+    bags, y = _dataset(frame, 1, [last], Columns(ignore=[2], predicting=named.predicting))[:2]
     if (description := path.with_suffix(".names")).exists():
         with dialect.open(description) as file:
             lines = [line.partition("|")[0] for line in file]
@@ -148,7 +147,8 @@ def _dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset
         warnings.warn(
             f"By column {bag!r}, every bag has one row. Name another with bag=.", stacklevel=5
         )
-    return Dataset(bags, *read_labels(frame, [] if named.predicting else labels, ids, numbers))
+    y, names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
+    return Dataset(bags, y, names, [c for c in frame.columns if c not in (*spoken_for, *words)])
 
 
 def _all_words(values: Any) -> bool:

@@ -39,7 +39,7 @@ def alternate(
     update: str,
     max_iter: int,
     rng: np.random.Generator,
-    on_round: Callable[[], Any] = lambda: None,
+    on_round: Callable[[], Any],
 ) -> Selection:
     """`similarity` is candidates × bags, and `signed_cost` problems × bags.
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._features import UNIFORM, Features, even_quota
+from .._features import UNIFORM, Features
 from .._gauss import exact_time, fast_sums
 from .._labels import Targets
+from .._sampling import even_quota
 from .._store import offsets_of, places_in_bags
 from .._threads import workers
 from .._types import Floats, Indices, Mask

@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from .. import _core
 from .._bags import Bags
 from .._distances import Distance, nearest
-from .._features import Standardize, Statistics, sample_evenly
+from .._features import Standardize, Statistics
 from .._labels import Targets
 from .._parameters import generator
+from .._sampling import sample_evenly
 from .._threads import workers
 from .._types import Seed
 from .prototypes import (

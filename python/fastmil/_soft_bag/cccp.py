@@ -79,7 +79,7 @@ class Descent:
         before, final = bundle.upper, 0.25 * problem.tol
         slack = 0.1 * before
         for _ in range(MAX_PASSES):
-            w = bundle.ask(0.0, min(0.1, max(final, slack / bundle.upper)), workers())
+            w = bundle.ask(min(0.1, max(final, slack / bundle.upper)), workers())
             new_cuts = bundle.tell(*(yield Query(w, problem.k, bundle.floors(), problem.weights)))
             gap = bundle.upper - bundle.lower
             if gap <= max(problem.tol * bundle.upper, 0.3 * (before - bundle.upper)):

@@ -85,7 +85,8 @@ class SoftBagSVM(BagClassifier):
         Eq. 16 after each round; for large bags, which are shortlisted, after each full pass.
     n_iter_ : int
     coef_, intercept_ : arrays
-        Linear kernel only: `x @ coef_.T + intercept_` are an instance's scores, on raw features.
+        Linear kernel only: `x @ coef_.T + intercept_` are an instance's scores, on raw features and
+        with the signs of `decision_function`.
 
     Examples
     --------
@@ -205,6 +206,5 @@ class SoftBagSVM(BagClassifier):
             raise AttributeError("coef_ and intercept_ exist only for kernel='linear'.")
         coef = model.coef * model.scaling.scale
         intercept = model.bias - coef @ model.scaling.center
-        if self._task == "binary":
-            return coef, intercept
-        return (coef * witness[:, None])[self._order], (intercept * witness)[self._order]
+        weights, biases = self._by_class(coef.T * witness), self._by_class(intercept * witness)
+        return np.atleast_2d(weights.T), np.atleast_1d(biases)

@@ -8,8 +8,9 @@ from sklearn.linear_model import ridge_regression
 
 from .. import _core
 from .._bags import Bags
-from .._features import UNIFORM, Features, bags_in, bags_of, join, sample_from_each
+from .._features import UNIFORM, Features, bags_in, bags_of, join
 from .._memory import allowance
+from .._sampling import sample_from_each
 from .._store import Part, offsets_of
 from .._threads import workers
 from .._types import Array, Floats, Indices, Mask

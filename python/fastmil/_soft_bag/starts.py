@@ -36,7 +36,7 @@ def best_descent(
     for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
             bundle = _bundle_at_zero(problem, means)
-            w = bundle.ask(0.0, 0.01, workers())
+            w = bundle.ask(0.01, workers())
             bundle.restart(w, *(yield problem.query(w, True)))
         else:
             cuts, positive = means.copy(), problem.signed_cost > 0

@@ -12,8 +12,9 @@ from sklearn.mixture import GaussianMixture
 
 from .._bags import Bags
 from .._convert import name_bag
-from .._features import Features, join, sample_evenly
+from .._features import Features, join
 from .._parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
+from .._sampling import sample_evenly
 from .._store import Part
 from .._types import Floats
 
@@ -75,7 +76,7 @@ class GMMWeights(BaseEstimator):  # type: ignore[misc]
         density = (center, scale, -precisions / 2, precisions * means, constant)
         low, median, high = np.percentile(_log_density(sample, *density), [25, 50, 75])
         slope = float(self.alpha / (high - low)) if high - low > 1e-9 else 0.0
-        return MixtureWeights(*density, slope, float(self.beta - slope * median))
+        return MixtureWeights(*density, slope, float(self.beta - slope * median), FLOOR)
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,13 @@ class MixtureWeights:
     constant: Floats
     slope: float
     offset: float
+    floor: float
 
     def __call__(self, X: Floats) -> Floats:
         density = _log_density(
             X, self.center, self.scale, self.quadratic, self.linear, self.constant
         )
-        return np.asarray(np.maximum(expit(-(self.slope * density + self.offset)), FLOOR))
+        return np.asarray(np.maximum(expit(-(self.slope * density + self.offset)), self.floor))
 
 
 def _log_density(
