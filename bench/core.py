@@ -29,5 +29,10 @@ def solvers() -> None:
     _run("solvers")
 
 
+def gauss() -> None:
+    """The Gauss transform"""
+    _run("gauss")
+
+
 if __name__ == "__main__":
-    main(__doc__, passes, solvers)
+    main(__doc__, passes, solvers, gauss)

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.metrics import average_precision_score
 
@@ -16,16 +17,21 @@ from images import corel5k
 DOCS = Path(__file__).parent.parent / "docs"
 SPLITS = 3
 # Where the search for C starts. Means of more patches lie closer together, and need a larger C.
-FIRST_C = {1: 16, 10: 64, 50: 256, 150: 1024, "all": 1024}
+FIRST_C = {1: 64, 10: 256, 50: 1024, 150: 1024, "all": 1024}
 WEIGHTED = (50, "all")
-SHOWN = ("sky", "water", "tree")
+TUNING = list(range(0, 43, 5))  # of the keywords, which go from common to rare
+SHOWN = TUNING[:3]
 Data = tuple[Bags, np.ndarray]
+
+
+def _names() -> pd.Index:
+    return corel5k()[1].sum().sort_values(ascending=False, kind="stable").index
 
 
 def _halves(seed: int) -> tuple[Data, Data]:
     patches, keywords = corel5k()
     halves = np.array_split(np.random.default_rng(seed).permutation(len(patches)), 2)
-    bags, Y = Bags(patches), keywords.to_numpy()
+    bags, Y = Bags(patches), keywords[_names()].to_numpy()
     return tuple((bags[half], Y[half]) for half in halves)
 
 
@@ -40,56 +46,49 @@ def _aps(model: SoftBagSVM, train: Data, test: Data, columns: Any = slice(None))
 
 
 def _tune(k: int | str, weighting: str, train: Data) -> tuple[SoftBagSVM, np.ndarray]:
-    """Step C by fours while mAP on a held-out third gains half a point. Also returns those APs."""
+    """Step C by fours while mAP on a held-out third gains a point. Also returns those APs."""
     (bags, Y), n = train, 2 * len(train[1]) // 3
     aps: dict[float, np.ndarray] = {}
 
     def value(C: float) -> float:
         if C not in aps:
             model = _model(k, C=C, weighting=weighting)
-            aps[C] = _aps(model, (bags[:n], Y[:n]), (bags[n:], Y[n:]))
+            aps[C] = _aps(model, (bags[:n], Y[:n]), (bags[n:], Y[n:]), TUNING)
         return aps[C].mean()
 
     C = FIRST_C[k]
     step = 4 if value(4 * C) > value(C) else 1 / 4
-    while value(step * C) > value(C) + 0.005:
+    while value(step * C) > value(C) + 0.01:
         C *= step
     C = max(aps, key=value)
     return _model(k, C=C, weighting=weighting), aps[C]
 
 
-def _trial(seed: int, weighting: str) -> tuple[dict[str, float], np.ndarray]:
-    """Test mAPs, and the held-out APs as k × keywords."""
+def _trial(seed: int, weighting: str) -> tuple[dict[str, tuple[float, str]], np.ndarray]:
+    """Test mAPs with their settings, and the held-out APs as k × keywords."""
     train, test = _halves(seed)
-    ks = FIRST_C if weighting == "uniform" else WEIGHTED
+    ks = list(FIRST_C) if weighting == "uniform" else WEIGHTED
     models, held = zip(*(_tune(k, weighting, train) for k in ks), strict=True)
-    # A keyword has few held-out images, so it leaves the common k only for a clear gain.
-    common = np.mean(held, axis=1).argmax()
-    chosen = np.where(np.max(held, axis=0) > held[common] + 0.05, np.argmax(held, axis=0), common)
-    results, tuned = {}, np.zeros(len(chosen))
-    for number, model in enumerate(models):
-        own = chosen == number
-        if weighting == "uniform" and model.k in (1, "all"):
-            aps = _aps(model, train, test)
-            results[f"k = {model.k}"], tuned[own] = aps.mean(), aps[own]
-        elif own.any():
-            tuned[own] = _aps(model, train, test, own)
-    return results | {f"Tuned k, {weighting} weights": tuned.mean()}, np.array(held)
+    chosen = {"k = 1": models[0], "Whole bags": models[-1]} if weighting == "uniform" else {}
+    chosen[f"Tuned k, {weighting} weights"] = models[np.mean(held, axis=1).argmax()]
+    results = {m: (_aps(m, train, test).mean(), f"k={m.k}, C={m.C:g}") for m in {*chosen.values()}}
+    return {name: results[model] for name, model in chosen.items()}, np.array(held)
 
 
 def table() -> None:
-    """Test mAP of three 50/50 splits; also draws AP against k"""
+    """Test mAP of three 50/50 splits; also draws held-out AP against k"""
     header("", *(f"Split {seed + 1}" for seed in range(SPLITS)), "Mean")
-    names = list(corel5k()[1].columns)
+    names = [*_names()[SHOWN], "mean of nine"]
     cases = [(seed, weighting) for weighting in ("uniform", "gmm") for seed in range(SPLITS)]
     results, held = zip(*Parallel(-1)(delayed(_trial)(*case) for case in cases), strict=True)
     for name in results[0] | results[-1]:
-        values = [result[name] for result in results if name in result]
-        row(name, *(100 * value for value in values), percent(values))
+        own = [result[name] for result in results if name in result]
+        cells = (f"{100 * value:.1f} ({setting})" for value, setting in own)
+        row(name, *cells, percent(value for value, _ in own))
     ticks = [[384 if k == "all" else k for k in ks] for ks in (FIRST_C, WEIGHTED)]
     curves = (np.mean(part, axis=0) for part in (held[:SPLITS], held[SPLITS:]))
-    curves = [np.column_stack([c[:, [*map(names.index, SHOWN)]], c.mean(axis=1)]) for c in curves]
-    _draw("k (384 is the whole bag)", ticks, curves, [*SHOWN, "all 43"], "corel5k-k.png")
+    curves = [np.column_stack([c[:, : len(SHOWN)], c.mean(axis=1)]) for c in curves]
+    _draw("k (384 is the whole bag)", ticks, curves, names, "corel5k-k.png")
 
 
 def negatives() -> None:
@@ -99,15 +98,21 @@ def negatives() -> None:
     (bags, Y), test = _halves(0)
     curves = []
     for weighting in ("uniform", "gmm"):
-        aps, model = np.empty((len(counts), len(SHOWN))), _model(50, C=256, weighting=weighting)
-        for place, column in enumerate(corel5k()[1].columns.get_indexer(SHOWN)):
+        aps, model = np.empty((len(counts), len(SHOWN))), _model(50, C=1024, weighting=weighting)
+        for place, column in enumerate(SHOWN):
             y = Y[:, column]
             for number, count in enumerate(counts):
                 used = (y == 1) | (np.cumsum(y == 0) <= count)
                 (aps[number, place],) = _aps(model, (bags[used], Y[used]), test, [column])
         row(weighting, *map(percent, aps))
         curves.append(aps)
-    _draw("Negative training bags", [counts] * 2, curves, SHOWN, "corel5k-negatives.png")
+    _draw(
+        "Negative training bags",
+        [counts] * 2,
+        curves,
+        list(_names()[SHOWN]),
+        "corel5k-negatives.png",
+    )
 
 
 def _draw(label: str, ticks: list[list[int]], curves: Any, names: Any, file: str) -> None:
