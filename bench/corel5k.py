@@ -123,7 +123,7 @@ def _draw(label: str, ticks: list[list[int]], curves: Any, names: Any, file: str
         ax.semilogx(xs, 100 * ys, style, label=names if style == "o-" else None)
     ax.set(xlabel=label, ylabel="Average precision", title="Dashed: GMM weights")
     ax.set_xticks(ticks[0], map(str, ticks[0]))
-    ax.legend()
+    figure.legend(loc="outside lower center", ncols=len(names), fontsize="small", frameon=False)
     figure.savefig(DOCS / file, dpi=90)
 
 
