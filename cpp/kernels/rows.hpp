@@ -32,19 +32,26 @@ void load_tile(Rows x, const T* center, const T* scale, Tile<T> tile) {
   });
 }
 
-// Wide rows are read as this many streams, far apart: one core fetches several faster than one.
-// Prefetch instructions only get in the way of that.
-constexpr int kStreams = 4;
+/// Asks for the bytes that lie a page ahead: the hardware's own guesses stop at a page's end.
+template <int Bytes>
+FASTMIL_INLINE void fetch_ahead(const void* from) {
+  FASTMIL_UNROLL for (int at = 0; at < Bytes; at += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(from) + 4096 + at));
+  }
+}
 
-/// out[q * R + r] = (row(r) - center) . w[q]; d >= W. A row's last load overlaps the one before.
-template <class T, int W, int R, int Q, class Row>
-FASTMIL_INLINE void score_block(Row row, Index d, const T* center, const T* const* w, T* out) {
+/// out[q * stride + r] = (row r of x - center) . w[q]; d >= W. A row's last load overlaps the one
+/// before. On the `first` visit to these rows, later ones are fetched at the pace of reading.
+template <class T, int W, int R, int Q, class Stored>
+FASTMIL_INLINE void score_block(const Stored* x, Index d, const T* center, const T* const* w,
+                                bool first, T* out, Index stride) {
   Vec<T, W> sums[Q * R] = {};
   const auto step = [&](Index j, auto weights) __attribute__((always_inline)) {
+    if (first) fetch_ahead<R * W * sizeof(Stored)>(x + R * (d + j));
     Vec<T, W> own[Q];
     FASTMIL_UNROLL for (int q = 0; q < Q; ++q) own[q] = weights(load<W>(w[q] + j));
     FASTMIL_UNROLL for (int r = 0; r < R; ++r) {
-      const Vec<T, W> value = load_as<T, W>(row(r) + j) - load<W>(center + j);
+      const Vec<T, W> value = load_as<T, W>(x + r * d + j) - load<W>(center + j);
       FASTMIL_UNROLL for (int q = 0; q < Q; ++q) sums[q * R + r] += value * own[q];
     }
   };
@@ -55,57 +62,35 @@ FASTMIL_INLINE void score_block(Row row, Index d, const T* center, const T* cons
     const auto fresh = load<W>(lane) >= T(W - (d - j));
     step(d - W, [=](auto weights) { return fresh ? weights : Vec<T, W>{}; });
   }
-  sum_lanes<T, W, Q * R>(sums, out);
+  T totals[Q * R];
+  sum_lanes<T, W, Q * R>(sums, totals);
+  FASTMIL_UNROLL for (int s = 0; s < Q * R; ++s) out[s / R * stride + s % R] = totals[s];
 }
 
-/// Memory limits wide rows, and each vector that shares a row saves a load.
-template <class T, int W, class Stored>
-void score_wide(const Stored* x, Index n, Index d, const T* center, const T* const* w, Index m,
+/// Scores in blocks of R rows by Q vectors.
+template <class T, int W, int R, int Q, class Stored>
+void score_rows(const Stored* x, Index n, Index d, const T* center, const T* const* w, Index m,
                 T* out, Index stride) {
-  constexpr Index steps_in_cache = 4;
-  const Index length = (n + kStreams - 1) / kStreams;
-  for (Index first = 0; first < length; first += steps_in_cache) {
-    const Index last = lesser(first + steps_in_cache, length);
-    cover<kRegisters / 8>(0, m, [=](Index q, auto count) {
-      constexpr int Q = count.value;
-      for (Index i = first; i < last; ++i) {
-        // A stream that runs past the end repeats the last row.
-        const auto at = [=](int r) { return lesser(i + r * length, n - 1); };
-        T sums[Q * kStreams];
-        score_block<T, W, kStreams, Q>([=](int r) { return x + at(r) * d; }, d, center, w + q,
-                                       sums);
-        FASTMIL_UNROLL for (int s = 0; s < Q * kStreams; ++s) {
-          out[(q + s / kStreams) * stride + at(s % kStreams)] = sums[s];
-        }
-      }
+  if constexpr (W > 1 && R == 8) {  // only narrow rows can be shorter than a register
+    if (d < W) return score_rows<T, W / 2, R, Q>(x, n, d, center, w, m, out, stride);
+  }
+  cover<R>(0, n, [=](Index i, auto rows) {
+    cover<Q>(0, m, [=](Index q, auto vectors) {
+      score_block<T, W, decltype(rows)::value, vectors.value>(x + i * d, d, center, w + q, q == 0,
+                                                              out + q * stride + i, stride);
     });
-  }
-}
-
-/// Adding up the lanes limits narrow rows, so many neighbours share that.
-template <class T, int W, class Stored>
-void score_narrow(const Stored* x, Index n, Index d, const T* center, const T* const* w, Index m,
-                  T* out, Index stride) {
-  if constexpr (W > 1) {
-    if (d < W) return score_narrow<T, W / 2>(x, n, d, center, w, m, out, stride);
-  }
-  cover<8>(0, n, [=](Index i, auto count) {
-    const auto row = [=](int r) { return x + (i + r) * d; };
-    // Streams within one bag would be too short for the hardware to follow.
-    for (Index at = 0; at < 8 * d * Index(sizeof(Stored)); at += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(row(0)) + 4096 + at), 0, 1);
-    }
-    for (Index q = 0; q < m; ++q) {
-      score_block<T, W, count.value, 1>(row, d, center, w + q, out + q * stride + i);
-    }
   });
 }
 
+/// Adding up the lanes limits narrow rows, so many share that. Memory limits a single vector, and
+/// is read fastest in order. Several vectors are limited by loads, which a larger block saves.
 template <class T>
 void scores(Rows x, const T* center, const T* const* w, Index m, T* out, Index stride) {
   with_stored<T>(x, [=](auto data) {
-    if (x.d < 32) return score_narrow<T, kLanes<T>>(data, x.n, x.d, center, w, m, out, stride);
-    score_wide<T, kLanes<T>>(data, x.n, x.d, center, w, m, out, stride);
+    constexpr int W = kLanes<T>;
+    if (x.d < 32) return score_rows<T, W, 8, 1>(data, x.n, x.d, center, w, m, out, stride);
+    if (m == 1) return score_rows<T, W, 2, 1>(data, x.n, x.d, center, w, m, out, stride);
+    score_rows<T, W, 4, kRegisters / 8>(data, x.n, x.d, center, w, m, out, stride);
   });
 }
 
@@ -145,13 +130,15 @@ void add_rows(Rows x, const Index* rows, const T* weights, Index k, const T* cen
 template <class T>
 void summarize(Rows x, ColumnSums sums) {
   with_stored<T>(x, [=](auto data) {
-    const auto add = [=](auto count, auto row) __attribute__((always_inline)) {
+    cover<4>(0, x.n, [=](Index i, auto rows) {
+      constexpr int R = rows.value;
       cover<kLanes<double>>(0, x.d, [=](Index j, auto width) {
         constexpr int W = width.value;
+        fetch_ahead<R * W * sizeof(*data)>(data + (i + R) * x.d + R * j);
         auto sum = load<W>(sums.sum + j), squares = load<W>(sums.squares + j);
         auto low = load<W>(sums.min + j), high = load<W>(sums.max + j);
-        FASTMIL_UNROLL for (int r = 0; r < decltype(count)::value; ++r) {
-          const auto value = load_as<double, W>(row(r) + j);
+        FASTMIL_UNROLL for (int r = 0; r < R; ++r) {
+          const auto value = load_as<double, W>(data + (i + r) * x.d + j);
           const auto shifted = value - load<W>(sums.origin + j);
           sum += shifted;
           squares += shifted * shifted;
@@ -163,14 +150,7 @@ void summarize(Rows x, ColumnSums sums) {
         store<W>(sums.min + j, low);
         store<W>(sums.max + j, high);
       });
-    };
-    const Index length = x.n / kStreams;
-    for (Index i = 0; i < length; ++i) {
-      add(Width<kStreams>{}, [=](int r) { return data + (i + r * length) * x.d; });
-    }
-    for (Index i = kStreams * length; i < x.n; ++i) {
-      add(Width<1>{}, [=](int) { return data + i * x.d; });
-    }
+    });
   });
 }
 
