@@ -10,6 +10,8 @@ from . import _gather
 from ._convert import float_type, listing
 from ._types import Array, Floats, Indices
 
+BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
+
 
 def tidy(text: str) -> str:
     """Without outer spaces, and with accents composed: macOS stores file names decomposed."""
@@ -103,7 +105,10 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
     for column, dtype in chosen.dtypes.items():
         if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
             chosen[column] = _numbers(frame, column)
-    X = np.array(chosen.to_numpy(float_type(chosen.dtypes)), order="C")
+    X = np.empty(chosen.shape, float_type(chosen.dtypes))
+    for start in range(0, len(X), BLOCK_ROWS):
+        rows = slice(start, start + BLOCK_ROWS)
+        X[rows] = chosen.iloc[rows].to_numpy(X.dtype)
     if not _gather.all_finite(X):
         row, j = np.argwhere(~np.isfinite(X))[0]
         what = "no value" if np.isnan(X[row, j]) else "infinity"

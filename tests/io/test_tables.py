@@ -65,6 +65,12 @@ def test_other_containers(read, tmp_path):
     assert_clean(Bags.from_frame(frame, bag="bag", ignore="label"), np.array(["yes", "no", "no"]))
 
 
+def test_a_long_frame_of_mixed_types():
+    X = np.random.default_rng(0).integers(-9, 9, (10_001, 3))
+    frame = pd.DataFrame(X).astype({1: float}).assign(bag=np.arange(len(X)) // 7)
+    assert np.array_equal(np.vstack(list(Bags.from_frame(frame, "bag"))), X)
+
+
 def test_without_a_header(read):
     bags, y = read("1,a,1,2\n0,b,3,4\n1,a,5,6\n")
     assert (bags.ids.tolist(), y.tolist(), bags[0].tolist()) == (
