@@ -13,6 +13,7 @@ from ._types import Floats
 METHOD = one_of("auto", "exact", "ifgt")
 # A forced IFGT may take this many nanoseconds, or this many times as long as the exact sum.
 AFFORDABLE_TIME, AFFORDABLE_RATIO = 2e9, 3
+SETUP_TIME = 4e4  # what the exact sum costs before its first pair
 
 
 def gauss_transform(
@@ -97,7 +98,7 @@ def fast_sums(
 def exact_time(n_sources: int, n_targets: int, d: int, single: bool) -> float:
     """Nanoseconds to sum every pair, on the reference core of cpp/gauss/plan.cpp."""
     pair = 0.85 + (0.045 if d <= 16 else 0.04) * d
-    return n_sources * n_targets * pair * (0.42 if single else 1)
+    return SETUP_TIME + n_sources * n_targets * pair * (0.42 if single else 1)
 
 
 def _points(values: ArrayLike, name: str) -> Floats:
