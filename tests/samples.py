@@ -39,3 +39,8 @@ def rare_witnesses(n_bags, size, d, share, seed=0, shift=6.0):
     truth = y[:, None] * (np.arange(size) < round(share * size))
     X[truth > 0] = centers[0] + direction + rng.standard_normal((truth.sum(), d))
     return X, y, truth
+
+
+def row_weights(X):
+    """A user's own weight function. The pickles under tests/saving/released/ refer to it."""
+    return 1 + np.abs(X[:, 0])
