@@ -78,7 +78,7 @@ def corel() -> None:
 
 
 def species() -> None:
-    """The twelve Birds species that took no part in development: means over them, five folds"""
+    """Twelve more labels on the Birds bags: means over them, five folds"""
     header("", "Accuracy", "Balanced accuracy")
     bags, Y = load("birds_multilabel")
     others = [y for y in Y.T if not np.array_equal(y, load("birds_brown_creeper")[1])]

@@ -19,9 +19,9 @@ from sklearn.metrics import roc_auc_score
 
 from common import CACHE, header, main, row, timed
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
-from fastmil._io.cluster import ClusterStore
-from fastmil._io.sources import Source
-from fastmil._soft_bag import solving
+from fastmil._models.soft_bag import solving
+from fastmil._stores.cluster import ClusterStore
+from fastmil._stores.sources import Source
 from slides import make_cohort, make_slide
 
 TILES, D, TEST = 8000, 1024, range(400, 440)

@@ -3,14 +3,14 @@
 import numpy as np
 
 
-def ragged(rng, n_bags, d, largest=12, dtype=np.float64):
-    sizes = rng.integers(1, largest + 1, n_bags)
+def ragged(rng, n_bags, d, largest=12, dtype=np.float64, smallest=1):
+    sizes = rng.integers(smallest, largest + 1, n_bags)
     return [rng.standard_normal((size, d)).astype(dtype) for size in sizes]
 
 
-def planted(n_bags=60, d=5, n_classes=2, seed=0, shift=6.0):
+def planted(n_bags=60, d=5, n_classes=2, seed=0, shift=6.0, sizes=(1, 12)):
     """Ragged bags. Class 0 is background; in class c the last row stands out in feature c."""
-    bags = ragged(np.random.default_rng(seed), n_bags, d)
+    bags = ragged(np.random.default_rng(seed), n_bags, d, sizes[1], smallest=sizes[0])
     y = np.arange(n_bags) % n_classes
     for bag, label in zip(bags, y, strict=True):
         bag[-1, label] += shift * (label > 0)
@@ -44,3 +44,18 @@ def rare_witnesses(n_bags, size, d, share, seed=0, shift=6.0):
 def row_weights(X):
     """A user's own weight function. The pickles under tests/saving/released/ refer to it."""
     return 1 + np.abs(X[:, 0])
+
+
+def patients(rng, n=40):
+    """Three near copies of each patient's bag, and labels that have nothing to do with them."""
+    groups = np.repeat(np.arange(n), 3)
+    originals = ragged(rng, n, 8)
+    return [originals[g] + 0.01 * rng.standard_normal(8) for g in groups], groups % 2, groups
+
+
+def outputs(model, bags):
+    if hasattr(model, "transform"):
+        return model.transform(bags).ravel()
+    return np.r_[
+        model.decision_function(bags).ravel(), np.concatenate(model.instance_scores(bags), None)
+    ]

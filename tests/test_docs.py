@@ -53,3 +53,25 @@ def test_links_and_paths_lead_somewhere(page):
     assert [
         path for path in links + paths if not path.exists() and ".cache" not in path.parts
     ] == []
+
+
+def public_callables():
+    names = [
+        *fastmil.__all__,
+        *(f"{m}.{n}" for m in ("plot", "datasets") for n in getattr(fastmil, m).__all__),
+    ]
+    for name in names:
+        thing = attrgetter(name)(fastmil)
+        if callable(thing):
+            yield name, thing
+        for part, method in inspect.getmembers(thing, callable) if inspect.isclass(thing) else ():
+            if not part.startswith("_") and method.__module__.startswith("fastmil"):
+                yield f"{name}.{part}", method
+
+
+@pytest.mark.parametrize(("name", "thing"), dict(public_callables()).items())
+def test_help_lists_every_parameter(name, thing):
+    section = inspect.getdoc(thing).partition("Parameters\n----------\n")[2]
+    headings = [line.partition(":")[0] for line in section.splitlines() if line[:1] != " "]
+    listed = re.findall(r"\w+", " ".join(headings))
+    assert set(inspect.signature(thing).parameters) - {"self", *listed} == set()

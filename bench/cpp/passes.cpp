@@ -34,9 +34,8 @@ void compare(Index d) {
     report_flops(name + ", d=" + std::to_string(d), 2.0 * double(block.n() * m * d),
                  Storage::float32, work);
   };
-  report("nearest instance", [&] { nearest<float>(block, points, Metric::euclidean, false, one); });
-  report("nearest instance, chi2",
-         [&] { nearest<float>(block, points, Metric::chi2, false, one); });
+  report("nearest instance", [&] { nearest<float>(block, points, Metric::euclidean, one); });
+  report("nearest instance, chi2", [&] { nearest<float>(block, points, Metric::chi2, one); });
   report("kernel scores",
          [&] { kernel_map<float>(block, points, Metric::sqeuclidean, 0.01, coefficients, one); });
   report("log density", [&] { log_density(block, points, 0.01, one); });

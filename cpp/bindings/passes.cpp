@@ -96,11 +96,9 @@ void bind_passes(py::module_& module) {
                return kernel_map<decltype(zero)>(block, points, metric, gamma, projection, workers);
              });
            })
-      .def("nearest", [](const Block& block, View<Matrix> points, Metric metric, bool with_rows,
-                         Workers& workers) {
+      .def("nearest", [](const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
         return in_precision(block, [&](auto zero) {
-          auto found = nearest<decltype(zero)>(block, points, metric, with_rows, workers);
-          return std::tuple(std::move(found.distances), std::move(found.rows));
+          return nearest<decltype(zero)>(block, points, metric, workers);
         });
       });
 

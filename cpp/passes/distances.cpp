@@ -24,19 +24,6 @@ auto as_matrix(const Patch<T>& patch) {
   return Eigen::Map<MatrixOf<T>, 0, Stride>(patch.values, patch.n, patch.m, Stride(patch.stride));
 }
 
-/// Lowers a bag's running minima by its rows in the patch, and notes which row did.
-template <class T>
-void lower_with_rows(const Patch<T>& patch, Index first, Index count, Index row_in_bag, T* best,
-                     Index* rows) {
-  for (Index i = 0; i < count; ++i) {
-    const T* values = patch.row(first + i);
-    for (Index j = 0; j < patch.m; ++j) {
-      rows[j] = values[j] < best[j] ? row_in_bag + i : rows[j];
-      best[j] = std::min(best[j], values[j]);
-    }
-  }
-}
-
 }  // namespace
 
 template <class T>
@@ -116,21 +103,15 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 }
 
 template <class T>
-Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool with_rows,
-                   Workers& workers) {
+MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
   const auto packed = pack<T>(block, points, metric);
-  Nearest<T> out{MatrixOf<T>(block.n_bags(), points.rows()), {}};
-  if (with_rows) out.rows.setZero(block.n_bags(), points.rows());
+  MatrixOf<T> out(block.n_bags(), points.rows());
   const auto lower = [&](Patch<T> p) {
     block.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
       const Index first = instance - p.instance, row_in_bag = instance - block.offsets[bag];
-      T* best = &out.distances(bag, p.point);
+      T* best = &out(bag, p.point);
       if (row_in_bag == 0) std::fill_n(best, p.m, std::numeric_limits<T>::infinity());
-      if (with_rows) {
-        lower_with_rows(p, first, rows.n, row_in_bag, best, &out.rows(bag, p.point));
-      } else {
-        kernels<T>().column_min(p.row(first), rows.n, p.m, p.stride, best);
-      }
+      kernels<T>().column_min(p.row(first), rows.n, p.m, p.stride, best);
     });
   };
   const auto borders = group_bags(block.offsets, 4 * kTileRows);
@@ -139,7 +120,7 @@ Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool 
     PairLoop<T> loop(block, packed, workers, kPatchWidth);
     for (Index t; tasks.next(t);) {
       loop.run(block.offsets[borders[t]], block.offsets[borders[t + 1]], lower);
-      auto done = out.distances.middleRows(borders[t], borders[t + 1] - borders[t]);
+      auto done = out.middleRows(borders[t], borders[t + 1] - borders[t]);
       if (metric == Metric::euclidean) done = done.cwiseSqrt();
     }
   });
@@ -150,7 +131,7 @@ Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool 
   template MatrixOf<T> distances(const Block&, View<Matrix>, Metric, Workers&);             \
   template MatrixOf<T> kernel_map(const Block&, View<Matrix>, Metric, double, View<Matrix>, \
                                   Workers&);                                                \
-  template Nearest<T> nearest(const Block&, View<Matrix>, Metric, bool, Workers&)
+  template MatrixOf<T> nearest(const Block&, View<Matrix>, Metric, Workers&)
 FASTMIL_INSTANTIATE(float);
 FASTMIL_INSTANTIATE(double);
 

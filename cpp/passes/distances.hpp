@@ -33,15 +33,8 @@ Vector log_density(const Block& block, View<Matrix> points, double gamma, Worker
 Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, bool direct,
                  Workers& workers);
 
+/// Bags x points: the distance to the nearest instance of each bag (IS-MIL paper, eq. 7).
 template <class T>
-struct Nearest {
-  MatrixOf<T> distances;  ///< bags x points
-  MatrixOf<Index> rows;   ///< the first row of the bag at that distance; empty unless asked for
-};
-
-/// The distance from each point to the nearest instance of each bag (IS-MIL paper, eq. 7).
-template <class T>
-Nearest<T> nearest(const Block& block, View<Matrix> points, Metric metric, bool with_rows,
-                   Workers& workers);
+MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
 
 }  // namespace fastmil

@@ -1,7 +1,10 @@
 """`Bags`: the one way in for data."""
 
 import copy
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Any, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -9,33 +12,35 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import _gather
-from ._convert import (
+from ._runtime.memory import allowance
+from ._runtime.messages import name_bag
+from ._runtime.records import OpenRecord, Stored
+from ._runtime.types import Array, Floats, Indices
+from ._runtime.values import number_by_appearance, one_a_bag
+from ._stores.base import Part, Store, offsets_of
+from ._stores.columns import ColumnStore
+from ._stores.convert import (
     check_sizes,
     column_names,
     gather,
     match_columns,
-    name_bag,
     not_finite,
     to_floats,
     to_matrix,
 )
-from ._frames import (
-    as_list,
-    bag_groups,
-    bag_numbers,
-    find_column,
-    numbers_in,
-)
-from ._mapped import MappedStore, mapping_of
-from ._memory import allowance
-from ._store import ColumnStore, MemoryStore, Part, Store, offsets_of
-from ._types import Array, Floats, Indices
+from ._stores.frames import as_list, bag_groups, bag_numbers, find_column, numbers_in
+from ._stores.mapped import MappedStore, mapping_of
+from ._stores.memory import MemoryStore
+from ._stores.opening import coords_of, open_sources, store_of
+from ._stores.sources import Options, Source
 
 R = TypeVar("R")
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
 
+LOADED_SHARE = 0.25  # of the memory limit: a fit simply loads files that are no larger
 
-class Bags:
+
+class Bags(OpenRecord):
     """A sequence of bags, each a 2-D array of instances × features.
 
     Estimators also take plain lists, and turn them into `Bags` on every call. Do it once yourself
@@ -62,12 +67,16 @@ class Bags:
     (['b'], (5, 3))
     """
 
+    _stored = Stored(
+        "bags", 1, "ids groups coords feature_names", store="_store", numbers="_numbers"
+    )
+
     ids: Array | None
     groups: Array | None
     coords: Array | None
     feature_names: list[str] | None
     _store: Store
-    _numbers: Indices
+    _numbers: Indices  # of these bags in the store
 
     def __init__(
         self,
@@ -102,7 +111,17 @@ class Bags:
         coords: Iterable[ArrayLike] | None = None,
         feature_names: Sequence[str] | None = None,
     ) -> Self:
-        """Bag b is `X[offsets[b]:offsets[b + 1]]`. A C-contiguous float X is not copied."""
+        """Bags that lie one below the other in one array.
+
+        Parameters
+        ----------
+        X : array of shape (n_instances, n_features)
+            A C-contiguous float array is not copied. It may be a `numpy.memmap`.
+        offsets : array of n_bags + 1 integers
+            Bag b is `X[offsets[b]:offsets[b + 1]]`.
+        ids, groups, coords, feature_names
+            As for `Bags`.
+        """
         matrix, offsets = to_floats(to_matrix(X, "X")), np.asarray(offsets)
         if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) < 2:
             raise ValueError("offsets must be a 1-D array of integers, one more than the bags.")
@@ -121,9 +140,13 @@ class Bags:
 
     @classmethod
     def from_ids(cls, X: Any, bag_ids: ArrayLike) -> Self:
-        """Row i of X belongs to the bag `bag_ids[i]`.
+        """Bags from the rows of one table. They come in order of first appearance, as `ids` shows.
 
-        Bags come in order of first appearance, as `ids` shows, and rows keep their order.
+        Parameters
+        ----------
+        X : array or data frame of shape (n_instances, n_features)
+        bag_ids : array of shape (n_instances,)
+            The bag of each row. A bag's rows keep their order.
         """
         matrix, bag_ids = to_matrix(X, "X"), np.asarray(bag_ids)
         if bag_ids.shape != matrix.shape[:1]:
@@ -141,10 +164,19 @@ class Bags:
     def from_frame(
         cls, frame: Any, bag: Any, *, group: Any = None, coords: Any = None, ignore: Any = None
     ) -> Self:
-        """The rows of a pandas frame, in any order; the column `bag` tells each one's bag.
+        """Bags from the rows of a data frame, in the order of `frame.groupby(bag, sort=False)`.
 
-        `group` names a column and `coords` several. All others are features, except those in
-        `ignore`, where the label's belongs. `frame.groupby(bag, sort=False)` has the bags' order.
+        Parameters
+        ----------
+        frame : data frame with a row an instance
+            Every column that is not named below is a feature.
+        bag : column name
+            The bag of each row.
+        group : column name, optional
+            The patient or other unit that folds must keep together.
+        coords : list of column names, optional
+        ignore : column name or list, optional
+            Columns to leave out, such as the label's.
         """
         bag, groups, places, others = (
             [find_column(frame.columns, name) for name in as_list(names)]
@@ -173,15 +205,26 @@ class Bags:
         groups: ArrayLike | None = None,
         client: Any = None,
     ) -> "Bags":
-        """One `.h5`, `.npy`, `.pt` or `.csv` file a bag, or a list of files to join into one.
+        """Bags that stay in their files, and are streamed when they are used.
 
-        The features stay in the files, and are streamed when they are used. With a Dask `client`,
-        its workers read and keep them. `key` names the array in `.h5` and `.pt` files. By default
-        the ids are the files' names. Any "coords" array becomes `coords`.
+        Parameters
+        ----------
+        paths : list
+            One `.h5`, `.npy`, `.pt` or `.csv` file a bag, or a list of files to join into one.
+        key : str, optional
+            The array of features in `.h5` and `.pt` files. Any array "coords" becomes `coords`.
+        ids, groups : one value a bag, optional
+            As for `Bags`. By default the ids are the files' names.
+        client : dask.distributed.Client, optional
+            Its workers read the files, and keep them in memory.
         """
-        from ._io.files import from_paths  # the readers build on this class
-
-        return from_paths(paths, key, client, ids, groups)
+        if isinstance(paths, str | os.PathLike):
+            raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
+        lists = [[Path(path).expanduser().absolute() for path in as_list(item)] for item in paths]
+        opened = open_sources(list(dict.fromkeys(chain(*lists))), Options(key), client)
+        ids = [path.stem for own in lists for path in own[:1]] if ids is None else ids
+        sources = [[opened[path] for path in own] for own in lists]
+        return cls._from_sources(sources, client, ids=ids, groups=groups)
 
     @property
     def sizes(self) -> Indices:
@@ -238,6 +281,22 @@ class Bags:
         bags = cls.__new__(cls)
         bags._attach(store)
         return bags
+
+    @classmethod
+    def _from_sources(cls, sources: list[list[Source]], client: Any, **description: Any) -> "Bags":
+        bags = cls._over(store_of(sources, client))
+        names = sources[0][0].feature_names
+        return Bags(bags, coords=coords_of(sources), feature_names=names, **description)
+
+    @property
+    def _in_memory(self) -> bool:
+        """Whether a pass is cheap. It is all that the layers above learn of the store."""
+        return self._store.in_memory
+
+    @property
+    def _allowance(self) -> int:
+        """The bytes that work on these bags may hold."""
+        return allowance(self._store.in_memory)
 
     def _attach(self, store: Store) -> None:
         self._store, self._numbers = store, np.arange(len(store.sizes))
@@ -306,7 +365,7 @@ class Bags:
         """These bags in memory, if they are in files and fit easily."""
         store, sizes = self._store, self.sizes
         size = int(sizes.sum()) * self.n_features * self.dtype.itemsize
-        if store.in_memory or store.remote or size > allowance() // 4:
+        if store.in_memory or store.remote or size > LOADED_SHARE * allowance():
             return self
         X = np.empty((sizes.sum(), self.n_features), self.dtype)
         for instances, rows in self._map(lambda part: (part.instances, part.X[part.rows()])):
@@ -322,42 +381,6 @@ def as_bags(bags: BagsLike) -> Bags:
     if len(bags) == 0:
         raise ValueError("There are no bags.")
     return bags
-
-
-def one_a_bag(values: ArrayLike, n_bags: int, name: str) -> Array:
-    array = np.asarray(values)
-    if array.shape != (n_bags,):
-        raise ValueError(
-            f"{name} needs one value for each of the {n_bags} bags, but has shape {array.shape}."
-        )
-    return array
-
-
-def number_by_appearance(values: Array, name: str) -> tuple[Array, Indices]:
-    """The distinct values in order of first appearance, and each value's place among them."""
-    check_present(values, name)
-    heads = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]])[: len(values)])
-    try:
-        distinct, first, runs = np.unique(values[heads], return_index=True, return_inverse=True)
-    except TypeError:
-        raise ValueError(
-            f"{name} mixes text and numbers. Make them all one or the other."
-        ) from None
-    order = np.argsort(first)
-    return distinct[order], np.repeat(np.argsort(order)[runs], np.diff(heads, append=len(values)))
-
-
-def check_present(values: Array, name: str) -> None:
-    """Refuse None, NaN and pandas' NA."""
-    if values.dtype == object:
-        missing = [value is None or (value == value) not in _TRUE for value in values]
-    else:
-        missing = values != values
-    if np.any(missing):
-        raise ValueError(f"{name} has no value at position {np.argmax(missing)}.")
-
-
-_TRUE = {True}  # a set compares hashes first, so pandas' NA is not asked for its truth
 
 
 def _refuse_non_bags(bags: Any) -> None:

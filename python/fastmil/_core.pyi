@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
-from ._types import Floats, Indices, Mask
+from ._runtime.types import Floats, Indices, Mask
 
 def build_info() -> dict[str, Any]: ...
 
@@ -42,9 +42,7 @@ class Block:
     def kernel_map(
         self, points: Floats, metric: Metric, gamma: float, projection: Floats, workers: Workers, /
     ) -> Floats: ...
-    def nearest(
-        self, points: Floats, metric: Metric, with_rows: bool, workers: Workers, /
-    ) -> tuple[Floats, Indices]: ...
+    def nearest(self, points: Floats, metric: Metric, workers: Workers, /) -> Floats: ...
 
 def bag_scores(
     scores: Floats, sizes: Indices, k: Indices, weights: Floats, workers: Workers, /

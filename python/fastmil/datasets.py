@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ._bags import Bags
-from ._parameters import COUNT, NOT_NEGATIVE, SEED, Rule, check_parameters, generator
-from ._types import Floats, Indices, Mask, Seed
+from ._runtime.parameters import COUNT, NOT_NEGATIVE, SEED, Rule, check_parameters, generator
+from ._runtime.types import Floats, Indices, Mask, Seed
 
 __all__ = ["load_musk1", "make_mixture_bags", "make_soft_bags"]
 
@@ -47,10 +47,22 @@ def make_soft_bags(
     """The synthetic bags of the soft-bag paper's section 6.1, shuffled.
 
     In every feature, positive instances have mean 2 and variance 1, and negative instances mean -4
-    and variance 10. `positive_share` of a positive bag's instances are positive, and
-    `negative_share` of a negative bag's, both rounded.
+    and variance 10.
 
-    Returns `(bags, y)`, and on request also a list with each bag's 0/1 instance labels.
+    Parameters
+    ----------
+    n_positive, n_negative : int
+        The number of bags of each class.
+    bag_size : int
+    positive_share, negative_share : float, default=0.6 and 0.2
+        The share of positive instances in a positive and in a negative bag, rounded.
+    n_features : int, default=2
+    return_instance_labels : bool, default=False
+    random_state : int, generator or None, default=None
+
+    Returns
+    -------
+    `(bags, y)`, and on request also a list with each bag's 0/1 instance labels.
     """
     counts = dict.fromkeys(("n_positive", "n_negative", "bag_size", "n_features"), COUNT)
     shares = dict.fromkeys(("positive_share", "negative_share"), _FRACTION)
@@ -76,7 +88,17 @@ def make_mixture_bags(
     Positive instances come from unit Gaussians at (5, 5) and (-5, -5), and negative ones from two
     at (5, -5) and (-5, 5), so no line separates them. The paper does not give its parameters.
 
-    Returns `(bags, y)`, and on request also a list with each bag's 0/1 instance labels.
+    Parameters
+    ----------
+    n_positive, n_negative : int
+        The number of bags of each class.
+    bag_size : int
+    return_instance_labels : bool, default=False
+    random_state : int, generator or None, default=None
+
+    Returns
+    -------
+    `(bags, y)`, and on request also a list with each bag's 0/1 instance labels.
     """
     counts = dict.fromkeys(("n_positive", "n_negative", "bag_size"), COUNT)
     check_parameters("make_mixture_bags", {**counts, "random_state": SEED}, locals())

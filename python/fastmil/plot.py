@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 from sklearn.utils.validation import check_is_fitted
 
-from ._auto.estimator import AutoMIL, describe
-from ._auto.families import FAMILIES
-from ._optional import need
-from ._types import Floats
+from ._runtime.optional import need
+from ._runtime.types import Floats
+from ._search.estimator import AutoMIL, describe
 
 __all__ = ["heatmap", "leaderboard", "score_against_k"]
 
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
+_PANEL_STEP = 1.15  # widths from one merged slide to the next
 
 
 def heatmap(
@@ -22,9 +23,15 @@ def heatmap(
 ) -> Any:
     """One bag's instance scores as tiles: red is evidence for the class, and blue against.
 
-    `coords` has each instance's x and y, with y downwards as in an image. Instances with another
-    value in a third column, such as those of merged slides, are drawn side by side. Without
-    coordinates, the instances fill the rows of a square in their order.
+    Parameters
+    ----------
+    scores : array of shape (n_instances,)
+    coords : array with a row an instance, optional
+        x and y, with y downwards as in an image. Instances with another value in a third column,
+        such as those of merged slides, are drawn side by side. Without coordinates, the instances
+        fill the rows of a square in their order.
+    ax : matplotlib Axes, optional
+    title : str, optional
     """
     values = np.asarray(scores, float)
     if values.ndim != 1 or len(values) == 0:
@@ -34,7 +41,7 @@ def heatmap(
         )
     xy = _positions(coords, len(values))
     extent = np.ptp(xy, axis=0)
-    square = extent.max() <= 20 * extent.min()  # else the axes have different units, as s and Hz
+    square = extent.max() <= _MAX_ASPECT * extent.min()
     units = np.ones(2) if square else np.where(extent > 0, extent, 1)
     distinct = np.unique(xy / units, axis=0)
     gaps = KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1]
@@ -72,12 +79,18 @@ def _positions(coords: ArrayLike | None, n: int) -> Floats:
         origins = np.full((panel.max() + 1, 3), np.inf)
         np.minimum.at(origins, panel, places)
         places -= origins[panel]
-        places[:, 0] += panel * (1.15 * np.ptp(places[:, 0]) + 1)
+        places[:, 0] += panel * (_PANEL_STEP * np.ptp(places[:, 0]) + 1)
     return places[:, :2]
 
 
 def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
-    """The best inner score of the soft-bag models of each k, with a line for each kernel."""
+    """The best inner score of the soft-bag models of each k, with a line for each kernel.
+
+    Parameters
+    ----------
+    model : fitted AutoMIL
+    ax : matplotlib Axes, optional
+    """
     check_is_fitted(model)
     best: dict[str, dict[Any, float]] = {}
     for row in model.leaderboard_:
@@ -103,12 +116,20 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
 
 
 def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
-    """The inner scores of the n best models and of all in the blend, with their weights in it."""
+    """The inner scores of the n best models and of all in the blend, with their weights in it.
+
+    Parameters
+    ----------
+    model : fitted AutoMIL
+    ax : matplotlib Axes, optional
+    n : int, default=12
+    """
     check_is_fitted(model)
     rows = [row for place, row in enumerate(model.leaderboard_) if place < n or row["weight"]]
     ax = _axes(ax, figsize=(11, 1 + 0.3 * len(rows)))
+    families = sorted({row["family"] for row in rows})
     for y, row in enumerate(rows):
-        colour, score = f"C{FAMILIES.index(row['family'])}", row["inner_score"]
+        colour, score = f"C{families.index(row['family'])}", row["inner_score"]
         ax.plot(score, y, "o", color=colour, fillstyle="full" if row["weight"] else "none")
         if row["weight"]:
             ax.annotate(f"{row['weight']:.0%}", (score, y), (7, -3), textcoords="offset points")

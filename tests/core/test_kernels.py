@@ -120,12 +120,10 @@ def test_log_density_does_not_underflow(d, dtype, gamma):
 def test_nearest_instance(d, dtype, metric, m):
     case = case_for(d, dtype, metric)
     points = case.points(m)
-    found, rows = case.block.nearest(points, metric, True, Workers(1))
-    assert_array_equal(case.block.nearest(points, metric, False, Workers(1))[0], found)
+    found = case.block.nearest(points, metric, Workers(1))
     for b, bag in enumerate(case.bags):
         expected = distance_matrix(bag, points, metric.name)
         assert_allclose(found[b], expected.min(axis=0), atol=case.tol)
-        assert_allclose(expected[rows[b], np.arange(m)], found[b], atol=case.tol)
 
 
 def test_every_finite_float16_is_read_exactly():
@@ -145,7 +143,7 @@ def test_threads_change_no_bit(rng):
         query = (points[0], np.full(200, 5), np.full(200, -np.inf), UNIFORM)
         yield from block.summarize(workers)
         yield from block.top_pass([query], workers)[0]
-        yield from block.nearest(points, Metric.euclidean, True, workers)
+        yield block.nearest(points, Metric.euclidean, workers)
         yield block.scores(points, workers)
         yield block.kernel_map(points, Metric.sqeuclidean, 0.01, np.eye(40), workers)
         yield block.log_density(points, 0.01, workers)

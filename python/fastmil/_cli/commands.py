@@ -4,31 +4,32 @@ import io
 import time
 from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._auto.estimator import AutoMIL, describe
-from .._base import BagClassifier
-from .._convert import listing
-from .._evaluate import evaluate
-from .._io.atomic import replacing
 from .._io.dataset import Dataset
-from .._io.delimited import Dialect
 from .._io.folder import Join
-from .._io.models import load, save
 from .._io.read import read_dataset
-from .._io.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
 from .._io.tables import Columns
-from .._optional import need
-from .._threads import count_threads
+from .._models.classifier import BagClassifier
+from .._runtime.atomic import replacing
+from .._runtime.messages import listing
+from .._runtime.optional import need
+from .._runtime.threads import count_threads
+from .._saving.files import load, save
+from .._search.estimator import AutoMIL, describe
+from .._stores.delimited import Dialect
+from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
+from .._study.evaluate import evaluate
 from ..datasets import _MUSK1
 from . import outputs
 
 Result = tuple[Any, str]
+MAX_LISTED = 25  # classes
 
 
 def info(args: Namespace) -> Result:
@@ -58,13 +59,15 @@ def info(args: Namespace) -> Result:
         "feature_names": bags.feature_names,
     }
     counts = [f"{label} ({count:,})" for label, count in (classes or {}).items()]
+    if len(counts) > MAX_LISTED:
+        counts[MAX_LISTED:] = ["..."]
     lines = {
         "bags": f"{len(bags):,}"
         + ("" if bags.ids is None else f": {listing(bags.ids.tolist(), 3)}"),
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
         "features": f"{bags.n_features:,} ({bags.dtype})"
         + (f": {listing(bags.feature_names, 3)}" if bags.feature_names else ""),
-        "labels": ", ".join(counts[:25]) + ", ..." * (len(counts) > 25) or "none",
+        "labels": ", ".join(counts) or "none",
         "groups": result["groups"] or "none",
         "coordinates": "yes" if result["coords"] else "none",
     }
@@ -96,7 +99,8 @@ def fit(args: Namespace) -> Result:
         bags, y, names = _labelled(args)
         begin = time.perf_counter()
         model = _model(args, y).fit(bags, y)
-        seconds, model._label_names = time.perf_counter() - begin, names
+        seconds = time.perf_counter() - begin
+        model._readout = replace(model._readout, names=names)
         save(model, draft)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {

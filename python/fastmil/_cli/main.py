@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from .._memory import memory_limit
+from .._runtime.memory import memory_limit
 from . import commands
 from .parser import make_parser
 

@@ -11,16 +11,14 @@ from typing import Any, TextIO
 import numpy as np
 
 from .. import plot
-from .._auto.blend import probabilities
-from .._auto.estimator import AutoMIL
 from .._bags import Bags
-from .._base import BagClassifier
-from .._io.atomic import replacing
-from .._io.delimited import is_number
-from .._labels import decide
-from .._optional import need
-from .._progress import progress_bar
-from .._types import Floats
+from .._models.classifier import BagClassifier
+from .._runtime.atomic import replacing
+from .._runtime.optional import need
+from .._runtime.progress import progress_bar
+from .._runtime.types import Floats
+from .._search.estimator import AutoMIL
+from .._stores.delimited import is_number
 
 Row = list[Any]
 
@@ -31,21 +29,22 @@ class Report:
     def __init__(self, model: BagClassifier, bags: Bags) -> None:
         self.model, self.bags = model, bags
         self.ids = list(range(len(bags))) if bags.ids is None else bags.ids.tolist()
-        self.names = getattr(model, "_label_names", None) or model.classes_.tolist()
+        self.names = model._readout.names or model.classes_.tolist()
         self.scores = model.decision_function(bags)
-        self.predicted = decide(self.scores, model._task, model.classes_)
+        self.predicted = model._readout.predict(self.scores)
+        self.binary = self.scores.ndim == 1
 
     @cached_property
     def instance_scores(self) -> list[Floats]:
         return [s.reshape(len(s), -1) for s in self.model.instance_scores(self.bags)]
 
     def predictions(self) -> list[Row]:
-        task, values = self.model._task, self.scores
+        values = self.scores
         if isinstance(self.model, AutoMIL):
-            header, values = self._headed("probability"), probabilities(values, task)
+            header, values = self._headed("probability"), self.model._readout.probabilities(values)
         else:
-            header = self._headed("score")[task == "binary" :]
-        labels = self._headed("prediction") if task == "multilabel" else ["prediction"]
+            header = self._headed("score")[1:] if self.binary else self._headed("score")
+        labels = self._headed("prediction") if self.predicted.ndim == 2 else ["prediction"]
         tables = (a.reshape(len(a), -1).tolist() for a in (self.predicted, values.round(6)))
         rows = zip(self.ids, *tables, strict=True)
         return [
@@ -54,9 +53,9 @@ class Report:
         ]
 
     def instances(self) -> Iterator[Row]:
-        coords, binary = self.bags.coords, self.model._task == "binary"
+        coords = self.bags.coords
         width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
-        scores = [f"score_{self.model.pos_label_}"] if binary else self._headed("score")
+        scores = [f"score_{self.model.pos_label_}"] if self.binary else self._headed("score")
         yield ["bag", "row", *"xyz"[:width], *scores]
         for b, (id_, values) in enumerate(zip(self.ids, self.instance_scores, strict=True)):
             places = [[]] * len(values) if coords is None else coords[b].tolist()
@@ -70,9 +69,7 @@ class Report:
         with progress_bar("heat maps", " bags", None, iterable=names) as progress:
             for b, name in enumerate(progress):
                 column = int(np.argmax(self.scores[b]))
-                shown = (
-                    self.model.pos_label_ if self.model._task == "binary" else self.names[column]
-                )
+                shown = self.model.pos_label_ if self.binary else self.names[column]
                 verdict = "" if self.predicted.ndim == 2 else f", predicted {self.predicted[b]}"
                 figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
                 plot.heatmap(
@@ -98,7 +95,8 @@ def file_names(ids: list[Any]) -> list[str]:
         name = stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_))[:60] or "_"
         copies = 1
         while name.casefold() in taken:
-            name = f"{stem}~{(copies := copies + 1)}"
+            copies += 1
+            name = f"{stem}~{copies}"
         taken.add(name.casefold())
         names.append(name)
     return names

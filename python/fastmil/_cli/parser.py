@@ -4,7 +4,7 @@ import argparse
 from importlib.metadata import version
 from typing import NoReturn
 
-from .._auto.families import FAMILIES
+from .._search.families import FAMILIES
 
 DATA_HELP = (
     "a table (CSV, TSV, Parquet), an ARFF, C4.5, .svm, .mat or .npz file, a folder with one .h5, "
@@ -68,7 +68,10 @@ def make_parser() -> argparse.ArgumentParser:
 def _add_learning(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("learning").add_argument
     add(
-        "--method", choices=("auto", *FAMILIES), default="auto", help="keep to one family of models"
+        "--method",
+        choices=("auto", *(family.name for family in FAMILIES)),
+        default="auto",
+        help="keep to one family of models",
     )
     add("--balanced", action="store_true", help="let a rare class count as much as a common one")
     add(

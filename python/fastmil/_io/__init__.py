@@ -1,1 +1,1 @@
-"""Readers of users' files, and model files. Optional libraries are imported late."""
+"""Reads users' files of whole data sets into `Bags`. Optional libraries are imported late."""

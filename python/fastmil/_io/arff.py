@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from .._bags import Bags
-from .._convert import check_dense_size, listing
-from .._frames import find_column, is_numeric
-from .._types import Floats
+from .._runtime.messages import listing
+from .._runtime.types import Floats
+from .._stores.convert import check_dense_size
+from .._stores.delimited import Dialect
+from .._stores.frames import find_column, is_numeric
 from .dataset import Dataset, combine, labels_of_rows
-from .delimited import Dialect
 from .tables import Columns
 
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""

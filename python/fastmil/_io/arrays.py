@@ -10,9 +10,10 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
 from .._bags import Bags
-from .._convert import listing, to_matrix
-from .._memory import physical_memory
-from .._types import Array
+from .._runtime.memory import physical_memory
+from .._runtime.messages import listing
+from .._runtime.types import Array
+from .._stores.convert import to_matrix
 from .dataset import Dataset, from_rows, labels_of_rows
 
 

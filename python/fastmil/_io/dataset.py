@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bags import Bags, number_by_appearance
-from .._convert import listing
-from .._frames import is_numeric, per_bag, tidy
-from .._store import offsets_of
-from .._types import Array, Indices
+from .._bags import Bags
+from .._runtime.messages import listing
+from .._runtime.types import Array, Indices
+from .._runtime.values import number_by_appearance
+from .._stores.base import offsets_of
+from .._stores.frames import is_numeric, per_bag, tidy
 
 MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "-"}
 

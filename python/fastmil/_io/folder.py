@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._convert import listing
-from .._frames import bag_groups, bag_numbers, find_column, group_numbers, per_bag, tidy
+from .._bags import Bags
+from .._runtime.errors import naming
+from .._runtime.messages import listing
+from .._stores.delimited import Dialect
+from .._stores.frames import bag_groups, bag_numbers, find_column, group_numbers, per_bag, tidy
+from .._stores.opening import open_sources
+from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
 from .dataset import Dataset
-from .delimited import Dialect
-from .errors import naming
-from .files import bags_from, open_sources
 from .label_table import file_name, id_column, label_frame, sole_label
-from .sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
 from .tables import Columns, label_columns, read_labels
 
 
@@ -39,7 +40,7 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
                 "label=, group= and merge= name columns of labels=, which is not given."
             )
         sources = _open(files, list(files), [], [], join, options)
-        bags = bags_from([[s] for s in sources.values()], join.client, ids=list(sources))
+        bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
         return Dataset(bags, None, columns=next(iter(sources.values())).columns)
 
     with naming(table or Path("labels"), "a table of labels"):
@@ -66,7 +67,9 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
     members: list[dict[str, Source]] = [{} for _ in ids]
     for number, name in zip(numbers, frame[""], strict=True):
         members[number][name] = sources[name]
-    bags = bags_from([list(bag.values()) for bag in members], join.client, ids=ids, groups=groups)
+    bags = Bags._from_sources(
+        [list(bag.values()) for bag in members], join.client, ids=ids, groups=groups
+    )
     return Dataset(bags, y, label_names, next(iter(sources.values())).columns)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._convert import listing
-from .._frames import find_column, simplify, tidy
-from .._optional import need
-from .delimited import Delimited, Dialect
-from .tables import guess, read_parquet
+from .._runtime.messages import listing
+from .._runtime.optional import need
+from .._stores.delimited import Delimited, Dialect
+from .._stores.frames import find_column, guess, simplify, tidy
+from .tables import read_parquet
 
 Files = Mapping[str, Path]
 FILE_COLUMNS = ("slide_id", "slide", "filename", "file", "bag", "bag_id", "bag_name", "image")

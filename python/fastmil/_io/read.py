@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
-from .._convert import listing
-from .._frames import as_list, find_column
-from .._types import Array
+from .._runtime.errors import naming
+from .._runtime.messages import listing
+from .._runtime.types import Array
+from .._stores.delimited import Dialect
+from .._stores.frames import as_list, find_column
+from .._stores.sources import BINARY_SUFFIXES
 from .arff import read_arff
 from .arrays import read_mat, read_npz
 from .dataset import Dataset, warn_of_leaks
-from .delimited import Dialect
-from .errors import naming
 from .folder import Join, read_folder
-from .sources import BINARY_SUFFIXES
 from .svm import read_svm
 from .tables import Columns, read_c45, read_table
 
@@ -50,6 +50,7 @@ def read(
 
     Parameters
     ----------
+    path : str or path
     bag, label : column names, optional
         In the table, or in `labels`. Usual names such as "bag", "slide_id", "label" and "class"
         are found without them. A list of 0/1 columns gives a multi-label y. Without a header,

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .._convert import check_dense_size
-from .._types import Floats, Indices
+from .._runtime.types import Floats, Indices
+from .._stores.convert import check_dense_size
+from .._stores.delimited import Dialect
 from .dataset import Dataset, from_rows
-from .delimited import Dialect
 from .tables import Columns
 
 

@@ -8,16 +8,23 @@ from pathlib import Path
 from typing import Any
 
 from .._bags import Bags
-from .._convert import listing
-from .._frames import bag_numbers, factorize, find_column, is_numeric, simplify
-from .._optional import need
-from .._types import Array, Indices
+from .._runtime.messages import listing
+from .._runtime.optional import need
+from .._runtime.types import Array, Indices
+from .._stores.delimited import Delimited, Dialect, is_number
+from .._stores.frames import (
+    LABEL_NAMES,
+    bag_numbers,
+    factorize,
+    find_column,
+    guess,
+    is_numeric,
+    simplify,
+)
 from .dataset import Dataset, bag_labels, combine
-from .delimited import Delimited, Dialect, is_number
 
 BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
 _QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")
-LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")
 
 
 @dataclass(frozen=True)
@@ -37,12 +44,6 @@ class Columns:
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
         taken = {simplify(n) for n in (self.group, *self.coords, *self.ignore, *self.features)}
         return [column for column in columns if simplify(column) not in taken]
-
-
-def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
-    """The first column that goes by a usual name, if any."""
-    by_name = {simplify(column): column for column in columns}
-    return [by_name[name] for name in map(simplify, usual_names) if name in by_name][:1]
 
 
 def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:

@@ -1,0 +1,69 @@
+"""What all estimators share: checks of parameters and features, and how they are stored."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._bags import Bags, BagsLike, as_bags
+from .._runtime.parameters import COMMON, Rule, check_parameters
+from .._runtime.records import RECORDS, Fields, OpenRecord
+
+
+class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
+    """An estimator whose samples are bags.
+
+    Its parameters and its public fitted attributes are stored under their own names, which never
+    change. `_stored` declares the private ones.
+    """
+
+    # scikit-learn takes any argument not named X or y for metadata, unless told otherwise.
+    __metadata_request__fit: ClassVar = {"bags": "$UNUSED$"}
+    __metadata_request__transform: ClassVar = {"bags": "$UNUSED$"}
+    __metadata_request__predict: ClassVar = {"bags": "$UNUSED$"}
+    __metadata_request__predict_proba: ClassVar = {"bags": "$UNUSED$"}
+    __metadata_request__decision_function: ClassVar = {"bags": "$UNUSED$"}
+
+    _rules: ClassVar[Mapping[str, Rule]]
+
+    def _check_parameters(self) -> None:
+        rules = {
+            name: rule for name, rule in {**COMMON, **self._rules}.items() if name in vars(self)
+        }
+        check_parameters(type(self).__name__, rules, vars(self))
+
+    def _remember_features(self, bags: Bags) -> None:
+        self.n_features_in_ = bags.n_features
+        self.__dict__.pop("feature_names_in_", None)
+        if bags.feature_names is not None:
+            self.feature_names_in_ = np.array(bags.feature_names, object)
+
+    def _matching(self, bags: BagsLike) -> Bags:
+        """New bags, with the features of the training bags."""
+        check_is_fitted(self)
+        bags = as_bags(bags)
+        if hasattr(self, "feature_names_in_"):
+            bags = bags._with_features(self.feature_names_in_.tolist())
+        if bags.n_features != self.n_features_in_:
+            raise ValueError(
+                f"The bags have {bags.n_features} features, "
+                f"but {type(self).__name__} was fitted with {self.n_features_in_}."
+            )
+        return bags
+
+    def _set_fields(self, fields: Fields) -> None:
+        """Parameters that are newer than the record take their defaults."""
+        released: Any = RECORDS[self._stored.tag]
+        super()._set_fields(released().get_params(deep=False) | fields)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")  # set last, so not by a fit that fails
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,57 @@
+"""A kernel machine on how far each instance of a bag is from the nearest of another.
+
+The distance between two bags is the mean of that over the instances of one, plus the mean over
+those of the other. exp(-distance) need not be a positive definite kernel.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._bags import Bags
+from .._passes.distances import VALUES_AT_ONCE, nearest
+from .._passes.features import Features, bags_of
+from .._passes.scaling import Scaling
+from .._runtime.records import Record, Stored
+from .._runtime.types import Floats, Indices
+
+BAGS_AT_ONCE = 1024
+LEAST_POINTS = 256  # in a pass: fewer do not repay loading the instances
+
+
+def one_way(sources: Features, others: Features) -> Floats:
+    """Others × sources: the mean distance from a source bag's instances to the other bag."""
+    total = int(sources.sizes.sum())
+    step = max(LEAST_POINTS, VALUES_AT_ONCE // max(len(others.sizes), BAGS_AT_ONCE))
+    owners = np.repeat(np.arange(len(sources.sizes)), sources.sizes)
+    sums = np.zeros((len(others.sizes), len(sources.sizes)))
+    for first in range(0, total, step):
+        instances = np.arange(first, min(first + step, total))
+        bags, starts = np.unique(owners[instances], return_index=True)
+        found = nearest(others, sources.take(instances), "euclidean")
+        sums[:, bags] += np.add.reduceat(found, starts, axis=1, dtype=float)
+    return sums / sources.sizes
+
+
+@dataclass(frozen=True)
+class ChamferModel(Record):
+    _stored = Stored("chamfer", 1, "scaling instances sizes gamma dual bias")
+
+    scaling: Scaling
+    instances: Floats  # of the training bags, as they were given
+    sizes: Indices
+    gamma: float
+    dual: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        if not 0 < self.sizes.min() <= self.sizes.max() <= self.sizes.sum() == len(self.instances):
+            raise ValueError("the bags' sizes do not add up to their instances")
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        own, scores = Features(bags_of(self.instances, self.sizes), self.scaling), []
+        for first in range(0, len(bags), BAGS_AT_ONCE):
+            new = Features(bags[first : first + BAGS_AT_ONCE], self.scaling)
+            between = one_way(own, new) + one_way(new, own).T
+            scores.append(np.exp(-self.gamma * between) @ self.dual.T)
+        return np.asarray(np.vstack(scores) + self.bias)

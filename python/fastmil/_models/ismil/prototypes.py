@@ -1,0 +1,101 @@
+"""Bags as their similarities to prototypes (eq. 7 of the IS-MIL paper), and models on them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ..._bags import Bags
+from ..._passes.distances import VALUES_AT_ONCE, Distance, inverse_mean_distance, nearest
+from ..._passes.features import Features, Statistics, join
+from ..._passes.kernel import Kernel
+from ..._passes.scaling import Scaling
+from ..._runtime.parameters import COUNT, FUNCTION, NONE, POSITIVE, STANDARDIZE, Rule, one_of
+from ..._runtime.records import Record, Stored
+from ..._runtime.types import Floats, Indices
+from ..._targets.classes import Classes
+from ..classifier import BagClassifier
+
+SIMILARITIES_AT_ONCE = 1 << 25  # bags × prototypes
+GAMMA_SAMPLE = 512  # instances, whose mean distance sets the default gamma
+LEAST_EXPONENT = -60  # below it, float32 products become denormal, which is slow
+
+
+def similarity_rows(nearest_distances: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Eq. 7 as the solvers take it: a centred float32 row for each point, and the rows' means."""
+    values = np.multiply(nearest_distances.T, -gamma, dtype=np.float32, order="C")
+    np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
+    means = values.mean(axis=1)
+    values -= means[:, None]
+    return values, means
+
+
+@dataclass(frozen=True)
+class PrototypeModel(Record):
+    """For each column, coef · (the bag's greatest kernel value with each prototype) + bias."""
+
+    _stored = Stored("prototypes", 1, "scaling kernel coef bias witness")
+
+    scaling: Scaling
+    kernel: Kernel
+    coef: Floats
+    bias: Floats
+    witness: Floats
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        def score(some: Bags) -> Floats:
+            found = nearest(Features(some, self.scaling), self.kernel.points, self.kernel.metric)
+            return np.asarray(np.exp(-self.kernel.gamma * found.astype(float)) @ self.coef.T)
+
+        step = max(1, VALUES_AT_ONCE // self.coef.shape[1])
+        return join(score(bags[b : b + step]) for b in range(0, len(bags), step)) + self.bias
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        """The score of each instance as a bag of its own."""
+        return self.kernel.project(Features(bags, self.scaling), self.coef) + self.bias
+
+
+class PrototypeClassifier(BagClassifier):
+    """What IS-MIL and MILES share: the metric, and the way they show their prototypes."""
+
+    _model: PrototypeModel
+    _rules: ClassVar[dict[str, Rule]] = {
+        "C": POSITIVE,
+        "gamma": NONE | POSITIVE,
+        "metric": one_of("euclidean", "sqeuclidean", "chi2") | FUNCTION,
+        "standardize": STANDARDIZE,
+        "max_prototypes": NONE | COUNT,
+    }
+    metric: Distance
+
+    def _features(self, statistics: Statistics) -> Features:
+        """The instances as the metric takes them."""
+        if callable(self.metric):
+            return Features(statistics.bags, Scaling.identity(statistics.bags.n_features))
+        if self.metric == "chi2":
+            return statistics.histograms()
+        return statistics.scaled(self.standardize)
+
+    def _choose_gamma(self, features: Features, rng: np.random.Generator) -> float:
+        sample = features.sample(GAMMA_SAMPLE, rng)
+        return float(self.gamma or inverse_mean_distance(sample, self.metric))
+
+    def _assemble(
+        self, features: Features, target: Classes, instances: Indices, *solution: Floats
+    ) -> PrototypeModel:
+        """Set `prototypes_`, and make the model from its coef, bias and witness."""
+        bags, rows = features.bags._locate(instances)
+        self.prototypes_ = np.column_stack([target.places[bags], rows])
+        kernel = Kernel(features.take(instances), self.metric, self.gamma_)
+        return PrototypeModel(features.scaling, kernel, *solution)
+
+    @property
+    def coef_(self) -> Floats:
+        check_is_fitted(self)
+        return np.atleast_2d(self._readout.decisions(self._model.coef.T).T)
+
+    @property
+    def intercept_(self) -> Floats:
+        check_is_fitted(self)
+        return np.atleast_1d(self._readout.decisions(self._model.bias))

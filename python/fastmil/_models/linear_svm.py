@@ -1,0 +1,33 @@
+"""The linear SVM on one feature vector a bag, for several problems at once."""
+
+import numpy as np
+
+from .. import _core
+from .._core import SvmSolutions
+from .._runtime.threads import workers
+from .._runtime.types import Floats
+
+MAX_GRAM_BAGS = 4096  # 128 MiB of inner products
+TOL = 1e-3  # of SMO, or of the duality gap
+
+
+class LinearSvm:
+    """Solves on the bags' Gram matrix if they are few, and else on their features."""
+
+    def __init__(self, features: Floats, tol: float = TOL) -> None:
+        self.mean = features.mean(axis=0, dtype=float)
+        self.centred = np.subtract(features, self.mean, order="C")
+        self.gram = self.centred @ self.centred.T if len(features) <= MAX_GRAM_BAGS else None
+        self.tol = tol
+
+    def solve(self, signed_cost: Floats, start: Floats | None = None) -> SvmSolutions:
+        """One problem for each row of sign × cost; `start` is the `dual` of an earlier solve."""
+        start = np.zeros_like(signed_cost) if start is None else start
+        if self.gram is None:
+            return _core.svm_on_features(self.centred, signed_cost, start, self.tol, workers())
+        return _core.svm_on_gram(self.gram, signed_cost, start, self.tol, workers())
+
+    def weights(self, solutions: SvmSolutions) -> tuple[Floats, Floats]:
+        """Each problem's w and bias, for the features as they were given."""
+        coef = solutions.dual @ self.centred
+        return coef, solutions.bias - coef @ self.mean

@@ -1,0 +1,157 @@
+"""Each bag's likely top instances, held in memory so that large bags need few full passes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import ridge_regression
+
+from ... import _core
+from ..._bags import Bags
+from ..._passes.features import UNIFORM, Features, bags_in, bags_of, join
+from ..._passes.sampling import sample_from_each
+from ..._runtime.threads import workers
+from ..._runtime.types import Array, Floats, Indices, Mask
+from ..._stores.base import INSTANCE_BYTES, Part, offsets_of
+
+LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
+SPARE = 32  # instances of a bag beyond its top k that one pass adds
+TOPS_A_TOP, SPARES_A_BAG = 12, 4  # a shortlist grows to about so many times k, and SPARE, a bag
+COPIES = 3  # of a shortlist as it grows
+MOST_SPARE, LEAST_SPARE = 8 * SPARE, 2  # that one pass adds to a bag: in all, and for a ranking
+RANKINGS_A_SHARE = 3  # the rankings of one pass mostly agree, so this many count as one
+# Novel instances are those far from some sources: as many as NOVELTY_WORK multiply-adds allow.
+NOVELTY_WORK, MOST_SOURCES, LEAST_SOURCES = 1 << 38, 256, 16
+
+
+class Ranking(NamedTuple):
+    """A request that the shortlist hold every bag's top instances under w."""
+
+    w: Floats
+    k: Indices
+    weights: Floats
+
+
+def room_for(bags: Bags) -> int:
+    """How many instances a shortlist may hold: it is copied as it grows, and mapped by kernels."""
+    row_bytes = bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES
+    return bags._allowance // (COPIES * row_bytes)
+
+
+def pays(bags: Bags, k: Indices) -> bool:
+    n, needed = int(bags.sizes.sum()), int(k.sum())
+    large = n >= LEAST_INSTANCES or not bags._in_memory
+    shorter = n >= TOPS_A_TOP * needed + SPARES_A_BAG * SPARE * len(bags)
+    return large and shorter and TOPS_A_TOP * needed <= COPIES * room_for(bags)
+
+
+def contrast(features: Features, signed_cost: Floats) -> Floats:
+    """The direction in which the bag means of two classes differ most, beside their own spread.
+
+    Rare witnesses move a bag's mean by little, and an SVM on the means does not notice.
+    """
+    used = signed_cost != 0
+    means, sign = features.bag_means[used], np.sign(signed_cost[used])
+    noise = features.total_variance / means.shape[1] * np.sum(1 / features.sizes[used])
+    return np.asarray(ridge_regression(means - means.mean(axis=0), sign - sign.mean(), noise))
+
+
+class Shortlist:
+    """`bags` are the full bags' rows `instances`, which are ascending and at least k a bag."""
+
+    def __init__(
+        self,
+        inputs: Features,
+        signed_costs: Floats,
+        k: Indices,
+        novel: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        """One pass finds a random sample, and what stands out by `contrast`.
+
+        If `novel`, it also finds what is least like each class, which costs far more.
+        """
+        self.full, self.room = inputs.bags, room_for(inputs.bags)
+        self.instances: Indices = np.empty(0, np.int64)
+        self._rows: Floats = np.empty((0, self.full.n_features), self.full.dtype)
+        self._rng = rng
+        sizes, scaling = inputs.sizes, inputs.scaling
+        directions = np.array([contrast(inputs, row) for row in signed_costs])
+        n_sources = min(MOST_SOURCES, NOVELTY_WORK // (2 * int(sizes.sum()) * self.full.n_features))
+        classes = [mask for mask in (signed_costs[-1] > 0, signed_costs[-1] < 0) if mask.any()]
+        sources = [
+            inputs[mask].sample(n_sources, rng)
+            for mask in classes
+            if novel and n_sources >= LEAST_SOURCES
+        ]
+        gamma = self.full.n_features / inputs.total_variance / 2
+        spare = self._spare(2 + len(sources) + len(directions) // RANKINGS_A_SHARE)
+        sample = np.zeros(sizes.sum(), bool)
+        sample[sample_from_each(sizes, np.minimum(sizes, k + spare // 2), rng)] = True
+
+        def scores(some: Bags) -> Iterator[Floats]:
+            features = Features(some, scaling)
+            yield from features.scores(directions)
+            yield from (-features.log_density(points, gamma) for points in sources)
+
+        def choose(part: Part) -> Mask:
+            marks = sample[part.instances].copy()
+            for row in scores(bags_in(part)):
+                marks |= _core.mark_top(
+                    row, part.sizes, k[part.bags], spare // 2, UNIFORM, workers()
+                )
+            return marks
+
+        self._grow(choose)
+
+    def extend(self, scorer: Callable[[Bags], Floats], rankings: Sequence[Ranking]) -> None:
+        """One pass: add the top instances under each ranking, whose scores `scorer` gives."""
+        spare = self._spare(2 + len(rankings) // RANKINGS_A_SHARE)
+
+        def choose(part: Part) -> Mask:
+            marks = np.zeros(part.sizes.sum(), bool)
+            for row, (_, k, weights) in zip(scorer(bags_in(part)), rankings, strict=True):
+                own = weights[part.instances]
+                marks |= _core.mark_top(row, part.sizes, k[part.bags], spare, own, workers())
+            return marks
+
+        self._grow(choose)
+
+    def _spare(self, shares: int) -> int:
+        """Each share's part of a bag's room. Two shares are kept for the instances it has."""
+        room = min(self.room // len(self.full), MOST_SPARE)
+        return int(np.clip(room // shares, LEAST_SPARE, SPARE))
+
+    def _grow(self, choose: Callable[[Part], Mask]) -> None:
+        marks = np.zeros(self.full.sizes.sum(), bool)
+        marks[self.instances] = True
+        known = np.packbits(marks)  # a cluster's workers are sent this
+
+        def gather(part: Part) -> tuple[Indices, Floats]:
+            marked = np.flatnonzero(choose(part))
+            places = marked + part.instances.start
+            return places, part.X[part.rows()[marked[~_is_set(known, places)]]]
+
+        chosen, rows = zip(*self.full._map(gather), strict=True)
+        wanted = join(chosen)
+        fresh = wanted[~_is_set(known, wanted)]
+        # What falls out of a full shortlist lives on in the solvers' cuts.
+        idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
+        instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
+        merged = np.empty((len(instances), self.full.n_features), self.full.dtype)
+        old = np.flatnonzero(_is_set(known, instances))
+        for block in np.array_split(old, 16):  # in pieces, so that no third copy exists
+            merged[block] = self._rows[np.searchsorted(self.instances, instances[block])]
+        places = np.searchsorted(instances, fresh)
+        for start, block_rows in zip(np.cumsum([0, *map(len, rows)]), rows, strict=False):
+            merged[places[start : start + len(block_rows)]] = block_rows
+        self.instances, self._rows = instances, merged
+        self.bags = bags_of(
+            merged, np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
+        )
+
+
+def _is_set(bits: Array, places: Indices) -> Mask:
+    """For bits as `numpy.packbits` packs them: the first is a byte's highest."""
+    byte, bit = np.divmod(places, 8)
+    return np.asarray((bits[byte] >> (7 - bit)) & 1, bool)

@@ -1,0 +1,207 @@
+"""Takes soft-bag problems from start to finish, many at once in shared passes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from ..._passes.features import Query
+from ..._runtime.threads import parallel_map
+from ..._runtime.types import Floats
+from .cccp import Descent, Problem, Steps
+from .shortlist import Ranking, Shortlist, pays
+from .space import Space
+from .starts import POOR_FIT, best_descent, means_of
+
+R = TypeVar("R")
+INNER_ROUNDS = 50  # on a shortlist, between full passes
+NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
+THREADED_VALUES = (
+    50_000  # of the bag means: a solver's step then takes long enough to repay a thread
+)
+SOLVER_BYTES = 48  # for each of those values, since a solver holds a few cuts a bag in float64
+LEAST_AT_ONCE = 12  # solvers on small bags, which gain little from sharing a pass
+EARLY_PASSES = 3  # a fit that is still poor after so many is started again
+
+
+@dataclass(frozen=True)
+class Solution:
+    w: Floats
+    bias: float
+    scores: Floats  # of every bag, also those of no cost
+    history: list[float]
+    converged: bool
+
+    @property
+    def objective(self) -> float:
+        return self.history[-1]
+
+
+def solve_all(
+    problems: list[Problem],
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    on_pass: Callable[[], Any],
+) -> list[Solution]:
+    """Solve problems of one k, on a shortlist if that pays. A round is then a full pass."""
+    if not pays(space.whole.bags, problems[0].k):
+        return [
+            s for (s,) in run(space, [solve(p, space, starts, seed) for p in problems], on_pass)
+        ]
+
+    def on_shortlist(some: list[Problem], novel: bool) -> list[Solution]:
+        costs, rng = np.array([p.signed_cost for p in some]), np.random.default_rng(seed)
+        space.shortlist = None  # frees the last one
+        space.release()
+        space.shortlist = Shortlist(space.whole, costs, some[0].k, novel, rng)
+        solvers = [
+            solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, (), p.max_iter)
+            for p in some
+        ]
+        return [solution for (solution,) in run(space, solvers, on_pass)]
+
+    # Looking for novel instances costs as much as several linear passes, so a linear fit waits.
+    waits = space.nystroem is None and len(starts) > 1
+    solutions = on_shortlist(problems, "density" in starts and not waits)
+    pairs = zip(problems, solutions, strict=True)
+    if waits and all(
+        s.history[:EARLY_PASSES][-1] > POOR_FIT * p.trivial_objective for p, s in pairs
+    ):
+        retried = on_shortlist(problems, True)
+        return [
+            min(pair, key=lambda s: s.objective) for pair in zip(solutions, retried, strict=True)
+        ]
+    return solutions
+
+
+def solve(
+    problem: Problem,
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    factors: Sequence[float] = (),
+    full_passes: int = 0,
+) -> Steps[list[Solution]]:
+    """Solve the problem, and again after multiplying its costs by each factor in turn.
+
+    On a shortlist, up to `full_passes` passes over all the data confirm or correct the solutions.
+    """
+    if problem.trivial_objective == 0:  # the bags are all of one class
+        w, bias = np.zeros(space.features.bags.n_features), np.sign(problem.signed_cost.sum())
+        return [Solution(w, bias, np.full(len(problem.k), bias), [0.0], True)] * (1 + len(factors))
+    steps = _path(problem, space, starts, seed, factors, full_passes)
+    if space.shortlist is None and np.array_equal(problem.k, space.whole.sizes):
+        return _on_means(steps, means_of(space.features, problem.weights))
+    return (yield from steps)
+
+
+def _on_means(steps: Steps[R], means: Floats) -> R:
+    """A whole bag's only cut is its mean, so no pass is needed to answer a query."""
+    answer: Any = None
+    while True:
+        try:
+            query = cast(Query, steps.send(answer))
+        except StopIteration as stop:
+            return cast(R, stop.value)
+        scores = np.where(query.floors < np.inf, means @ query.w, np.nan)
+        above = np.flatnonzero(scores > query.floors)
+        answer = scores, above, means[above]
+
+
+def _path(
+    problem: Problem,
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    factors: Sequence[float],
+    full_passes: int,
+) -> Steps[list[Solution]]:
+    descent = yield from best_descent(problem, space, starts, seed)
+    solutions, provisional = [], []
+    for factor in (1, *factors):
+        if factor != 1:
+            descent.scale_costs(factor)
+            yield from descent.descend()
+        if space.shortlist and full_passes:
+            provisional.append(descent.copy())
+        else:
+            solutions.append((yield from _solution(descent)))
+    return solutions or (yield from _confirm(provisional, full_passes))
+
+
+def _solution(descent: Descent) -> Steps[Solution]:
+    problem, w, bias = descent.problem, descent.bundle.w, descent.bundle.bias
+    scores, _, _ = yield Query(w, problem.k, np.full(len(problem.k), NO_CUT), problem.weights)
+    return Solution(w, bias, scores + bias, descent.history, descent.converged)
+
+
+def _confirm(descents: list[Descent], full_passes: int) -> Steps[list[Solution]]:
+    """Add each solution's true top instances to the shortlist, and go on until none matters.
+
+    A history then holds the least objective on all the data so far, after each full pass.
+    """
+    best: dict[Descent, Solution] = {}
+    unsettled = list(descents)
+    for passes_left in reversed(range(full_passes)):
+        yield [Ranking(d.bundle.w, d.problem.k, d.problem.weights) for d in unsettled]
+        for descent in list(unsettled):
+            problem, bundle = descent.problem, descent.bundle
+            bundle.restart(bundle.w, *(yield problem.query(bundle.w, True)))
+            settled = abs(bundle.upper - descent.history[-1]) <= problem.tol * bundle.upper
+            history = best[descent].history if descent in best else []
+            if not history or bundle.upper < history[-1]:
+                best[descent] = yield from _solution(descent)
+            history = [*history, min([bundle.upper, *history])]
+            converged = settled and descent.converged
+            best[descent] = replace(best[descent], history=history, converged=converged)
+            if settled:
+                unsettled.remove(descent)
+            elif passes_left:
+                yield from descent.descend()
+        if not unsettled:
+            break
+    return [best[descent] for descent in descents]
+
+
+def run(
+    space: Space, solvers: Sequence[Steps[R]], on_pass: Callable[[], Any] = lambda: None
+) -> list[R]:
+    """Drive solvers to their ends. A full pass waits until no solver can go on without one."""
+    results: dict[int, R] = {}
+    waiting: dict[int, list[Ranking]] = {}
+
+    def resume(job: tuple[int, Any]) -> Query | None:
+        number, answer = job
+        try:
+            request = solvers[number].send(answer)
+        except StopIteration as stop:
+            results[number] = stop.value
+            return None
+        if isinstance(request, Query):
+            return request._replace(weights=space.narrow(request.weights))
+        waiting[number] = request
+        return None
+
+    size = space.features.bag_means.size
+    threaded = size > THREADED_VALUES
+    at_once = max(1, space.whole.bags._allowance // (SOLVER_BYTES * size))
+    if space.features.bags._in_memory and space.shortlist is None:
+        at_once = min(at_once, max(LEAST_AT_ONCE, int(space.features.sizes.mean())))
+    jobs: list[tuple[int, Any]] = []
+    started = 0
+    while len(results) < len(solvers):
+        fresh = range(started, min(len(solvers), len(results) + at_once))
+        jobs, started = [*jobs, *((number, None) for number in fresh)], max(started, fresh.stop)
+        if not jobs:
+            jobs = [(number, None) for number in sorted(waiting)]
+            space.confirm([ranking for number, _ in jobs for ranking in waiting.pop(number)])
+            on_pass()
+        asked = parallel_map(resume, jobs) if threaded else list(map(resume, jobs))
+        queries = {job[0]: q for job, q in zip(jobs, asked, strict=True) if q is not None}
+        jobs = []
+        if queries:
+            jobs = list(zip(queries, space.features.top_pass(list(queries.values())), strict=True))
+            on_pass()
+    return [results[number] for number in range(len(solvers))]

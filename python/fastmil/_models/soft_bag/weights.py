@@ -1,0 +1,149 @@
+"""Instance weights for the soft-bag SVM (the paper's section 4.4)."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+
+from ..._bags import Bags
+from ..._passes.features import Features, join
+from ..._passes.sampling import sample_evenly
+from ..._passes.scaling import varies
+from ..._runtime.messages import name_bag
+from ..._runtime.parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
+from ..._runtime.records import OpenRecord, Record, Stored
+from ..._runtime.types import Floats
+from ..._stores.base import Part
+
+SAMPLE_SIZE, INSTANCES_A_COMPONENT, MAX_COMPONENTS = 10_000, 150, 64
+ROUGH_FIT = {"reg_covar": 1e-2, "tol": 1e-2, "max_iter": 20}  # the weights need no fine density
+LEAST_RANGE = 1e-9  # of log densities; below it they are all the same
+LEAST_EXPONENT = -50  # exp is slow where it underflows
+FLOOR = 0.05  # sharper weights leave one instance to decide a bag, and the model collapses
+ROWS_AT_ONCE = 1024
+FAR = 1e9  # standard deviations, whose squares float32 can still add up
+
+WeightFunction = Callable[[Floats], Floats]
+
+
+class GMMWeights(OpenRecord, BaseEstimator):  # type: ignore[misc]
+    """The instance weights of eq. 12, for `SoftBagSVM(weighting=...)`.
+
+    A Gaussian mixture with diagonal covariances is fitted to a sample of the positive bags'
+    instances. With z its log density, less the median and divided by the interquartile range, an
+    instance weighs `1 / (1 + exp(alpha * z + beta))`, and at least 0.05. So instances that are
+    unusual in positive bags count for more.
+
+    Parameters
+    ----------
+    n_components : int, optional
+        By default one for every 150 sampled instances, from 2 to 64.
+    alpha : float, default=0.5
+        Sharpness. 0 makes the weights uniform.
+    beta : float, default=0.0
+        Offset.
+    """
+
+    _stored = Stored("gmm_weights", 1, "n_components alpha beta")
+
+    def __init__(self, n_components: int | None = None, alpha: float = 0.5, beta: float = 0.0):
+        self.n_components = n_components
+        self.alpha = alpha
+        self.beta = beta
+
+    def _fit(self, positives: Bags, rng: np.random.Generator) -> "MixtureWeights":
+        rules = {"n_components": NONE | COUNT, "alpha": NOT_NEGATIVE, "beta": NUMBER}
+        check_parameters("GMMWeights", rules, vars(self))
+        sample = positives._take(sample_evenly(positives.sizes, SAMPLE_SIZE, rng)).astype(float)
+        if len(sample) == 1:
+            sample = sample[[0, 0]]  # the least that scikit-learn takes
+        center, spread = sample.mean(axis=0), sample.std(axis=0)
+        varying = varies(sample.min(axis=0), sample.max(axis=0), positives.dtype)
+        scale = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
+        usual = int(np.clip(len(sample) // INSTANCES_A_COMPONENT, 2, MAX_COMPONENTS))
+        mixture = GaussianMixture(
+            min(self.n_components or usual, len(sample)),
+            covariance_type="diag",
+            init_params="k-means++",
+            random_state=int(rng.integers(2**31)),
+            **ROUGH_FIT,
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # a rough density will do
+            mixture.fit((sample - center) * scale)
+        precisions, means = mixture.precisions_, mixture.means_
+        constant = (
+            np.log(mixture.weights_) + (np.log(precisions) - precisions * means**2).sum(1) / 2
+        )
+        density = (center, scale, -precisions / 2, precisions * means, constant)
+        low, median, high = np.percentile(_log_density(sample, *density), [25, 50, 75])
+        slope = float(self.alpha / (high - low)) if high - low > LEAST_RANGE else 0.0
+        return MixtureWeights(*density, slope, float(self.beta - slope * median), FLOOR)
+
+
+@dataclass(frozen=True)
+class MixtureWeights(Record):
+    """Eq. 12, fitted. Each component's log density is a quadratic in the scaled features."""
+
+    _stored = Stored("mixture", 1, "center scale quadratic linear constant slope offset floor")
+
+    center: Floats
+    scale: Floats
+    quadratic: Floats
+    linear: Floats
+    constant: Floats
+    slope: float
+    offset: float
+    floor: float
+
+    def __call__(self, X: Floats) -> Floats:
+        density = _log_density(
+            X, self.center, self.scale, self.quadratic, self.linear, self.constant
+        )
+        return np.asarray(np.maximum(expit(-(self.slope * density + self.offset)), self.floor))
+
+
+def _log_density(
+    X: Floats, center: Floats, scale: Floats, quadratic: Floats, linear: Floats, constant: Floats
+) -> Floats:
+    powers = np.empty((len(X), 2, len(center)), X.dtype)
+    Z = np.subtract(X, center.astype(X.dtype), out=powers[:, 0])
+    Z *= scale.astype(X.dtype)
+    np.square(Z.clip(-FAR, FAR, out=Z), out=powers[:, 1])
+    terms = Features.of_rows(powers.reshape(len(X), -1)).scores(np.hstack([linear, quadratic]))
+    terms += constant[:, None]
+    greatest = terms.max(axis=0)
+    terms -= greatest
+    np.exp(terms.clip(LEAST_EXPONENT, None, out=terms), out=terms)
+    return np.asarray(greatest + np.log(terms.sum(axis=0)))
+
+
+def weigh(bags: Bags, function: WeightFunction) -> Floats:
+    """The weight of every instance. The function is given rows of several bags at a time."""
+
+    def weigh_part(part: Part) -> Floats:
+        rows, weights = part.rows(), np.empty(part.sizes.sum())
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            X = part.X[rows[first : first + ROWS_AT_ONCE]]
+            values = np.asarray(function(X.astype(np.promote_types(X.dtype, "f4"), copy=False)))
+            if values.shape != (len(X),):
+                raise ValueError(
+                    f"weighting must return one weight a row, but gave shape {values.shape} "
+                    f"for {len(X)} rows."
+                )
+            weights[first : first + len(X)] = values
+        return weights
+
+    weights = join(bags._map(weigh_part))
+    if (odd := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))[:1]).size:
+        (bag,), (row,) = bags._locate(odd)
+        raise ValueError(
+            f"weighting must return positive, finite weights, but gave {weights[odd[0]]} "
+            f"for {name_bag(bag, bags.ids)}, row {row}."
+        )
+    return weights

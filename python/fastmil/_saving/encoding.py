@@ -1,0 +1,68 @@
+"""Records as JSON and arrays: format 2, which docs/formats.md describes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._runtime.records import RECORDS, Fields, Record, restore
+from .._runtime.types import Array
+from .._stores.base import Store
+
+Arrays = Callable[[int], Array]  # reads a file's array by its number
+
+_CONTAINERS: dict[str, Callable[[list[Any]], Any]] = {
+    "tuple": tuple,
+    "dict": dict,
+    "objects": lambda items: np.fromiter(items, object),
+}
+
+
+class Encoder:
+    """Turns values into JSON, and collects their arrays."""
+
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self._numbers: dict[int, int] = {}  # members of a blend share their large arrays
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            if id(value) not in self._numbers:
+                self._numbers[id(value)] = len(self.arrays)
+                self.arrays.append(value)
+            return {"array": self._numbers[id(value)]}
+        if isinstance(value, np.number | np.bool_ | np.str_):
+            # A share in float32 must stay the decimal that was written, or k would change.
+            return float(str(value)) if isinstance(value, np.floating) else value.item()
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, list):
+            return list(map(self, value))
+        if isinstance(value, np.ndarray | tuple):
+            return {"tuple" if isinstance(value, tuple) else "objects": list(map(self, value))}
+        if isinstance(value, Mapping):
+            return {"dict": [[self(key), self(item)] for key, item in value.items()]}
+        if isinstance(value, Record) and "_stored" in vars(type(value)):
+            return self.record(value, Record._fields(value))
+        what = "a function of your own" if callable(value) else f"a {type(value).__name__}"
+        raise TypeError(f"The model holds {what}, which a model file cannot. Save it with pickle.")
+
+    def record(self, record: Record, fields: Fields) -> Any:
+        encoded = {name: self(value) for name, value in fields.items()}
+        return {"record": record._stored.tag, "version": record._stored.version, "fields": encoded}
+
+
+def decode(value: Any, arrays: Arrays) -> Any:
+    if isinstance(value, list):
+        return [decode(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "record" in value:
+        fields = {name: decode(item, arrays) for name, item in value["fields"].items()}
+        if issubclass(RECORDS.get(value["record"], Record), Store):
+            raise ValueError("a model holds no store")  # which could name any file to be read
+        if any(name.startswith("_") for name in fields):
+            raise ValueError("a field has a private name")
+        return restore(value["record"], value["version"], fields)
+    ((kind, content),) = value.items()
+    return arrays(content) if kind == "array" else _CONTAINERS[kind](decode(content, arrays))

@@ -1,0 +1,147 @@
+"""`save` and `load`: a zip of JSON and `.npy` arrays, which runs no code when it is opened."""
+
+import io
+import json
+import operator
+import os
+import warnings
+import zipfile
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._models.base import BagEstimator
+from .._models.classifier import BagClassifier
+from .._runtime.atomic import replacing
+from .._runtime.errors import FileError, naming
+from .._runtime.records import NewerRecord
+from .._runtime.types import Array
+from .encoding import Encoder, decode
+from .format1 import read_format_1
+
+FORMAT, VERSION, MANIFEST = "fastmil model", 2, "model.json"
+ZIP_HEADER = 30  # bytes before the name of a zip's first member
+MAX_EMPTY_LENGTH = 1 << 26  # of an axis of an array without values
+SAMPLE_ROWS = 7  # of the trial bag; with one, wrong shapes broadcast
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to one file, which `load` opens in this and any later release.
+
+    Parameters
+    ----------
+    model : a fitted estimator of fastmil's
+        For a `Pipeline`, or a model that holds a function of your own, use pickle.
+    path : str or path
+        The file appears whole, or not at all.
+    """
+    if not isinstance(model, BagEstimator) or "_stored" not in vars(type(model)):
+        raise TypeError(
+            f"save takes fastmil's own estimators, not {type(model).__name__}. Use pickle for it."
+        )
+    check_is_fitted(model)
+    params, encode = model.get_params(deep=False), Encoder()
+    for name, value in params.items():
+        generator = isinstance(value, np.random.RandomState | np.random.Generator)
+        if generator or (name == "cv" and not isinstance(value, int | np.integer | list)):
+            params[name] = type(model)().get_params()[name]
+            warnings.warn(
+                f"{name} is saved as {params[name]!r}: predictions stay the same, a refit may not.",
+                stacklevel=2,
+            )
+    fitted = {
+        name: value
+        for name, value in model._fields().items()
+        if name in model._stored.attributes or (name.endswith("_") and not name.startswith("_"))
+    }
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": version("fastmil"),
+        "model": encode.record(model, params | fitted),
+    }
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest))
+        for number, array in enumerate(encode.arrays):
+            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """The estimator that `save` wrote, in this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path
+    """
+    path = Path(path).expanduser()
+    with naming(path, "a model"), path.open("rb") as file:
+        if file.read(ZIP_HEADER + len(MANIFEST))[ZIP_HEADER:] != MANIFEST.encode():
+            raise FileError(f"{path} is not a fastmil model file.")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _restore(archive, path)
+        except FileError:
+            raise
+        except NewerRecord as error:
+            raise FileError(f"{path} cannot be read. {error}") from None
+        except Exception as error:
+            raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+
+
+def _restore(archive: zipfile.ZipFile, path: Path) -> Any:
+    size = path.stat().st_size
+    if sum(member.file_size for member in archive.infolist()) > size:
+        raise ValueError("its members are larger than the file")
+    manifest = json.loads(archive.read(MANIFEST))
+    if manifest.get("format") != FORMAT:
+        raise FileError(f"{path} is not a fastmil model file.")
+    if manifest["version"] > VERSION:
+        raise FileError(
+            f"{path} has format version {manifest['version']}, from fastmil "
+            f"{manifest.get('written_by')}. This release reads up to {VERSION}: upgrade fastmil."
+        )
+    arrays = cache(lambda number: _array(archive.read(f"{number}.npy")))
+    if manifest["version"] == 1:
+        model = read_format_1(manifest, arrays)
+    else:
+        model = decode(manifest["model"], arrays)
+    _try_out(model, size)
+    return model
+
+
+def _array(data: bytes) -> Array:
+    """The header's shape is checked against the bytes that are there, and never allocated."""
+    file = io.BytesIO(data)
+    np.lib.format.read_magic(file)
+    shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    array = np.frombuffer(data, dtype, offset=file.tell()).reshape(
+        shape, order="F" if fortran else "C"
+    )
+    if (array.size == 0 and max(shape) > MAX_EMPTY_LENGTH) or (
+        dtype.kind == "f" and not np.isfinite(array).all()
+    ):
+        raise ValueError("an array has an absurd shape, or values that are not finite")
+    return array.astype(dtype.newbyteorder("="))
+
+
+def _try_out(model: Any, file_size: int) -> None:
+    """Score one bag. Every entry to the core checks that its sizes belong together."""
+    model._check_parameters()
+    if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagClassifier):
+        return
+    if not 0 < model.n_features_in_ < file_size:
+        raise ValueError("the number of features is absurd")
+    names = getattr(model, "feature_names_in_", range(model.n_features_in_))
+    bags = np.zeros((1, SAMPLE_ROWS, model.n_features_in_))
+    with np.errstate(all="ignore"):
+        shapes = {model.decision_function(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
+    same_classes = np.array_equal(model.classes_, model._readout.classes)
+    fitting = shapes == {model._readout.decision_shape} and len(names) == model.n_features_in_
+    if not (same_classes and fitting):
+        raise ValueError("its classes, features and weights do not belong together")
+    model.top_instances(bags)

@@ -1,0 +1,45 @@
+"""The fitted model of a search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._bags import Bags
+from .._models.scoring import BagScorer, Model
+from .._runtime.records import Record, Stored
+from .._runtime.types import Floats
+
+
+@dataclass(frozen=True)
+class Blend(Record):
+    """A sum of models' scores, as log odds, and apart from it the models that score instances."""
+
+    _stored = Stored(
+        "blend",
+        1,
+        "members slopes offsets explainers explainer_slopes explainer_offsets witness exclusive",
+    )
+
+    members: list[BagScorer]
+    slopes: Floats  # members × columns
+    offsets: Floats
+    explainers: list[Model]
+    explainer_slopes: Floats
+    explainer_offsets: Floats
+    witness: Floats
+    exclusive: bool  # whether the columns are classes of which a bag has one
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        terms = zip(self.slopes, self.members, strict=True)
+        return np.asarray(sum(a * member.bag_scores(bags) for a, member in terms) + self.offsets)
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        terms = zip(self.explainer_slopes, self.explainers, strict=True)
+        scores = np.asarray(sum(a * m.instance_scores(bags) for a, m in terms))
+        scores += self.explainer_offsets
+        if not self.exclusive:
+            return scores
+        # A softmax fixes only differences, so each class is set against its strongest rival.
+        ranked = np.sort(scores, axis=1)
+        first, second = ranked[:, -1:], ranked[:, -2:-1]
+        return np.asarray(scores - np.where(scores == first, second, first))

@@ -1,0 +1,69 @@
+"""`fit`: the main way in."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .._bags import BagsLike
+from .estimator import AutoMIL
+
+
+def fit(
+    bags: BagsLike,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    **options: Any,
+) -> AutoMIL:
+    """Learn from bags and their labels, with nothing to tune.
+
+    A *bag* is a set of *instances*, such as the tiles of a slide, and each instance is a row of
+    features. Only the bag has a label. This tries many models by cross-validation on the bags that
+    you give it, and blends the best. Features need no scaling.
+
+    Parameters
+    ----------
+    bags : list of 2-D arrays or data frames, 3-D array, or Bags
+        Each bag is instances × features. Bags may differ in size, but not in their features.
+        `fastmil.read` makes `Bags` from files, also of more than fits in memory.
+    y : array of shape (n_bags,) or (n_bags, n_labels)
+        One label a bag, of any type, or a 0/1 matrix with a column a label.
+    sample_weight : array of shape (n_bags,), optional
+        How much each bag counts. Those of weight 0 are left out.
+    groups : array of shape (n_bags,), optional
+        Each bag's patient, or other unit that the inner folds must keep together. By default the
+        bags' own.
+    **options
+        Any parameter of `AutoMIL`. The usual ones are `class_weight="balanced"` if a rare class
+        matters as much as a common one, `time_budget` in seconds, `n_jobs` and `random_state`.
+
+    Returns
+    -------
+    model : AutoMIL
+        A fitted scikit-learn classifier. `predict` and `predict_proba` label new bags, and
+        `instance_scores` and `top_instances` tell which of their instances that rests on.
+
+    See Also
+    --------
+    evaluate : Measures accuracy on bags that a model has not seen.
+    save : Writes a model to a file.
+
+    Examples
+    --------
+    A molecule smells musky if any of its shapes does. Learn from every other molecule:
+
+    >>> import fastmil
+    >>> bags, y = fastmil.datasets.load_musk1()
+    >>> model = fastmil.fit(bags[::2], y[::2])
+    >>> model.score(bags[1::2], y[1::2]) > 0.75
+    True
+    >>> model.predict_proba(bags[1::2]).shape
+    (46, 2)
+
+    The rows of the two shapes that speak most for musk, in the first new molecule:
+
+    >>> model.top_instances(bags[1::2], n=2)[0].shape
+    (2,)
+    """
+    return AutoMIL(**options).fit(bags, y, sample_weight, groups)

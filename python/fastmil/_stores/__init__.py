@@ -1,0 +1,1 @@
+"""Where instances are kept: in memory, a memory map, files or Dask workers."""

@@ -1,0 +1,95 @@
+"""Bags that lie in the memory of Dask workers. A pass sends its function to them."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._runtime.optional import need
+from .._runtime.threads import threads
+from .._runtime.types import Floats, Indices
+from .base import Part, Store, borders_of_runs, offsets_of
+from .files import FileStore
+from .sources import Source
+
+R = TypeVar("R")
+BLOCKS_A_THREAD = 4  # so that Dask can even out the load
+BLOCK_BYTES = 1 << 28  # a worker that dies loses whole blocks
+
+
+class ClusterStore(Store):
+    """Each block of bags is a task's result, so Dask reads it again if its worker dies."""
+
+    in_memory = False
+    remote = True
+
+    def __init__(self, sources: list[list[Source]], client: Any) -> None:
+        self.sources, self.client, files = sources, client, FileStore(sources)
+        self.sizes, self.n_features, self.dtype = files.sizes, files.n_features, files.dtype
+        starts = offsets_of(self.sizes)
+        n_blocks = BLOCKS_A_THREAD * max(1, sum(client.nthreads().values()))
+        rows = min(starts[-1] // n_blocks, BLOCK_BYTES // (self.n_features * self.dtype.itemsize))
+        _, firsts, self.block_of = np.unique(
+            starts[:-1] // max(1, rows), return_index=True, return_inverse=True
+        )
+        self.starts = starts[:-1] - starts[firsts][self.block_of]  # of each bag in its block
+        borders = zip(firsts, [*firsts[1:], len(self.sizes)], strict=True)
+        stores = [FileStore(sources[first:last]) for first, last in borders]
+        self.blocks = client.map(_load, stores, pure=False)
+
+    def __reduce__(self) -> Any:
+        """In another process, such as a worker that runs a whole fold, the files are streamed."""
+        return FileStore(self.sources).__reduce_ex__(None)
+
+    def take(self, numbers: Indices, rows: Indices) -> Floats:
+        X, blocks = np.empty((len(rows), self.n_features), self.dtype), self.block_of[numbers]
+        wanted = {block: np.flatnonzero(blocks == block) for block in np.unique(blocks)}
+        tasks = [
+            self.client.submit(
+                np.take, self.blocks[b], self.starts[numbers[at]] + rows[at], 0, pure=False
+            )
+            for b, at in wanted.items()
+        ]
+        for at, found in zip(wanted.values(), self.client.gather(tasks), strict=True):
+            X[at] = found
+        return X
+
+    def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
+        pickler = need("cloudpickle", "A cluster", "'dask[distributed]'")
+        # As a task of its own, the function crosses the network once for each worker.
+        shared = self.client.submit(bytes, pickler.dumps(function), pure=False)
+        sizes, blocks = self.sizes[numbers], self.block_of[numbers]
+        borders, offsets = borders_of_runs(blocks), offsets_of(sizes)
+        layouts = [
+            _Layout(
+                self.starts[numbers[a:b]], sizes[a:b], slice(a, b), slice(offsets[a], offsets[b])
+            )
+            for a, b in pairwise(borders.tolist())
+        ]
+        data = [self.blocks[block] for block in blocks[borders[:-1]]]
+        results: list[R] = self.client.gather(
+            self.client.map(_apply, data, layouts, function=shared, pure=False)
+        )
+        return iter(results)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """A `Part` without its data."""
+
+    starts: Indices
+    sizes: Indices
+    bags: slice
+    instances: slice
+
+
+def _load(files: FileStore) -> Floats:
+    return files.read(np.arange(len(files.sizes)))
+
+
+def _apply(X: Floats, layout: _Layout, function: bytes) -> Any:
+    with threads(1):  # Dask runs a task on each of a worker's threads
+        return pickle.loads(function)(Part(X, **vars(layout)))

@@ -1,0 +1,35 @@
+"""Some of the features of another store."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from .._runtime.records import Record, Stored
+from .._runtime.types import Floats, Indices
+from .base import Part, Store, offsets_of
+
+R = TypeVar("R")
+
+
+class ColumnStore(Store, Record):
+    """Another store's bags with some of their features, in another order."""
+
+    _stored = Stored("column_store", 1, "store columns sizes n_features dtype in_memory remote")
+
+    def __init__(self, store: Store, columns: Indices) -> None:
+        self.store, self.columns, self.n_features = store, columns, len(columns)
+        self.sizes, self.dtype, self.in_memory = store.sizes, store.dtype, store.in_memory
+        self.remote = store.remote
+
+    def take(self, numbers: Indices, rows: Indices) -> Floats:
+        return self.store.take(numbers, rows).take(self.columns, axis=1)
+
+    def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
+        columns = self.columns
+
+        def reordered(part: Part) -> R:
+            X = part.X[np.ix_(part.rows(), columns)]
+            return function(part._replace(X=X, starts=offsets_of(part.sizes)[:-1]))
+
+        return self.store.map(reordered, numbers)

@@ -1,0 +1,67 @@
+"""Bags that stay in their files, and are streamed through memory in each pass."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from .._runtime.records import Record, Stored
+from .._runtime.types import Floats, Indices
+from .base import Part, Store, offsets_of
+from .convert import float_type
+from .sources import Source
+
+R = TypeVar("R")
+
+
+class FileStore(Store, Record):
+    """Bag b is the files `sources[b]`, one below the other."""
+
+    _stored = Stored("file_store", 1, "sources sizes n_features dtype")
+    in_memory = False
+
+    def __init__(self, sources: list[list[Source]]) -> None:
+        self.sources = sources
+        self.sizes = np.array([sum(source.size for source in bag) for bag in sources])
+        self.n_features = sources[0][0].n_features
+        self.dtype = float_type(source.dtype for bag in sources for source in bag)
+
+    def bag(self, number: int) -> Floats:
+        return self.read(np.array([number]))
+
+    def read(self, numbers: Indices, buffer: Floats | None = None) -> Floats:
+        """Some bags, one below the other."""
+        n, row = int(self.sizes[numbers].sum()), 0
+        X = np.empty((n, self.n_features), self.dtype) if buffer is None else buffer[:n]
+        for number in numbers:
+            for source in self.sources[number]:
+                source.read_into(X[row : row + source.size])
+                row += source.size
+        return X
+
+    def take(self, numbers: Indices, rows: Indices) -> Floats:
+        X = np.empty((len(rows), self.n_features), self.dtype)
+        order = np.argsort(numbers, kind="stable")
+        for places in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            own = rows[places]
+            for source in self.sources[numbers[places[0]]]:
+                if (inside := (own >= 0) & (own < source.size)).any():
+                    X[places[inside]] = source.take(own[inside])
+                own = own - source.size
+        return X
+
+    def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
+        """While the function has one buffer, a thread fills the other."""
+        parts = self.parts(numbers, self.n_features * self.dtype.itemsize)
+        longest = max(instances.stop - instances.start for _, instances in parts)
+        buffers = np.empty((min(2, len(parts)), longest, self.n_features), self.dtype)
+        with ThreadPoolExecutor(1) as reader:
+            ahead = reader.submit(self.read, numbers[parts[0][0]], buffers[0])
+            for following, (bags, instances) in enumerate(parts, 1):
+                X, sizes = ahead.result(), self.sizes[numbers[bags]]
+                if following < len(parts):
+                    ahead = reader.submit(
+                        self.read, numbers[parts[following][0]], buffers[following % 2]
+                    )
+                yield function(Part(X, offsets_of(sizes)[:-1], sizes, bags, instances))

@@ -1,0 +1,55 @@
+"""From files of one bag each to a store."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._runtime.messages import listing
+from .._runtime.types import Array
+from .base import Store
+from .cluster import ClusterStore
+from .files import FileStore
+from .sources import Options, Source
+
+
+def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:
+    """With a Dask client, its workers open them."""
+    paths, opener = [path.absolute() for path in paths], partial(Source, options=options)
+    found = client.gather(client.map(opener, paths, pure=False)) if client else map(opener, paths)
+    return dict(zip(paths, found, strict=True))
+
+
+def store_of(sources: list[list[Source]], client: Any) -> Store:
+    """Bag b is the files `sources[b]`. All must have the same features."""
+    everything = [source for bag in sources for source in bag]
+    if not everything or not all(sources):
+        raise ValueError("There are no files for some or all of the bags.")
+    if empty := [str(source.path) for source in everything if source.size == 0]:
+        raise ValueError(f"These files hold no instances: {listing(empty, 30)}.")
+    first = everything[0]
+    for source in everything:
+        if source.n_features != first.n_features:
+            raise ValueError(
+                f"{source.path} has {source.n_features} features, "
+                f"but {first.path} has {first.n_features}."
+            )
+        if source.feature_names != first.feature_names:
+            source.reorder(first)
+    return ClusterStore(sources, client) if client else FileStore(sources)
+
+
+def coords_of(sources: list[list[Source]]) -> list[Array] | None:
+    """Each bag's coordinates, if all files have them."""
+    located = all(source.coords is not None for bag in sources for source in bag)
+    return [_coords(bag) for bag in sources] if located else None
+
+
+def _coords(sources: list[Source]) -> Array:
+    """For several files, x and y gain a third column: the number of the file."""
+    arrays = [np.asarray(source.coords) for source in sources]
+    if len(arrays) == 1:
+        return arrays[0]
+    return np.vstack([np.insert(xy[:, :2], 2, n, axis=1) for n, xy in enumerate(arrays)])

@@ -1,0 +1,209 @@
+"""Files that hold one bag each. Opening one reads its shape and coordinates, but no features."""
+
+import math
+import os
+import pickle
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _gather
+from .._runtime.errors import FileError, naming
+from .._runtime.memory import physical_memory
+from .._runtime.messages import listing
+from .._runtime.optional import need
+from .._runtime.records import Record, Stored
+from .._runtime.types import Array, Floats, Indices
+from .convert import float_type, match_columns, not_finite
+from .delimited import Delimited, Dialect, is_number
+from .extents import Extents, hdf5_extents
+from .frames import LABEL_NAMES, find_column, guess, numbers_in
+
+BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
+FEATURE_KEYS = ("features", "feats", "embeddings")
+FEW_ROWS = 1 / 16  # of a file: picking out more is slower than reading it all
+MAX_COORDINATES = 8  # more cannot be a position
+
+
+@dataclass(frozen=True)
+class Options:
+    key: str | None = None
+    dialect: Dialect = field(default_factory=Dialect)
+    coords: list[Any] = field(default_factory=list)  # columns of text files
+    ignore: list[Any] = field(default_factory=list)
+
+
+class Source(Record):
+    """Every axis of the file's array but the last counts instances, as in (1, N, D)."""
+
+    _stored = Stored(
+        "source",
+        1,
+        "path key suffix size n_features stored dtype coords feature_names columns extents",
+        parsed="_parsed",
+        checked="_checked",
+        stamp="_stamp",
+    )
+
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path, self.key, self.suffix = path.absolute(), options.key, path.suffix.lower()
+        self.size = self.n_features = 0
+        self.stored: np.dtype[Any] = np.dtype(float)  # in the file
+        self.dtype = self.stored  # once read
+        self.coords: Array | None = None
+        self.feature_names: list[str] | None = None
+        self.columns: list[Any] | None = None  # of a table's features: names or numbers
+        self.extents: Extents | None = None
+        self._parsed: Floats | None = None  # text is too slow to read twice
+        self._checked = False
+        with naming(self.path, "a bag"):
+            self._stamp = self._current_stamp()
+            if self.suffix not in BINARY_SUFFIXES + TEXT_SUFFIXES:
+                raise ValueError(
+                    f"a bag's file must be {listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])}."
+                )
+            if self._stamp[0] == 0:
+                return
+            if self.suffix in TEXT_SUFFIXES:
+                self._parse(options)
+            elif options.coords:
+                raise ValueError("coords= names columns of a table. Here, store an array 'coords'.")
+            with self._opened() as (array, coords):
+                self._describe(array, coords)
+
+    def _describe(self, array: Any, coords: Any) -> None:
+        if math.prod(array.shape) == 0:
+            return
+        if len(array.shape) < 2 or array.dtype.kind not in "biuf":
+            raise ValueError(
+                f"it must hold numbers, instances × features, but has {array.dtype} {array.shape}."
+            )
+        self.size, self.n_features = math.prod(array.shape[:-1]), array.shape[-1]
+        self.stored, self.dtype = array.dtype, float_type([array.dtype])
+        if self.size * self.n_features * self.dtype.itemsize > physical_memory():
+            raise ValueError(
+                f"its one bag of shape {array.shape} is larger than this machine's memory."
+            )
+        if coords is not None:
+            if (
+                math.prod(coords.shape[:-1]) != self.size
+                or not 0 < coords.shape[-1] <= MAX_COORDINATES
+            ):
+                raise ValueError(
+                    f"it has {self.size} instances, but coords of shape {coords.shape}."
+                )
+            self.coords = np.array(coords).reshape(self.size, -1)
+        if isinstance(array, np.memmap) and array.flags.c_contiguous:
+            self.extents = Extents(np.array([array.offset]), self.size)
+        elif hasattr(array, "chunks"):
+            self.extents = hdf5_extents(array, self.size)
+
+    def read_into(self, out: Floats) -> None:
+        """All instances, checked for NaN the first time."""
+        with self._unchanged():
+            if self.extents and out.dtype == self.stored:
+                self.extents.read_into(self.path, out)
+            else:
+                with self._opened() as (array, _):
+                    if hasattr(array, "read_direct") and out.dtype == self.stored:
+                        array.read_direct(out.reshape(array.shape))
+                    else:
+                        out[:] = np.reshape(array, out.shape)
+        if not self._checked:
+            self._check(out)
+            self._checked = True
+
+    def take(self, rows: Indices) -> Floats:
+        """Some instances; a few are read alone."""
+        if len(rows) < FEW_ROWS * self.size:
+            with self._unchanged(), self._opened() as (array, _):
+                if len(array.shape) == 2 or array.shape[:-2] == (1,):
+                    distinct, places = np.unique(rows, return_inverse=True)
+                    found = np.reshape(array[..., distinct, :], (len(distinct), -1))[places]
+                    if np.isfinite(found).all():  # if not, the whole read names the place
+                        return np.asarray(found, self.dtype)
+        whole = np.empty((self.size, self.n_features), self.dtype)
+        self.read_into(whole)
+        return whole[rows]
+
+    def reorder(self, like: "Source") -> None:
+        """Put named columns in the order of another file's."""
+        if self._parsed is None or not self.feature_names or not like.feature_names:
+            raise ValueError(f"Of {self.path} and {like.path}, only one names its columns.")
+        columns = match_columns(self.feature_names, like.feature_names, str(self.path))
+        self._parsed, self.feature_names = self._parsed[:, columns], like.feature_names
+
+    def _check(self, values: Floats) -> None:
+        if not _gather.all_finite(values):
+            raise FileError(not_finite(values, str(self.path), self.feature_names))
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.stat(self.path)
+        return status.st_size, status.st_mtime_ns
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        with naming(self.path, "a bag"):
+            if self._parsed is None and (stamp := self._current_stamp()) != self._stamp:
+                what = "been cut short" if stamp[0] < self._stamp[0] else "changed"
+                raise ValueError(f"it has {what} since it was opened.")
+            yield
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[Any, Any]]:
+        """The features and any coordinates, as arrays that are read when indexed."""
+        if self._parsed is not None:
+            yield self._parsed, None
+        elif self.suffix == ".npy":
+            yield np.lib.format.open_memmap(self.path, "r"), None
+        elif self.suffix in (".h5", ".hdf5"):
+            with need("h5py", "Reading .h5 files").File(self.path, "r", rdcc_nbytes=0) as file:
+                yield self._pick(file)
+        else:
+            torch = need("torch", "Reading .pt files")
+            try:
+                saved = torch.load(
+                    self.path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(self.path)
+                )
+            except pickle.UnpicklingError:
+                raise ValueError(
+                    "it is damaged, or holds more than tensors, which is unsafe to load."
+                ) from None
+            features, coords = self._pick(saved) if isinstance(saved, dict) else (saved, None)
+            features = features.float() if features.dtype == torch.bfloat16 else features
+            yield features.detach().numpy(), None if coords is None else np.asarray(coords)
+
+    def _pick(self, contents: Any) -> tuple[Any, Any]:
+        names = [name for name in contents if name != "coords"]
+        usual = [name for name in FEATURE_KEYS if name in names][:1]
+        keys = [self.key] if self.key else usual or names
+        if len(keys) != 1 or keys[0] not in contents or not hasattr(contents[keys[0]], "shape"):
+            raise ValueError(
+                f"which array holds the features? Give key=; it has {listing(list(contents))}."
+            )
+        return contents[keys[0]], contents.get("coords")
+
+    def _parse(self, options: Options) -> None:
+        table = Delimited(self.path, options.dialect)
+        cells = [cell for cell in table.first if cell]
+        numbered = len(cells) > 1 and cells == list(map(str, range(len(cells))))  # by pandas
+        header = table.has_header(
+            numbered or table.words_head_numbers() or not any(map(is_number, cells))
+        )
+        frame, named = table.read(header, []), header and not numbered
+        if len(frame) == 0:
+            self._parsed = np.empty((0, 0))
+            return
+        places = [find_column(frame.columns, name) for name in options.coords]
+        others = [find_column(frame.columns, name) for name in options.ignore]
+        if labels := [c for c in guess(frame.columns, LABEL_NAMES) if c not in others]:
+            warnings.warn(f"Left out the column {labels[0]!r} of the bags' files.", stacklevel=2)
+        features = [column for column in frame.columns if column not in (*places, *others, *labels)]
+        self._parsed, self.feature_names = numbers_in(frame, features), features if named else None
+        self.coords, self.columns = numbers_in(frame, places) if places else None, features

@@ -1,0 +1,1 @@
+"""Measures any estimator on bags that it has not seen."""

@@ -1,0 +1,40 @@
+"""Three classes or more, of which a bag has one: a column for each."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from .._runtime.records import Stored
+from .._runtime.types import Array, Floats, Indices, Mask
+from .base import Readout
+from .classes import Classes, OneClassABag
+
+
+class MulticlassReadout(Readout):
+    _stored = Stored("multiclass", 1, "classes order names")
+
+    def predict(self, decisions: Floats) -> Array:
+        return np.asarray(self.classes[decisions.argmax(axis=1)])
+
+    def probabilities(self, decisions: Floats) -> Floats:
+        return np.asarray(softmax(decisions, axis=1))
+
+
+class Multiclass(OneClassABag):
+    exclusive = True
+    readout_type = MulticlassReadout
+
+    @property
+    def strata(self) -> Indices:
+        return np.asarray(self.values.argmax(axis=1))
+
+    def predicted(self, outputs: Floats) -> Mask:
+        return np.asarray(outputs.argmax(axis=1)[:, None] == np.arange(self.n_columns))
+
+    def score(self, outputs: Floats) -> float:
+        right = outputs.argmax(axis=1) == self.strata
+        return float(np.average(right, weights=self.weights[:, 0]))
+
+    def for_scorer(self, name: str, side: int) -> tuple[Classes, str, dict[str, Any]]:
+        return super().for_scorer("roc_auc_ovr" if name == "roc_auc" else name, side)

@@ -1,0 +1,143 @@
+"""Checks y and its weights, and finds what kind of `Target` they make."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from .._runtime.messages import listing, name_bag
+from .._runtime.types import Array, Floats, Indices, Mask
+from .._runtime.values import check_present, number_by_appearance, one_a_bag
+from .binary import Binary
+from .classes import Classes
+from .multiclass import Multiclass
+from .multilabel import Multilabel
+from .witness import usual_side
+
+
+def read_target(
+    y: Any,
+    sizes: Indices,
+    ids: Array | None,
+    sample_weight: ArrayLike | None = None,
+    class_weight: Any = None,
+    pos_label: Any = None,
+) -> Classes:
+    """For bags of these sizes and ids. Those of zero weight are left out."""
+    y = _check_labels(y, sizes, ids)
+    weights = _check_sample_weight(sample_weight, len(y), ids)
+    used = weights > 0
+    y, weights = y[used], weights[used]
+    if y.ndim == 2:
+        if pos_label is not None:
+            raise ValueError("pos_label is for two classes, but y is multi-label.")
+        return _multilabel(y, weights, used, class_weight)
+    labels, codes = number_by_appearance(y, "y")
+    if len(labels) < 2:
+        which = "bags" if used.all() else "bags of positive weight"
+        raise ValueError(
+            f"y has one class, {labels.tolist()[0]!r}, in all {which}; two are needed."
+        )
+    weights = weights * _class_weights(class_weight, labels, np.bincount(codes, weights))[codes]
+    binary = len(labels) == 2
+    if pos_label is not None and not binary:
+        raise ValueError(f"pos_label is for two classes, but y has {len(labels)}.")
+    values = np.where(codes[:, None] == np.arange(1 if binary else len(labels)), 1.0, -1.0)
+    weights = np.broadcast_to(weights[:, None], values.shape)
+    kind = Binary if binary else Multiclass
+    witness = usual_side(labels.tolist(), pos_label) if binary else None
+    return kind(values, weights, np.flatnonzero(used), len(used), witness, labels)
+
+
+def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
+    if y is None:
+        raise ValueError("y is None, but fitting needs one label a bag.")
+    _refuse_other_order(y, ids)
+    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        y = y[:, 0]
+    if y.ndim not in (1, 2) or y.size == 0:
+        raise ValueError(f"y must be a vector or a 0/1 matrix, but has shape {y.shape}.")
+    if len(y) != len(sizes):
+        if len(y) == sizes.sum():
+            raise ValueError(
+                f"y has one label an instance ({len(y)}), but MIL takes one label a bag "
+                f"({len(sizes)}). Give each bag a label, such as the largest of its instances'."
+            )
+        raise ValueError(f"There are {len(sizes)} bags but {len(y)} labels.")
+    if y.ndim == 2:
+        if (odd := np.argwhere((y != 0) & (y != 1))).size:
+            bag, column = odd[0]
+            raise ValueError(
+                f"A 2-D y is multi-label and holds only 0 and 1, but {name_bag(bag, ids)} "
+                f"has {y[bag].tolist()[column]!r} in column {column}."
+            )
+        return np.asarray(y, bool)
+    check_present(y, "y")
+    if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y):
+        y = np.array(y.tolist())
+    if y.dtype.kind == "f" and (at := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
+        raise ValueError(
+            f"y is continuous: {name_bag(at[0], ids)} has the label {y[at[0]]}. "
+            "fastmil classifies, so turn the values into classes first."
+        )
+    return np.asarray(y)
+
+
+def _refuse_other_order(y: Any, ids: Array | None) -> None:
+    """Labels go by position, and pandas' groupby sorts them by id."""
+    index: Any = getattr(y, "index", None)
+    if ids is None or not hasattr(index, "name"):
+        return
+    own, given = index.tolist(), ids.tolist()
+    meant = index.name is not None or ids.dtype.kind in "UO"
+    if meant and own != given and set(own) == set(given):
+        raise ValueError(
+            "y is indexed by the bags' ids, but in another order. Use y.loc[bags.ids]."
+        )
+
+
+def _check_sample_weight(sample_weight: ArrayLike | None, n_bags: int, ids: Array | None) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_bags)
+    weights = one_a_bag(sample_weight, n_bags, "sample_weight").astype(float)
+    if (odd := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
+        raise ValueError(
+            "sample_weight must be finite and not negative, "
+            f"but is {weights[odd[0]]} for {name_bag(odd[0], ids)}."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every bag.")
+    return weights
+
+
+def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
+    if class_weight is None:
+        return np.ones(len(labels))
+    if class_weight == "balanced":
+        return np.asarray(totals.mean() / np.where(totals > 0, totals, 1))
+    names = labels.tolist()
+    unknown = [label for label in class_weight if label not in names]
+    # A fold may lack a class, so an unknown key is a mistake only if some class has no weight.
+    if unknown and any(label not in class_weight for label in names):
+        raise ValueError(f"class_weight names {listing(unknown)}, but y has {listing(names)}.")
+    return np.array([class_weight.get(label, 1) for label in names], float)
+
+
+def _multilabel(member: Mask, weights: Floats, used: Mask, class_weight: Any) -> Classes:
+    if constant := np.flatnonzero(member.all(0) | ~member.any(0)).tolist():
+        warnings.warn(
+            f"The label columns {listing(constant)} are the same for every bag, "
+            "and will always be predicted so.",
+            stacklevel=5,
+        )
+    columns = [
+        weights * _class_weights(class_weight, np.arange(2), np.bincount(c, weights, 2))[c]
+        for c in member.T.astype(int)
+    ]
+    labels, places = np.arange(member.shape[1]), np.flatnonzero(used)
+    return Multilabel(
+        np.where(member, 1.0, -1.0), np.stack(columns, 1), places, len(used), 1, labels
+    )

@@ -1,0 +1,49 @@
+"""Lets scikit-learn's scorers rate out-of-fold scores, which belong to no one fitted model."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import get_scorer
+
+from .._runtime.types import Array, Floats
+from .base import Readout
+from .classes import Classes
+
+
+def make_score(scoring: Any, bags: Any, target: Classes, side: int) -> Callable[[Floats], float]:
+    """A function of the bags' log odds, by default accuracy. Weights count, as in training.
+
+    Of two classes, a named scorer takes the one on `side` for positive.
+    """
+    if scoring is None:
+        return target.score
+    options: dict[str, Any] = {}
+    if isinstance(scoring, str):
+        target, scoring, options = target.for_scorer(scoring, side)
+    scorer, y, readout = get_scorer(scoring), target.y, target.readout()
+
+    def score(log_odds: Floats) -> float:
+        with warnings.catch_warnings(action="ignore"):  # poor candidates leave metrics undefined
+            return float(np.nan_to_num(scorer(_Replay(log_odds, readout), bags, y, **options)))
+
+    return score
+
+
+class _Replay(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Answers with given log odds, whatever bags it is shown."""
+
+    def __init__(self, log_odds: Floats, readout: Readout) -> None:
+        self.log_odds, self.readout = log_odds, readout
+        self.classes_ = readout.classes
+
+    def decision_function(self, bags: Any) -> Floats:
+        return self.readout.decisions(self.log_odds)
+
+    def predict(self, bags: Any) -> Array:
+        return self.readout.predict(self.decision_function(bags))
+
+    def predict_proba(self, bags: Any) -> Floats:
+        return self.readout.probabilities(self.decision_function(bags))

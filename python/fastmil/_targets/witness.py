@@ -1,0 +1,83 @@
+"""Which side of a problem holds the witnesses: the instances that give a bag its label.
+
+MIL is not symmetric: a tumour slide has tumour tiles, but a normal slide has nothing of its own.
+Side 1 is a column's class, and side -1 the other bags. A model only tells how badly it fits each
+side; the choice is made here.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from .._runtime.messages import listing
+from .._runtime.types import Floats
+from .classes import Classes
+
+DECISIVE = 0.6  # a held-out loss below this share of another is no accident
+
+
+class Solved(Protocol):
+    @property
+    def objective(self) -> float: ...
+
+
+S = TypeVar("S", bound=Solved)
+Side = tuple[int, int]  # a column, and 1 or -1
+
+
+def usual_side(labels: list[Any], pos_label: Any) -> int | None:
+    """Of two classes: that of `pos_label`, or of 1 among 0/1, ±1 or boolean labels."""
+    if pos_label is None:
+        if set(labels) not in ({0, 1}, {-1, 1}):
+            return None
+        pos_label = 1
+    if pos_label not in labels:
+        raise ValueError(f"pos_label is {pos_label!r}, but the classes are {listing(labels)}.")
+    return 1 if pos_label == labels[0] else -1
+
+
+def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:
+    """The side that fits better, or 1 if they tie. The usual one yields only to a decisive loss."""
+
+    def handicapped(side: int) -> float:
+        return misfits[side] * (DECISIVE if side == usual else 1)
+
+    return min(sorted(misfits, reverse=True), key=handicapped)
+
+
+def plausible_sides(losses: Mapping[int, float]) -> tuple[int, ...]:
+    """Those that are not decisively worse than the other."""
+    least = min(losses.values())
+    return tuple(side for side, loss in losses.items() if DECISIVE * loss <= least)
+
+
+def witness_sides(target: Classes, misfit: Callable[[int], float]) -> Floats:
+    """Each column's side. `misfit` is asked only if two classes' labels do not tell it."""
+    side = target.witness or 1
+    if target.two_sided and target.witness is None:
+        side = better_side({1: misfit(1), -1: misfit(-1)})
+    return np.full(target.n_columns, float(side))
+
+
+def solve_sides(target: Classes, solve: Callable[[list[Side]], list[S]]) -> tuple[Floats, list[S]]:
+    """Solve every column, and return each one's side and solution. The misfit is the objective.
+
+    Of many classes one may be plain background, with no witnesses of its own, so the one that fits
+    worst is tried backwards.
+    """
+    witness = np.full(target.n_columns, float(target.witness or 1))
+    sides = [(column, int(side)) for column, side in enumerate(witness)]
+    if target.witness is not None:
+        return witness, solve(sides)
+    if target.two_sided:
+        *solutions, backwards = solve([*sides, (0, -1)])
+        doubtful = 0
+    else:
+        solutions = solve(sides)
+        class_costs = (target.weights * target.member).sum(axis=0)
+        doubtful = int(np.argmax([s.objective for s in solutions] / class_costs))
+        (backwards,) = solve([(doubtful, -1)])
+    if better_side({1: solutions[doubtful].objective, -1: backwards.objective}) < 0:
+        witness[doubtful], solutions[doubtful] = -1, backwards
+    return witness, solutions

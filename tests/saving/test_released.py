@@ -1,0 +1,106 @@
+"""What earlier releases saved still opens. The files under released/ are never replaced."""
+
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import fastmil
+from fastmil import AutoMIL, Bags, SoftBagSVM
+from fastmil._runtime.records import RECORDS, Record, Stored, restore
+from samples import outputs, planted
+
+FOLDER = Path(__file__).parent / "released"
+RELEASED = sorted([*FOLDER.glob("*/*.fastmil"), *FOLDER.glob("*/*.pickle")])
+ARRAYS = [np.arange(6.0).reshape(3, 2) + 10 * b for b in range(3)]
+
+
+def opened(path):
+    return fastmil.load(path) if path.suffix == ".fastmil" else pickle.loads(path.read_bytes())
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path):
+    models = [opened(path)]
+    models.append(pickle.loads(pickle.dumps(models[0])))
+    if not path.stem.startswith("own_"):
+        fastmil.save(models[0], tmp_path / "again")
+        models.append(fastmil.load(tmp_path / "again"))
+    with np.load(path.parent / "expected.npz") as expected:
+        bags = Bags.from_offsets(expected["X"], expected["offsets"])
+        for model in models:
+            assert_allclose(outputs(model, bags), expected[path.stem], atol=1e-4)
+            assert vars(clone(model)).keys() == vars(type(model)()).keys()
+            if f"{path.stem}.predictions" in expected:
+                assert_array_equal(model.predict(bags), expected[f"{path.stem}.predictions"])
+
+
+@pytest.mark.parametrize("suffix", [".fastmil", ".pickle"])
+def test_every_estimator_has_a_kept_file(suffix):
+    public = [getattr(fastmil, name) for name in fastmil.__all__]
+    estimators = {kind for kind in public if isinstance(kind, type) and hasattr(kind, "fit")}
+    assert {type(opened(path)) for path in RELEASED if path.suffix == suffix} == estimators
+
+
+def test_released_bags_and_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for b, bag in enumerate(ARRAYS):
+        np.save(f"{b}.npy", bag)
+        os.utime(f"{b}.npy", ns=(10**18, 10**18))
+    old = joblib.load(FOLDER / "1" / "others.pkl")
+    for found in (old, pickle.loads(pickle.dumps(old))):
+        for name in ("memory", "mapped", "npy", "csv"):
+            assert_array_equal(list(found[name]), ARRAYS)
+        assert_array_equal(list(found["columns"]), np.array(ARRAYS)[..., ::-1])
+        back = found["reversed"]
+        assert (back.ids.tolist(), back.groups.tolist()) == (list("cba"), [2, 1, 1])
+        assert_array_equal(back.coords[0], back[0])
+        assert found["unfitted"].get_params() == AutoMIL("pooled", cv=3).get_params()
+        assert found["evaluation"].auc == pytest.approx(5 / 6)
+
+
+def test_an_old_pickle_loads_before_fastmil_is_imported():
+    program = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).pos_label_)"
+    command = [sys.executable, "-c", program, FOLDER / "1" / "auto_binary.pickle"]
+    assert subprocess.check_output(command, text=True).strip() == "tumor"
+
+
+def test_a_pickle_names_no_class_of_the_package():
+    data = pickle.dumps((fastmil.fit(*planted(), cv=2), Bags(ARRAYS)))
+    assert data.count(b"fastmil.") == data.count(b"fastmil._runtime.records") == 1
+
+
+class Own(SoftBagSVM):
+    def __init__(self, note):
+        super().__init__()
+        self.note = note
+
+
+def test_a_user_s_subclass_and_attributes_survive_a_pickle():
+    bags, y = planted()
+    model = Own("mine").fit(bags, y)
+    again = pickle.loads(pickle.dumps(model))
+    assert (type(again), again.note) == (Own, "mine")
+    assert_array_equal(again.decision_function(bags), model.decision_function(bags))
+
+
+def test_records_upgrade_step_by_step_and_refuse_the_future(monkeypatch):
+    monkeypatch.setitem(RECORDS, "length", None)  # so that it is forgotten afterwards
+
+    class Length(Record):
+        _stored = Stored("length", 3, millimetres="_size")
+
+        @classmethod
+        def _upgrade(cls, fields, version):
+            return {"millimetres": 10 * fields["millimetres"] + version}
+
+    assert restore("length", 1, {"millimetres": 1})._size == 112
+    with pytest.raises(ValueError, match="upgrade fastmil"):
+        restore("length", 4, {})
