@@ -1,9 +1,6 @@
 """`fastmil.fit` beside the baselines, with one set of defaults for all data."""
 
-from functools import partial
-
 import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate
 
@@ -20,7 +17,6 @@ from common import (
     main,
     percent,
     row,
-    timed,
 )
 from fastmil import AutoMIL
 from slides import make_cohort
@@ -41,16 +37,21 @@ def _accuracy_row(name: str, model: object) -> None:
 
 
 def nine() -> None:
-    """Accuracy and log loss, 10 folds twice"""
+    """Accuracy, log loss and seconds a fit, 10 folds twice"""
     header("", *NINE, "Five", "Nine")
-    calibrated = CalibratedClassifierCV(pooled_svc(), ensemble=False)
-    for name, model in {"`fastmil.fit`": AutoMIL(n_jobs=1), "Calibrated SVC": calibrated}.items():
-        options = {"cv": TEN_FOLD_TWICE, "scoring": ["accuracy", "neg_log_loss"], "n_jobs": -1}
+    options = {"cv": TEN_FOLD_TWICE, "scoring": ["accuracy", "neg_log_loss"], "n_jobs": -1}
+    figures = {
+        "accuracy": ("test_accuracy", 100, ".1f"),
+        "log loss": ("test_neg_log_loss", -1, ".3f"),
+        "seconds": ("fit_time", 1, ".2f"),
+    }
+    for effort in ("quick", "standard", "thorough"):
+        model = AutoMIL(effort=effort, n_jobs=1)
         results = [cross_validate(model, *load(data), **options) for data in NINE]
-        for key, factor, form in [("test_accuracy", 100, ".1f"), ("test_neg_log_loss", -1, ".3f")]:
+        for name, (key, factor, form) in figures.items():
             means = [factor * result[key].mean() for result in results]
             cells = [*means, np.mean(means[:5]), np.mean(means)]
-            row(f"{name}, {key.removeprefix('test_')}", *(format(cell, form) for cell in cells))
+            row(f"{effort}, {name}", *(format(cell, form) for cell in cells))
 
 
 def baselines() -> None:
@@ -127,15 +128,5 @@ def seeds() -> None:
     row(*np.std(scores, axis=1, ddof=1).tolist())
 
 
-def budget() -> None:
-    """Seconds taken on one thread, for each `time_budget`"""
-    budgets = (1, 2, 4, None)
-    header("Data", *map(str, budgets))
-    sets = {name: load(name) for name in ("birds_brown_creeper", "corel2000")}
-    for name, data in {**sets, "100 × 2,000 × 128": make_cohort(100, 2000, 128)[:2]}.items():
-        fits = (partial(fastmil.fit, *data, time_budget=seconds, n_jobs=1) for seconds in budgets)
-        row(name, *(f"{timed(work, runs=1)[0]:.2f}" for work in fits))
-
-
 if __name__ == "__main__":
-    main(__doc__, nine, baselines, soft_bag, corel, species, instances, seeds, budget)
+    main(__doc__, nine, baselines, soft_bag, corel, species, instances, seeds)

@@ -7,6 +7,7 @@ add_library(fastmil STATIC
   passes/block.cpp
   passes/distances.cpp
   passes/summary.cpp
+  passes/top_gradient.cpp
   passes/top_instances.cpp
   runtime/dispatch.cpp
   runtime/workers.cpp

@@ -59,3 +59,17 @@ def outputs(model, bags):
     return np.r_[
         model.decision_function(bags).ravel(), np.concatenate(model.instance_scores(bags), None)
     ]
+
+
+def concepts(rule, n_bags, size, d, shift=7.0, seed=0):
+    """Noise bags, in which a concept is one instance that stands out in a feature of its own.
+
+    `rule` is a number of classes with a concept each, or "and" or "xor" of two concepts.
+    """
+    rng, n_classes = np.random.default_rng(seed), rule if isinstance(rule, int) else 2
+    y, coin = np.arange(n_bags) % n_classes, rng.integers(2, size=n_bags)
+    holds = {"and": [y | coin, y | (1 - coin)], "xor": [coin, coin ^ y]}.get(rule)
+    X = rng.standard_normal((n_bags, size, d), np.float32)
+    for concept, held in enumerate(holds or [y == c for c in range(n_classes)]):
+        X[held > 0, concept % 2, concept] += shift
+    return X, y

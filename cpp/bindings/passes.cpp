@@ -3,6 +3,7 @@
 #include "bindings/bindings.hpp"
 #include "passes/distances.hpp"
 #include "passes/summary.hpp"
+#include "passes/top_gradient.hpp"
 #include "passes/top_instances.hpp"
 
 namespace fastmil {
@@ -63,6 +64,12 @@ void bind_passes(py::module_& module) {
       .value("manhattan", Metric::manhattan)
       .finalize();
 
+  py::native_enum<Loss>(module, "Loss", "enum.Enum")
+      .value("linear", Loss::linear)
+      .value("squared", Loss::squared)
+      .value("squared_hinge", Loss::squared_hinge)
+      .finalize();
+
   py::class_<Block>(module, "Block")
       .def(py::init(
                [](const py::array& X, Indices starts, Indices sizes, Vector center, Vector scale) {
@@ -81,6 +88,21 @@ void bind_passes(py::module_& module) {
           WithoutGil())
       .def("scores", instance_scores, WithoutGil())
       .def("top_pass", answer)
+      .def(
+          "top_gradient",
+          [](const Block& block, View<Matrix> W, View<Vector> bias, View<Indices> k,
+             View<Matrix> values, View<Matrix> costs, Loss loss, Workers& workers) {
+            TopGradient out = top_gradient(block, {W, bias, k, values, costs, loss}, workers);
+            return std::tuple(std::move(out.scores), std::move(out.sums));
+          },
+          WithoutGil())
+      .def("quadratic_form", quadratic_form, WithoutGil())
+      .def("embed",
+           [](const Block& block, View<Matrix> points, double gamma, Workers& workers) {
+             return in_precision(block, [&](auto zero) {
+               return embed<decltype(zero)>(block, points, gamma, workers);
+             });
+           })
       .def("log_density", log_density, WithoutGil())
       .def("gauss_sum", gauss_sum, WithoutGil())
       .def("distances",

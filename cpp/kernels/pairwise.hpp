@@ -75,5 +75,23 @@ void pairwise(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index strid
   }
 }
 
+/// An insertion sort in every lane: each value sinks through the k highest so far.
+template <class T>
+void column_top(const T* values, Index n, Index stride, Index k, T* highest) {
+  constexpr int W = kLanes<T>;
+  for (Index i = 0; i < n; ++i) {
+    FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+      Vec<T> value = load<W>(values + i * stride + v * W);
+      for (Index j = 0; j < lesser(i, k); ++j) {
+        T* place = highest + j * stride + v * W;
+        const Vec<T> held = load<W>(place);
+        store<W>(place, greater(held, value));
+        value = lesser(held, value);
+      }
+      if (i < k) store<W>(highest + i * stride + v * W, value);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace fastmil

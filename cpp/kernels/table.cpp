@@ -20,6 +20,7 @@ constexpr Kernels<T> make_kernels() {
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;
   k.column_min = column_min<T>;
+  k.column_top = column_top<T>;
   k.decay = decay<T>;
   k.decay_sum = decay_sum<T>;
   k.min = smallest<T>;

@@ -73,6 +73,8 @@ struct Kernels {
   void (*pairwise)(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index stride);
   /// best[j] = min(best[j], values[i * stride + j] for i < n), for j < m.
   void (*column_min)(const T* values, Index n, Index m, Index stride, T* best);
+  /// For `panel_width` columns: row j of `highest` gets each one's j-th largest value, for j < k.
+  void (*column_top)(const T* values, Index n, Index stride, Index k, T* highest);
   /// values = exp(-gamma * values), or exp(-gamma * sqrt(values)) if `root`; values >= 0.
   void (*decay)(T* values, Index n, T gamma, bool root);
   /// sum weights * exp(-gamma * (values - shift)); values >= shift.

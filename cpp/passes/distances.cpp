@@ -9,6 +9,9 @@
 namespace fastmil {
 namespace {
 
+template <class T>
+constexpr T kFar = std::numeric_limits<T>::infinity();
+
 /// For `euclidean`, the pairing gives the square.
 template <class T>
 PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric, bool direct = false) {
@@ -104,25 +107,51 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
-  const auto packed = pack<T>(block, points, metric);
   MatrixOf<T> out(block.n_bags(), points.rows());
-  const auto lower = [&](Patch<T> p) {
-    block.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
-      const Index first = instance - p.instance, row_in_bag = instance - block.offsets[bag];
-      T* best = &out(bag, p.point);
-      if (row_in_bag == 0) std::fill_n(best, p.m, std::numeric_limits<T>::infinity());
-      kernels<T>().column_min(p.row(first), rows.n, p.m, p.stride, best);
-    });
-  };
-  const auto borders = group_bags(block.offsets, 4 * kTileRows);
-  const double operations = double(block.n()) * double(points.size()) / 4;
-  workers.run(Index(borders.size()) - 1, operations, [&](Workers::Tasks& tasks) {
-    PairLoop<T> loop(block, packed, workers, kPatchWidth);
-    for (Index t; tasks.next(t);) {
-      loop.run(block.offsets[borders[t]], block.offsets[borders[t + 1]], lower);
-      auto done = out.middleRows(borders[t], borders[t + 1] - borders[t]);
-      if (metric == Metric::euclidean) done = done.cwiseSqrt();
+  for_each_bag_patch(block, pack<T>(block, points, metric), workers, [&](Index bag, Patch<T> p) {
+    T* best = &out(bag, p.point);
+    if (p.instance == block.offsets[bag]) std::fill_n(best, p.m, kFar<T>);
+    kernels<T>().column_min(p.values, p.n, p.m, p.stride, best);
+    if (metric == Metric::euclidean && p.instance + p.n == block.offsets[bag + 1]) {
+      out.row(bag).segment(p.point, p.m) = out.row(bag).segment(p.point, p.m).cwiseSqrt();
     }
+  });
+  return out;
+}
+
+template <class T>
+std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block& block, View<Matrix> points, double gamma,
+                                          Workers& workers) {
+  const auto packed = pack<T>(block, points, Metric::sqeuclidean);
+  MatrixOf<T> least = MatrixOf<T>::Constant(block.n_bags(), points.rows(), kFar<T>);
+  MatrixOf<T> mean = MatrixOf<T>::Zero(block.n_bags(), points.rows());
+  for_each_bag_patch(block, packed, workers, [&](Index bag, Patch<T> p) {
+    kernels<T>().column_min(p.values, p.n, p.m, p.stride, &least(bag, p.point));
+    for (Index i = 0; i < p.n; ++i) {
+      kernels<T>().decay(p.row(i), p.m, T(gamma), false);
+      kernels<T>().axpy(1 / T(block.sizes[bag]), p.row(i), &mean(bag, p.point), p.m);
+    }
+  });
+  return {std::move(least), std::move(mean)};
+}
+
+Vector quadratic_form(const Block& block, View<Matrix> axes, View<Vector> weights, double base,
+                      Workers& workers) {
+  require(axes.rows() > 0 && axes.cols() == block.d(), "axes and bags differ in width");
+  require(weights.size() == axes.rows(), "one weight an axis is needed");
+  Vector out(block.n());
+  with_precision(block, [&](auto precision) {
+    using T = decltype(precision);
+    const PackedPoints<T> packed(axes, Pairing::product);
+    const Buffer<T> factors = to_buffer<T>(weights);
+    for_each_patch(block, packed, packed.padded_size(), workers, [&] {
+      return [&](Patch<T> p) {
+        as_matrix(p) = as_matrix(p).cwiseAbs2();
+        for (Index i = 0; i < p.n; ++i) {
+          out[p.instance + i] = base * p.norms[i] + kernels<T>().dot(p.row(i), factors.data(), p.m);
+        }
+      };
+    });
   });
   return out;
 }
@@ -131,6 +160,8 @@ MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Work
   template MatrixOf<T> distances(const Block&, View<Matrix>, Metric, Workers&);             \
   template MatrixOf<T> kernel_map(const Block&, View<Matrix>, Metric, double, View<Matrix>, \
                                   Workers&);                                                \
+  template std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block&, View<Matrix>, double,    \
+                                                     Workers&);                             \
   template MatrixOf<T> nearest(const Block&, View<Matrix>, Metric, Workers&)
 FASTMIL_INSTANTIATE(float);
 FASTMIL_INSTANTIATE(double);

@@ -58,6 +58,7 @@ struct Patch {
 
   T* values;
   Index instance, n, point, m, stride;
+  const T* norms = nullptr;  ///< the instances' squared norms
 };
 
 constexpr Index kTileRows = 96, kPatchWidth = 512;
@@ -91,7 +92,7 @@ class PairLoop {
       for (Index point = 0; point < points_.size(); point += width_) {
         const Index m = std::min(width_, points_.size() - point);
         points_.pair(tile(0, n), point, m, patch_.data(), spread(width_));
-        reduce(Patch<T>{patch_.data(), begin, n, point, m, spread(width_)});
+        reduce(Patch<T>{patch_.data(), begin, n, point, m, spread(width_), norms_.data()});
       }
     }
   }
@@ -125,6 +126,25 @@ void for_each_patch(const Block& block, const PackedPoints<T>& points, Index pat
     auto reduce = make_reduce();
     for (Index t; tasks.next(t);) {
       loop.run(t * kTileRows, std::min(n, (t + 1) * kTileRows), std::ref(reduce));
+    }
+  });
+}
+
+/// The same, but a patch's rows are of one bag, and a bag stays on one thread: reduce(bag, patch).
+template <class T, class Reduce>
+void for_each_bag_patch(const Block& block, const PackedPoints<T>& points, Workers& workers,
+                        Reduce reduce) {
+  const auto split = [&](Patch<T> p) {
+    block.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
+      reduce(bag, Patch<T>{p.row(instance - p.instance), instance, rows.n, p.point, p.m, p.stride});
+    });
+  };
+  const auto borders = group_bags(block.offsets, 4 * kTileRows);
+  const double operations = double(block.n()) * double(points.size() * block.d()) / 4;
+  workers.run(Index(borders.size()) - 1, operations, [&](Workers::Tasks& tasks) {
+    PairLoop<T> loop(block, points, workers, kPatchWidth);
+    for (Index t; tasks.next(t);) {
+      loop.run(block.offsets[borders[t]], block.offsets[borders[t + 1]], split);
     }
   });
 }

@@ -25,6 +25,11 @@ class Metric(enum.Enum):
     chi2 = 2
     manhattan = 3
 
+class Loss(enum.Enum):
+    linear = 0
+    squared = 1
+    squared_hinge = 2
+
 class Block:
     def __init__(
         self, X: Floats, starts: Indices, sizes: Indices, center: Floats, scale: Floats
@@ -34,6 +39,21 @@ class Block:
     def top_pass(
         self, queries: Sequence[tuple[Floats, Indices, Floats, Floats]], workers: Workers, /
     ) -> list[tuple[Floats, Indices, Floats]]: ...
+    def top_gradient(
+        self,
+        W: Floats,
+        bias: Floats,
+        k: Indices,
+        values: Floats,
+        costs: Floats,
+        loss: Loss,
+        workers: Workers,
+        /,
+    ) -> tuple[Floats, Floats]: ...
+    def quadratic_form(
+        self, axes: Floats, weights: Floats, base: float, workers: Workers, /
+    ) -> Floats: ...
+    def embed(self, points: Floats, gamma: float, workers: Workers, /) -> tuple[Floats, Floats]: ...
     def log_density(self, points: Floats, gamma: float, workers: Workers, /) -> Floats: ...
     def gauss_sum(
         self, points: Floats, weights: Floats, direct: bool, workers: Workers, /

@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._runtime.optional import need
 from ._runtime.types import Floats
-from ._search.estimator import AutoMIL, describe
+from ._search.estimator import AutoMIL
+from ._search.leaderboard import describe, tried
 
 __all__ = ["heatmap", "leaderboard", "score_against_k"]
 
@@ -93,7 +94,7 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
     """
     check_is_fitted(model)
     best: dict[str, dict[Any, float]] = {}
-    for row in model.leaderboard_:
+    for row in tried(model.leaderboard_):
         if row["family"] == "soft_bag":
             line, k = best.setdefault(row["params"]["kernel"], {}), row["params"]["k"]
             line[k] = max(line.get(k, -np.inf), row["inner_score"])
@@ -125,7 +126,9 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
     n : int, default=12
     """
     check_is_fitted(model)
-    rows = [row for place, row in enumerate(model.leaderboard_) if place < n or row["weight"]]
+    rows = [
+        row for place, row in enumerate(tried(model.leaderboard_)) if place < n or row["weight"]
+    ]
     ax = _axes(ax, figsize=(11, 1 + 0.3 * len(rows)))
     families = sorted({row["family"] for row in rows})
     for y, row in enumerate(rows):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
 from fastmil import _core
-from fastmil._core import Block, Metric, Workers
+from fastmil._core import Block, Loss, Metric, Workers
 from oracles import distance_matrix, top_mean
 
 UNIFORM = np.empty(0)
@@ -126,6 +126,43 @@ def test_nearest_instance(d, dtype, metric, m):
         assert_allclose(found[b], expected.min(axis=0), atol=case.tol)
 
 
+@pytest.mark.parametrize("m", [3, 530])
+def test_embedding_and_quadratic_form(d, dtype, m, rng):
+    case = case_for(d, dtype, Metric.sqeuclidean)
+    points, weights = case.points(m), rng.standard_normal(m) / m
+    least, mean = case.block.embed(points, 0.3, Workers(1))
+    for b, bag in enumerate(case.bags):
+        squares = distance_matrix(bag, points, "sqeuclidean")
+        assert_allclose(least[b], squares.min(axis=0), atol=case.tol)
+        assert_allclose(mean[b], np.exp(-0.3 * squares).mean(axis=0), atol=case.tol)
+    X = np.vstack(case.bags)
+    expected = 2 * np.sum(X**2, axis=1) + (X @ points.T) ** 2 @ weights
+    found = case.block.quadratic_form(points, weights, 2, Workers(1))
+    assert_allclose(found, expected, atol=case.tol, rtol=case.tol)
+
+
+@pytest.mark.parametrize("loss", list(Loss))
+def test_top_gradient(d, dtype, loss, rng):
+    case, m = case_for(d, dtype, Metric.sqeuclidean), 35
+    W, bias, k = case.points(m), rng.standard_normal(m), rng.integers(1, 9, m)
+    W[0] = 0  # all instances tie
+    values, costs = (
+        rng.choice([-1.0, 1.0], (len(case.bags), m)),
+        rng.integers(3, size=(len(case.bags), m)),
+    )
+    scores, sums = case.block.top_gradient(W, bias, k, values, 1.0 * costs, loss, Workers(1))
+    for p in range(m):
+        tops = np.array(
+            [bag[np.argsort(-bag @ W[p], kind="stable")[: k[p]]].mean(0) for bag in case.bags]
+        )
+        s, v = tops @ W[p] + bias[p], values[:, p]
+        errors = np.where((loss == Loss.squared_hinge) & (v * s > 1), 0, s - v)
+        terms, slopes = (-v * s, -v) if loss == Loss.linear else (errors**2 / 2, errors)
+        expected = costs[:, p] @ np.c_[slopes[:, None] * tops, slopes, terms]
+        assert_allclose(scores[:, p], s, atol=case.tol)
+        assert_allclose(sums[p], expected, atol=30 * case.tol, rtol=case.tol)
+
+
 def test_every_finite_float16_is_read_exactly():
     values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     X = values[np.isfinite(values)].reshape(-1, 32)
@@ -145,6 +182,11 @@ def test_threads_change_no_bit(rng):
         yield from block.top_pass([query], workers)[0]
         yield block.nearest(points, Metric.euclidean, workers)
         yield block.scores(points, workers)
+        yield from block.embed(points, 0.01, workers)
+        ones = np.ones((200, 40))
+        yield from block.top_gradient(
+            points, ones[0], np.full(40, 3), ones, ones, Loss.squared, workers
+        )
         yield block.kernel_map(points, Metric.sqeuclidean, 0.01, np.eye(40), workers)
         yield block.log_density(points, 0.01, workers)
 

@@ -15,6 +15,7 @@ import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._models.soft_bag import solving
 from fastmil._runtime.memory import allowance, under_this_limit
+from fastmil._search.leaderboard import describe
 from fastmil._stores import cluster
 from fastmil._stores.sources import Source
 from oracles import hinge_objective, top_mean
@@ -88,10 +89,28 @@ def test_the_whole_search_in_few_reads_and_little_memory(paths, small_memory, re
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30e6
-    assert len(reads) / 32 <= 20
+    assert len(reads) / 32 <= 5
     reads.clear()
     assert model.score(bags[32:], Y[32:]) == 1
     assert len(reads) == 8
+
+
+@pytest.mark.parametrize("store", ["files", "cluster"])
+def test_the_search_is_the_same_on_every_store(paths, small_memory, request, store):
+    y = np.where(np.arange(40) < 6, 1 - Y, Y)  # not so easy that the later tiers are left out
+    bags = Bags.from_files(
+        paths, client=request.getfixturevalue("client") if store == "cluster" else None
+    )
+    boards = [
+        {
+            describe(row): (row["untried"], row["inner_log_loss"])
+            for row in AutoMIL(cv=2).fit(own, y).leaderboard_
+        }
+        for own in (X, bags)
+    ]
+    assert boards[0].keys() == boards[1].keys()
+    for name, (untried, loss) in boards[0].items():
+        assert boards[1][name] == (untried, pytest.approx(loss, abs=0.01))
 
 
 def test_a_memory_map_is_streamed(tmp_path, small_memory):

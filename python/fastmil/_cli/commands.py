@@ -21,7 +21,8 @@ from .._runtime.messages import listing
 from .._runtime.optional import need
 from .._runtime.threads import count_threads
 from .._saving.files import load, save
-from .._search.estimator import AutoMIL, describe
+from .._search.estimator import AutoMIL
+from .._search.leaderboard import describe, tried
 from .._stores.delimited import Dialect
 from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
 from .._study.evaluate import evaluate
@@ -113,7 +114,7 @@ def fit(args: Namespace) -> Result:
     }
     lines = {
         "data": bags,
-        "time": f"{seconds:.3g} s for {len(model.leaderboard_)} models",
+        "time": f"{seconds:.3g} s for {len(tried(model.leaderboard_))} models",
         "blend": f"\n{'':19}".join(f"{row['weight']:.0%} {row['model']}" for row in blend),
         "best k": model.best_k_,
         "witnesses in": model.pos_label_,
@@ -177,6 +178,8 @@ def _model(args: Namespace, y: Any) -> AutoMIL:
     by_text = {str(label): label for label in np.unique(y).tolist()}
     return AutoMIL(
         args.method,
+        effort=args.effort,
+        monotone=args.monotone,
         scoring=args.scoring,
         time_budget=args.time_budget,
         pos_label=by_text.get(args.pos_label, args.pos_label),

@@ -4,7 +4,8 @@ import argparse
 from importlib.metadata import version
 from typing import NoReturn
 
-from .._search.families import FAMILIES
+from .._search.candidates import Effort
+from .._search.families import METHODS
 
 DATA_HELP = (
     "a table (CSV, TSV, Parquet), an ARFF, C4.5, .svm, .mat or .npz file, a folder with one .h5, "
@@ -69,10 +70,12 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("learning").add_argument
     add(
         "--method",
-        choices=("auto", *(family.name for family in FAMILIES)),
+        choices=METHODS,
         default="auto",
         help="keep to one family of models",
     )
+    add("--effort", choices=Effort.__members__, default="standard", help="default: standard")
+    add("--monotone", action="store_true", help="no instance may lower the evidence for a class")
     add("--balanced", action="store_true", help="let a rare class count as much as a common one")
     add(
         "--pos-label", metavar="LABEL", help="of two classes, the one whose bags hold the witnesses"

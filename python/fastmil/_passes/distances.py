@@ -13,6 +13,7 @@ from .features import Features, join, stack
 DistanceFunction = Callable[[Floats, Floats], Floats]
 Distance = str | DistanceFunction
 VALUES_AT_ONCE = 1 << 22  # distances held at a time: 32 MB
+LEAST_EXPONENT = -30  # products of smaller kernel values become denormal in float32, which is slow
 ROUNDING_BELOW_ZERO = -1e-6  # what a user's function may return for a distance of zero
 
 
@@ -78,3 +79,16 @@ def _call(metric: DistanceFunction, X: Floats, points: Floats) -> Floats:
     if not (np.isfinite(values).all() and values.min() > ROUNDING_BELOW_ZERO):
         raise ValueError(f"{demand}, but gave a value that is negative or not finite.")
     return values
+
+
+def embed(features: Features, points: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """Bags × points, twice: the least squared distance, and the mean of exp(-gamma * that)."""
+    parts = features.map(lambda block, _: block.embed(points, gamma, workers()))
+    least, mean = zip(*parts, strict=True)
+    return join(least), join(mean)
+
+
+def decayed(distances: Floats, gamma: float) -> Floats:
+    """exp(-gamma * distances), in their place."""
+    distances *= -gamma
+    return np.exp(np.maximum(distances, LEAST_EXPONENT, out=distances), out=distances)

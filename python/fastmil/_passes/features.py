@@ -33,16 +33,20 @@ class Statistics:
     variance: Floats
     varying: Mask  # the columns that are not constant
     lowest: Floats  # of each bag
+    pooled: Floats | None = None  # on request, each bag's mean, std, min and max side by side
 
     @classmethod
-    def of(cls, bags: Bags) -> "Statistics":
+    def of(cls, bags: Bags, pooled: bool = False) -> "Statistics":
         def reduce(block: Block, part: Part) -> tuple[Floats, ...]:
             mean, variance, low, high = block.summarize(workers())
-            return mean, variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
+            kept = [mean, np.sqrt(variance), low, high] if pooled else [mean]
+            return join(kept, axis=1), variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
 
         unscaled = Features(bags, Scaling.identity(bags.n_features))
         means, variances, lowest, lows, highs = zip(*unscaled.map(reduce), strict=True)
-        bag_means, shares = join(means), bags.sizes / bags.sizes.sum()
+        rows = join(means)
+        del means
+        bag_means, shares = rows[:, : bags.n_features], bags.sizes / bags.sizes.sum()
         with np.errstate(over="ignore", invalid="ignore"):
             spread = bag_means - bag_means[0]  # exactly zero in a constant column
             mean = shares @ spread
@@ -56,7 +60,15 @@ class Statistics:
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
         varying = varies(np.min(lows, axis=0), np.max(highs, axis=0), bags.dtype)
-        return cls(bags, bag_means, bag_means[0] + mean, variance, varying, join(lowest))
+        return cls(
+            bags,
+            bag_means,
+            bag_means[0] + mean,
+            variance,
+            varying,
+            join(lowest),
+            rows if pooled else None,
+        )
 
     def scaled(self, standardize: Standardize) -> "Features":
         """The bags centred, and on request scaled to variances that sum to one.

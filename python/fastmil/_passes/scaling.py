@@ -29,7 +29,9 @@ class Scaling(Record):
         return cls(np.zeros(d), np.ones(d))
 
     def __call__(self, X: Floats) -> Floats:
-        return (X - self.center) * self.scale
+        features = X - self.center
+        features *= self.scale
+        return features
 
 
 def varies(low: Floats, high: Floats, dtype: np.dtype[Any]) -> Mask:

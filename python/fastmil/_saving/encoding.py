@@ -1,5 +1,6 @@
 """Records as JSON and arrays: format 2, which docs/formats.md describes."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +12,8 @@ from .._stores.base import Store
 
 Arrays = Callable[[int], Array]  # reads a file's array by its number
 
-_CONTAINERS: dict[str, Callable[[list[Any]], Any]] = {
+_MAKERS: dict[str, Callable[[Any], Any]] = {
+    "float": float,
     "tuple": tuple,
     "dict": dict,
     "objects": lambda items: np.fromiter(items, object),
@@ -34,6 +36,8 @@ class Encoder:
         if isinstance(value, np.number | np.bool_ | np.str_):
             # A share in float32 must stay the decimal that was written, or k would change.
             return float(str(value)) if isinstance(value, np.floating) else value.item()
+        if isinstance(value, float) and math.isinf(value):  # which JSON lacks
+            return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, list):
@@ -65,4 +69,4 @@ def decode(value: Any, arrays: Arrays) -> Any:
             raise ValueError("a field has a private name")
         return restore(value["record"], value["version"], fields)
     ((kind, content),) = value.items()
-    return arrays(content) if kind == "array" else _CONTAINERS[kind](decode(content, arrays))
+    return arrays(content) if kind == "array" else _MAKERS[kind](decode(content, arrays))

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._bags import Bags
 from .._models.scoring import BagScorer, Model
-from .._runtime.records import Record, Stored
+from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Floats
 
 
@@ -16,8 +16,9 @@ class Blend(Record):
 
     _stored = Stored(
         "blend",
-        1,
-        "members slopes offsets explainers explainer_slopes explainer_offsets witness exclusive",
+        2,
+        "members slopes offsets explainers explainer_slopes explainer_offsets witness exclusive "
+        "bounds",
     )
 
     members: list[BagScorer]
@@ -28,10 +29,20 @@ class Blend(Record):
     explainer_offsets: Floats
     witness: Floats
     exclusive: bool  # whether the columns are classes of which a bag has one
+    # Members × (low, high) × columns. A linear model's score is unbounded, and one feature far
+    # outside its training range must not outvote the other members.
+    bounds: Floats | None
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"bounds": None}
 
     def bag_scores(self, bags: Bags) -> Floats:
-        terms = zip(self.slopes, self.members, strict=True)
-        return np.asarray(sum(a * member.bag_scores(bags) for a, member in terms) + self.offsets)
+        total = np.zeros((len(bags), len(self.offsets)))
+        for number, (slope, member) in enumerate(zip(self.slopes, self.members, strict=True)):
+            scores = member.bag_scores(bags)
+            total += slope * (scores if self.bounds is None else scores.clip(*self.bounds[number]))
+        return total + self.offsets
 
     def instance_scores(self, bags: Bags) -> Floats:
         terms = zip(self.explainer_slopes, self.explainers, strict=True)

@@ -3,9 +3,9 @@
 import time
 import warnings
 from collections import Counter
-from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from numbers import Integral
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,22 +13,35 @@ from sklearn.metrics import get_scorer_names
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.classifier import BagClassifier
-from .._passes.features import Statistics
 from .._runtime.messages import listing
-from .._runtime.parameters import FUNCTION, NONE, POSITIVE, Rule, generator, legacy_state, one_of
+from .._runtime.parameters import (
+    FLAG,
+    FUNCTION,
+    NONE,
+    POSITIVE,
+    Rule,
+    generator,
+    legacy_state,
+    one_of,
+)
 from .._runtime.progress import progress_bar
 from .._runtime.records import Stored
+from .._runtime.threads import time_limit
 from .._runtime.types import Floats, Seed
+from .._targets.base import Target
 from .._targets.classes import Classes
-from .._targets.folds import CV, Fold, make_folds
+from .._targets.folds import CV, Folds, make_folds
 from .._targets.scorers import make_score
-from . import selection
 from .blend import Blend
-from .families import FAMILIES
-from .family import explore
-from .search import Search
+from .candidates import Effort
+from .families import FAMILIES, METHODS
+from .leaderboard import rows_of, tried
+from .schedule import explore
+from .search import Plan, Search, units_of
+from .selection import STEPS, assemble, choose_explainers, choose_side, greedy_shares
 
-MAX_BAGS = 3000  # in the search, whose kernels take bags × bags values
+# Of a time budget: the share for trying models, and that by which the blend must be chosen.
+TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
 
 
 class AutoMIL(BagClassifier):
@@ -38,11 +51,19 @@ class AutoMIL(BagClassifier):
     ----------
     method : {"auto", "soft_bag", "ismil", "pooled", "chamfer"}, default="auto"
         Keep to one family of models.
+    effort : {"quick", "standard", "thorough"}, default="standard"
+        "quick" tries a few summaries and the linear soft-bag SVM. "standard" adds the models that
+        win a race against those, and "thorough" tries everything without racing.
+    monotone : bool, default=False
+        Keep to models in which adding an instance never lowers the evidence for `pos_label_`, or
+        with more classes any column of `decision_function`. Such a model cannot learn that some
+        instance speaks *against* a class, as a scanner's artefact may seem to.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
         The threshold stays at even odds: move it with `class_weight`. For "f1" and the like, the
         positive class is `pos_label`, or 1, or else the one found to hold the witnesses.
     cv : int, splitter or list of (train, test) positions, default=5
+        The inner folds. With a number, the ridge models leave out one bag or group at a time.
     time_budget : float, optional
         Seconds after which to blend what has been tried; one linear model is always finished. This
         is the only option that makes the result depend on the machine's speed.
@@ -64,12 +85,13 @@ class AutoMIL(BagClassifier):
     leaderboard_ : list of dict
         Every model tried, best first: its `family`, `params`, `inner_log_loss`, `inner_score` (by
         `scoring`, or accuracy) and `weight` in the blend. The inner figures chose the blend, so
-        they flatter it: `fastmil.evaluate` measures accuracy.
+        they flatter it: `fastmil.evaluate` measures accuracy. Last come the models that were left
+        out: their `untried` gives the reason, where that of the others is None.
     blend_ : list of dict
         Those of some weight, heaviest first.
     best_k_ : int, float or "all"
-        The best soft-bag model's k: how much of a bag must show the concept to give it its label.
-        None if `method` names another family.
+        The k of the best soft-bag model for `pos_label_`: how much of a bag must show the concept
+        to give it its label. None if `method` names another family.
 
     Examples
     --------
@@ -84,7 +106,9 @@ class AutoMIL(BagClassifier):
     leaderboard_: list[dict[str, Any]]
     _model: Blend
     _rules: ClassVar = {
-        "method": one_of("auto", *(family.name for family in FAMILIES)),
+        "method": one_of(*METHODS),
+        "effort": one_of(*Effort.__members__),
+        "monotone": FLAG,
         "scoring": NONE
         | Rule(lambda v: isinstance(v, str) and v in get_scorer_names(), "a scorer's name")
         | FUNCTION,
@@ -96,6 +120,8 @@ class AutoMIL(BagClassifier):
         self,
         method: str = "auto",
         *,
+        effort: str = "standard",
+        monotone: bool = False,
         scoring: Any = None,
         cv: Any = 5,
         time_budget: float | None = None,
@@ -106,6 +132,8 @@ class AutoMIL(BagClassifier):
         verbose: bool | None = None,
     ) -> None:
         self.method = method
+        self.effort = effort
+        self.monotone = monotone
         self.scoring = scoring
         self.cv = cv
         self.time_budget = time_budget
@@ -147,45 +175,44 @@ class AutoMIL(BagClassifier):
 
     def _train(self, bags: Bags, target: Classes) -> Blend:
         begin, budget = time.perf_counter(), self.time_budget or np.inf
-        rng = generator(self.random_state)
-        seed = int(rng.integers(2**31))
-        folds = make_folds(self.cv, target, bags.groups, legacy_state(seed))
-        sampled = len(bags) > MAX_BAGS
-        some, own, folds = _sample(bags, target, folds, rng) if sampled else (bags, target, folds)
-        sides = (1, -1) if target.two_sided and self.pos_label is None else (target.witness or 1,)
+        search = self._prepare(bags, target, begin + TRYING_SHARE * budget)
+        judge = cast(Classes, search.judge)
+        scorer = partial(make_score, self.scoring, bags[search.folds.tested], judge)
+        scorer(1)(judge.values)  # an unfit one fails now, not after the search
         with progress_bar("AutoMIL", " steps", self.verbose, total=0) as progress:
-            deadline = begin + budget * (0.5 if sampled else 0.9)
-            search = Search(
-                Statistics.of(some), own, folds, self.method, sides, seed, deadline, progress
-            )
-            scorer = partial(make_score, self.scoring, some[search.tested], search.judge)
-            scorer(1)(search.judge.values)  # an unfit one fails now, not after the search
-            explore(search, FAMILIES)
-            explainers, side = selection.choose_explainers(search, target.witness)
-            score = scorer(target.witness or side)
-            members = selection.choose_members(search, self.method, self.scoring and score)
-            if sampled:
-                for candidate in sorted(members, key=members.__getitem__, reverse=True):
-                    selection.retrain(candidate, search, bags, target, begin + budget)
-        blend, log_odds = selection.assemble(search, members, explainers, side)
-        self._warn_of_missing_classes(log_odds, search.judge)
+            explore(search, FAMILIES, progress)
 
-        ranked = sorted(search.candidates, key=lambda candidate: candidate.loss)
-        ranked = [c for c in ranked if self.method in ("auto", c.family)]
-        self.best_k_ = next((c.params["k"] for c in ranked if c.family == "soft_bag"), None)
-        self.leaderboard_ = [
-            {
-                "family": c.family,
-                "params": c.params | _side(c.side, target),
-                "inner_log_loss": c.loss,
-                "inner_score": score(c.log_odds),
-                "weight": members.get(c, 0.0),
-            }
-            for c in ranked
-        ]
+        side = choose_side(search)
+        score = scorer(target.witness or side)
+        options = [c for c in search.eligible if not (self.monotone and c.side == -side)]
+        with time_limit(begin + CHOOSING_SHARE * budget - time.perf_counter()):
+            members = greedy_shares(judge, options, STEPS, self.scoring and score)
+            explainers = choose_explainers(search, side)
+        blend, log_odds = assemble(judge, members, explainers, side)
+        self._warn_of_missing_classes(log_odds, judge)
+
+        soft_bags = [c for c in search.eligible if "k" in c.params and c.side != -side]
+        self.best_k_ = min(soft_bags, key=lambda c: c.loss).params["k"] if soft_bags else None
+        labels = dict(zip((1, -1), target.labels.tolist(), strict=True)) if target.two_sided else {}
+        self.leaderboard_ = rows_of(search, members, score, labels)
         if self.scoring is not None:
             self.leaderboard_.sort(key=lambda row: -row["inner_score"])
         return blend
+
+    def _prepare(self, bags: Bags, target: Target, deadline: float) -> Search:
+        if self.monotone and self.method not in ("auto", "soft_bag"):
+            raise ValueError(
+                f"The models of method={self.method!r} are not monotone. "
+                "With monotone=True, use method='auto' or 'soft_bag'."
+            )
+        seed = int(generator(self.random_state).integers(2**31))
+        splits = make_folds(self.cv, target, bags.groups, legacy_state(seed), rough=True)
+        folds = Folds(splits, len(bags))
+        units = units_of(bags) if isinstance(self.cv, Integral) else None
+        stated = self.pos_label is not None or (self.monotone and target.witness is not None)
+        sides = (1, -1) if target.two_sided and not stated else (target.witness or 1,)
+        plan = Plan(self.method, Effort[self.effort], bool(self.monotone), sides, seed, deadline)
+        return Search(bags, target, folds, units, plan)
 
     @property
     def blend_(self) -> list[dict[str, Any]]:
@@ -208,40 +235,6 @@ class AutoMIL(BagClassifier):
         for row in self.blend_:
             shares[row["family"]] += round(100 * row["weight"])
         mix = ", ".join(f"{share}% {family}" for family, share in shares.most_common())
-        count = f"{len(self.blend_)} of {len(self.leaderboard_)} models"
+        count = f"{len(self.blend_)} of {len(tried(self.leaderboard_))} models"
         k = "" if self.best_k_ is None else f"; best k: {self.best_k_}"
         return f"<{text}: a blend of {count} ({mix}){k}>"
-
-
-def describe(row: dict[str, Any]) -> str:
-    """A row of the leaderboard in a few words."""
-    params = dict(row["params"])
-    words = ["+".join(params.pop("statistics"))] if "statistics" in params else []
-    words += [params.pop(name) for name in ("kernel", "metric") if name in params]
-    words += ["unscaled"] * (not params.pop("standardize", True))
-    words += ["weighted"] * (params.pop("weighting", "uniform") != "uniform")
-    for name, value in params.items():
-        if value is not None and name != "max_iter":
-            words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
-    return f"{row['family']}: {', '.join(words)}"
-
-
-def _side(side: int, target: Classes) -> dict[str, Any]:
-    if not side or not target.two_sided:
-        return {}
-    return {"pos_label": target.labels.tolist()[side < 0]}
-
-
-def _sample(
-    bags: Bags, target: Classes, folds: list[Fold], rng: np.random.Generator
-) -> tuple[Bags, Classes, list[Fold]]:
-    """As equal a number of each class as can be, weighted so that the classes keep their shares."""
-    chosen, strata = target.sample(np.arange(len(bags)), MAX_BAGS, rng), target.strata
-    kept = np.bincount(strata[chosen], minlength=strata.max() + 1)
-    factors = np.bincount(strata) / np.maximum(kept, 1) * len(chosen) / len(bags)
-    own = target[chosen]
-    folds = [
-        (np.flatnonzero(np.isin(chosen, train)), np.flatnonzero(np.isin(chosen, test)))
-        for train, test in folds
-    ]
-    return bags[chosen], replace(own, weights=own.weights * factors[strata[chosen], None]), folds

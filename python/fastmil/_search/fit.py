@@ -36,7 +36,8 @@ def fit(
         bags' own.
     **options
         Any parameter of `AutoMIL`. The usual ones are `class_weight="balanced"` if a rare class
-        matters as much as a common one, `time_budget` in seconds, `n_jobs` and `random_state`.
+        matters as much as a common one, `effort="quick"`, `time_budget` in seconds,
+        `n_jobs` and `random_state`.
 
     Returns
     -------

@@ -1,141 +1,76 @@
-"""What the families of models share in a search: the folds, the clock and the list of results."""
+"""What the families of models share in a search: the bags, the folds and the results so far."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._models.scoring import BagScorer
+from .._bags import Bags
+from .._models.ridge.solver import Ridge
 from .._passes.features import Statistics
-from .._runtime.progress import Progress
-from .._runtime.threads import parallel_map, time_limit, workers
-from .._runtime.types import Floats
-from .._targets.classes import Classes
-from .._targets.folds import Fold
+from .._runtime.types import Indices
+from .._runtime.values import number_by_appearance
+from .._targets.base import Target
+from .._targets.folds import Folds
+from .candidates import Candidate, Effort, Untried
+from .survey import Survey
 
-STAGE_TIME = 6e9  # in nanoseconds on a reference core, so that every machine tries the same models
-SMO_TOL = 1e-2
-MANY = np.inf  # passes: too many for bags that are not in memory
-
-
-@dataclass(eq=False)
-class Candidate:
-    family: str
-    params: dict[str, Any]
-    scores: Floats  # held-out bags × columns
-    model: BagScorer  # trained on all bags of the search
-    side: int = 0  # 1 or -1, if the model looks for witnesses on one side
-    eligible: bool = True  # for the blend
-    gain: Floats | float = 1.0  # gain * the model's scores + shift are on the scale of `scores`
-    shift: Floats | float = 0.0
-    # Set by the search: slope * scores + offset are log odds, of this log loss.
-    slope: Floats = field(init=False)
-    offset: Floats = field(init=False)
-    loss: float = field(init=False)
-
-    @property
-    def log_odds(self) -> Floats:
-        return self.slope * self.scores + self.offset
+PROBED_BAGS = 100  # fewer cannot tell a gain from luck
 
 
-class Job(NamedTuple):
-    """Candidates that share their work, and a rough prediction of its time in nanoseconds."""
+@dataclass(frozen=True)
+class Plan:
+    """What the user has asked of a search."""
 
-    time: float
-    work: Callable[[], list[Candidate]]
-    passes: float = 1  # over the instances
+    method: str
+    effort: Effort
+    monotone: bool
+    sides: tuple[int, ...]  # on which witnesses may lie
+    seed: int
+    deadline: float  # on the clock of `time.perf_counter`
 
 
 class Search:
-    """Each model is trained once for each fold and once on all bags: the last row of `trains`."""
-
     def __init__(
-        self,
-        statistics: Statistics,
-        target: Classes,
-        folds: Sequence[Fold],
-        method: str,
-        sides: tuple[int, ...],
-        seed: int,
-        deadline: float,
-        progress: Progress,
+        self, bags: Bags, target: Target, folds: Folds, units: Indices | None, plan: Plan
     ) -> None:
-        self.statistics, self.bags, self.target = statistics, statistics.bags, target
-        self.method, self.sides = method, sides
-        self.seed, self.deadline, self.progress = seed, deadline, progress
-        self.trains = np.ones((len(folds) + 1, len(self.bags)), bool)
-        for mask, (train, _) in zip(self.trains, folds, strict=False):
-            mask[:] = np.isin(np.arange(len(mask)), train)
-        self.costs = self.trains[:, None] * target.signed_weights  # folds × columns × bags
-        self.tested = np.concatenate([test for _, test in folds])
-        self._fold = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
-        self.judge = target[self.tested]
+        """`units` are as for `Ridge`."""
+        self.bags, self.target, self.folds, self.plan = bags, target, folds, plan
+        self.judge = target[folds.tested]  # rates held-out scores
+        self.statistics = Statistics.of(bags, pooled=True)
+        self.ridge = Ridge(target, folds, units, self.rng())
         self.candidates: list[Candidate] = []
+        self.untried: list[Untried] = []
+        self.starts: dict[Candidate, Any] = {}  # from which a later tier can go on
 
     def rng(self) -> np.random.Generator:
         """The same numbers for every job, whichever thread runs it and when."""
-        return np.random.default_rng(self.seed)
+        return np.random.default_rng(self.plan.seed)
 
-    def held_out(self, scores: Floats) -> Floats:
-        """From the scores of all bags in all folds, those of the bags that a fold left out."""
-        return scores.reshape(self.costs.shape)[self._fold, :, self.tested]
-
-    def run(self, jobs: Sequence[Job], *, needed: int = 0, serial: bool = False) -> list[Candidate]:
-        """Do the jobs that a stage has time for, the first ones first, and return what they found.
-
-        The first `needed` of them are done even if the user's time budget is spent.
-        """
-        affordable, left = [], STAGE_TIME
-        for number, job in enumerate(jobs):
-            if number < needed or job.time <= left:
-                affordable.append(job)
-                left -= job.time
-        jobs = affordable
-        self.progress.total = (self.progress.total or 0) + len(jobs)
-
-        def attempt(job: Job) -> list[Candidate]:
-            try:
-                workers().check()
-                return job.work()
-            except (_core.Cancelled, FloatingPointError):
-                return []
-            finally:
-                self.progress.update()
-
-        def do(some: Sequence[Job]) -> list[list[Candidate]]:
-            return list(map(attempt, some)) if serial else parallel_map(attempt, some)
-
-        if self.deadline == np.inf:
-            needed = 0  # all will be done, so all may share the threads
-        results = do(jobs[:needed])
-        with time_limit(self.deadline - time.perf_counter()):
-            results += do(jobs[needed:])
-        if found := [candidate for result in results for candidate in result]:
-            slopes, offsets = self.judge.calibrate(np.array([c.scores for c in found]))
-            for candidate, (slope,), (offset,) in zip(found, slopes, offsets, strict=True):
-                candidate.slope, candidate.offset = slope, offset
-                candidate.loss = float(self.judge.loss(candidate.log_odds))
-        self.candidates += found
-        return found
-
-    def svm_path(self, gram: Floats, Cs: Sequence[float]) -> list[tuple[Floats, Floats, Floats]]:
-        """For each rising C, an SVM's held-out scores, and its duals and biases on all bags."""
-        if not np.isfinite(gram).all():
-            raise FloatingPointError("unscaled features are too large or too small for a kernel")
-        # C refers to a kernel whose bags have unit variance.
-        scale = 1 / max(float(gram.diagonal().mean() - gram.mean()), 1e-6)
-        costs = scale * self.costs.reshape(-1, len(gram))
-        dual, last, path = np.zeros_like(costs), slice(-self.costs.shape[1], None), []
-        for C in Cs:
-            solved = _core.svm_on_gram(gram, C * costs, dual, SMO_TOL, workers())
-            dual = solved.dual
-            path.append((self.held_out(solved.scores), dual[last].copy(), solved.bias[last].copy()))
-        return path
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.statistics, self.target, self.folds, self.rng())
 
     @property
-    def svm_time(self) -> float:
-        """Nanoseconds for one `svm_path`."""
-        return 1.0 * self.costs.size * len(self.bags)
+    def probed_folds(self) -> int:
+        """A probe is tested on so many of the first folds."""
+        totals = np.cumsum([len(test) for test in self.folds.tests])
+        return min(len(totals), 1 + int(np.searchsorted(totals, PROBED_BAGS)))
+
+    @property
+    def probed(self) -> Indices:
+        """The places of their bags among the held-out ones."""
+        return np.arange(sum(len(test) for test in self.folds.tests[: self.probed_folds]))
+
+    @property
+    def eligible(self) -> list[Candidate]:
+        """The candidates that may join the blend."""
+        return [c for c in self.candidates if self.plan.method in ("auto", c.family)]
+
+
+def units_of(bags: Bags) -> Indices:
+    """The number of each bag's group, or without groups its own."""
+    if bags.groups is None:
+        return np.arange(len(bags))
+    return number_by_appearance(bags.groups, "groups")[1]

@@ -1,142 +1,123 @@
 """The way from a search's candidates to a `Blend`."""
 
-import contextlib
-import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
-from .._bags import Bags
-from .._core import Cancelled
-from .._models.scoring import BagScorer, Model, score_bags
-from .._runtime.threads import time_limit
+from .._models.scoring import Model, score_bags
+from .._passes.distances import VALUES_AT_ONCE
+from .._passes.features import join
+from .._runtime.threads import workers
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
-from .._targets.classes import Classes
+from .._targets.base import Target
 from .._targets.witness import DECISIVE, better_side
 from .blend import Blend
-from .families import FAMILIES
-from .family import Family
-from .search import Candidate, Search
+from .candidates import Candidate
+from .search import Search
 
 STEPS = 10  # of the greedy selection; longer ones fit the noise of the inner scores
 EXPLAINER_STEPS = 3
-NO_WORSE = 1.02  # a loss within this factor of another is as good
+TAIL_SAMPLE = 60  # bags
+# On pure noise, three searches in four stay below this log likelihood ratio.
+LUCK = 4.0
+LEAST_TRUST = 0.1  # keeps the bags' order
+LEEWAY = 0.5  # of the range of a member's held-out scores: how far past it a new score may count
 
 Shares = dict[Candidate, float]
-
-
-def choose_members(search: Search, method: str, score: Callable[[Floats], float] | None) -> Shares:
-    options = [c for c in search.candidates if c.eligible and method in ("auto", c.family)]
-    return _select(search, options, STEPS, score)
-
-
-def choose_explainers(search: Search, usual_side: int | None) -> tuple[Shares, int]:
-    """The best models of single instances, and the side that holds the witnesses.
-
-    That is the labels' usual side, unless the other fits clearly better.
-    """
-    options = [c for c in search.candidates if c.eligible and _family(c).explains]
-    sharp = [c for c in options if c.params.get("k") == 1]
-    losses = {c.side: c.loss for c in sorted(sharp, key=lambda c: -c.loss)}
-    side = better_side(losses, usual_side) if losses else usual_side or 1
-    if not sharp and usual_side is None and search.target.two_sided:
-        side = _heavier_tail(search, cast(Model, options[0].model))
-    # Whole-bag models rank instances too, but less sharply, so they must fit clearly better.
-    fitting = [c for c in options if c.side != -side and c.params.get("k") != "all"]
-    bar = DECISIVE * min((c.loss for c in fitting), default=np.inf)
-    fitting += [c for c in options if c.params.get("k") == "all" and c.loss < bar]
-    return _select(search, fitting, EXPLAINER_STEPS, None), side
-
-
-def _heavier_tail(search: Search, model: Model) -> int:
-    """If time ran out before both sides were tried: witnesses stretch their bags' scores."""
-    chosen = search.target.sample(np.arange(len(search.bags)), 60, search.rng())
-    scores, sizes = (
-        score_bags(model.instance_scores, search.bags[chosen]),
-        search.bags.sizes[chosen],
-    )
-    member, starts = search.target.member[chosen, 0], offsets_of(sizes)[:-1]
-    high, low = (extreme.reduceat(scores[:, 0], starts) for extreme in (np.maximum, np.minimum))
-    return better_side({1: -(high - low)[member].mean(), -1: -(high - low)[~member].mean()})
-
-
-def _select(
-    search: Search, options: list[Candidate], steps: int, score: Callable[[Floats], float] | None
-) -> Shares:
-    shares = greedy_shares(search.judge, np.array([c.log_odds for c in options]), steps, score)
-    return {c: float(share) for c, share in zip(options, shares, strict=True) if share}
-
-
-def retrain(candidate: Candidate, search: Search, bags: Bags, target: Classes, end: float) -> None:
-    """Give a model that was trained on a sample all the bags, if its family scales to them.
-
-    The new model is put on the old one's scale. It may end in a worse local optimum, so it must
-    fit the sample as well as the old one did out of fold.
-    """
-    if (estimator := _family(candidate).estimator(candidate, search.seed)) is None:
-        return
-    with contextlib.suppress(Cancelled), time_limit(end - time.perf_counter()):
-        model = estimator._train(bags, replace(target, witness=candidate.side or 1))
-        old, new = candidate.scores, score_bags(model.bag_scores, search.bags)[search.tested]
-        gain = old.std(axis=0) / np.maximum(new.std(axis=0), 1e-6)
-        shift = old.mean(axis=0) - gain * new.mean(axis=0)
-        loss = search.judge.loss(candidate.slope * (gain * new + shift) + candidate.offset)
-        if loss <= NO_WORSE * candidate.loss:
-            candidate.model, candidate.gain, candidate.shift = model, gain, shift
-
-
-def assemble(
-    search: Search, members: Shares, explainers: Shares, side: int
-) -> tuple[Blend, Floats]:
-    """The blend, calibrated as a whole, and its out-of-fold log odds."""
-
-    def mix(shares: Shares) -> tuple[Floats, Floats, Floats]:
-        mean = np.sum([share * c.log_odds for c, share in shares.items()], axis=0)
-        ((slope,),), ((offset,),) = search.judge.calibrate(mean[None])
-        slopes = slope * np.array([share * c.slope for c, share in shares.items()])
-        offsets = slope * sum(share * c.offset for c, share in shares.items()) + offset
-        offsets += sum(own * c.shift for own, c in zip(slopes, shares, strict=True))
-        slopes = np.array([own * c.gain for own, c in zip(slopes, shares, strict=True)])
-        return slopes, offsets, slope * mean + offset
-
-    slopes, offsets, log_odds = mix(members)
-    models: list[BagScorer] = [c.model for c in members]
-    scorers = [cast(Model, c.model) for c in explainers]
-    blend = Blend(
-        models,
-        slopes,
-        offsets,
-        scorers,
-        *mix(explainers)[:2],
-        np.full(len(offsets), float(side)),
-        search.judge.exclusive,
-    )
-    return blend, log_odds
+Score = Callable[[Floats], float]
 
 
 def greedy_shares(
-    target: Classes, log_odds: Floats, steps: int, score: Callable[[Floats], float] | None = None
-) -> Floats:
+    judge: Target, options: list[Candidate], steps: int, score: Score | None = None
+) -> Shares:
     """Each model's share of a blend (Caruana and others, 2004).
 
-    Each step adds the model, new or not, that improves the mean of the chosen ones most: by
-    `score` if given, and between equals by log loss.
+    Each step adds the model, new or not, that improves the mean of the chosen ones most: by `score`
+    if given, and between equals by loss.
     """
-    counts, total = np.zeros(len(log_odds)), np.zeros(log_odds.shape[1:])
+    outputs = np.array([candidate.outputs for candidate in options])
+    total, counts = np.zeros_like(outputs[0]), np.zeros(len(options))
+    blocks = np.array_split(outputs, min(len(outputs), 1 + outputs.size // VALUES_AT_ONCE))
     for step in range(1, steps + 1):
-        trials = (total + log_odds) / step
-        keys: list[Any] = [
-            target.loss(trials),
-            *([[-score(trial) for trial in trials]] if score else []),
-        ]
+        keys: list[Any] = [join(judge.loss((total + block) / step) for block in blocks)]
+        if score:
+            keys.append([-score((total + own) / step) for own in outputs])
         best = np.lexsort(keys)[0]
         counts[best] += 1
-        total += log_odds[best]
-    return counts / steps
+        total += outputs[best]
+        if workers().seconds_left < 0:
+            break
+    return {c: float(count / step) for c, count in zip(options, counts, strict=True) if count}
 
 
-def _family(candidate: Candidate) -> Family:
-    return next(family for family in FAMILIES if family.name == candidate.family)
+def mean_outputs(shares: Shares) -> Floats:
+    return np.asarray(sum(share * candidate.outputs for candidate, share in shares.items()))
+
+
+def choose_side(search: Search) -> int:
+    """The side that holds the witnesses, as the models of a single witness tell it."""
+    usual, losses = search.target.witness, dict[int, float]()
+    for c in search.candidates:
+        if c.side and c.params.get("k") == 1:
+            losses[c.side] = min(c.loss, losses.get(c.side, np.inf))
+    if losses:
+        return better_side(losses, usual)
+    return _heavier_tail(search) if len(search.plan.sides) > 1 and usual is None else usual or 1
+
+
+def _heavier_tail(search: Search) -> int:
+    """If time ran out before both sides were tried: witnesses stretch their bags' scores."""
+    chosen = search.target.sample(np.arange(len(search.bags)), TAIL_SAMPLE, search.rng())
+    bags, model = search.bags[chosen], cast(Model, search.candidates[0].model)
+    scores, starts = score_bags(model.instance_scores, bags)[:, 0], offsets_of(bags.sizes)[:-1]
+    ranges = np.maximum.reduceat(scores, starts) - np.minimum.reduceat(scores, starts)
+    high = search.target.values[chosen, 0] > 0
+    return better_side({1: -ranges[high].mean(), -1: -ranges[~high].mean()})
+
+
+def choose_explainers(search: Search, side: int) -> Shares:
+    """Whole-bag models rank instances too, but less sharply, so they must fit decisively better."""
+    options = [c for c in search.candidates if c.explains and c.side != -side]
+    sharp = [c for c in options if c.params.get("k") != "all"]
+    bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)
+    whole = [c for c in options if c not in sharp and c.loss < bar]
+    return greedy_shares(search.judge, sharp + whole, EXPLAINER_STEPS)
+
+
+def assemble(judge: Target, members: Shares, explainers: Shares, side: int) -> tuple[Blend, Floats]:
+    """The blend, and its held-out outputs.
+
+    The same scores chose the blend and calibrate it, so on few bags it looks good by luck. Its
+    outputs are therefore shrunk by the share of its evidence that luck could give. They move toward
+    the uninformed ones only as far as it errs: a blend without errors keeps its decisions.
+    """
+    slopes, offsets, outputs = _mix(judge, members)
+    trust = max(LEAST_TRUST, 1 - LUCK / max(judge.evidence(outputs), LUCK))
+    errors, blind_errors = 1 - judge.score(outputs), 1 - judge.score(judge.uninformed)
+    doubt = (
+        (1 - trust) * judge.uninformed[0] * (errors / blind_errors if errors < blind_errors else 1)
+    )
+    low = np.array([c.scores.min(axis=0) for c in members], float)
+    high = np.array([c.scores.max(axis=0) for c in members], float)
+    blend = Blend(
+        [c.model for c in members],
+        trust * slopes,
+        trust * offsets + doubt,
+        [cast(Model, c.model) for c in explainers],
+        *_mix(judge, explainers)[:2],
+        np.full(len(offsets), float(side)),
+        judge.exclusive,
+        np.stack([low - LEEWAY * (high - low), high + LEEWAY * (high - low)], axis=1),
+    )
+    return blend, outputs
+
+
+def _mix(judge: Target, shares: Shares) -> tuple[Floats, Floats, Floats]:
+    """Each model's slope, the offset and the held-out outputs, once calibrated as a whole."""
+    mean = mean_outputs(shares)
+    ((slope,),), ((offset,),) = judge.calibrate(mean[None])
+    slopes = slope * np.array([share * c.slope for c, share in shares.items()])
+    offsets = slope * sum(share * c.offset for c, share in shares.items()) + offset
+    return slopes, offsets, slope * mean + offset

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from .._core import Loss
 from .._passes.sampling import sample_evenly
 from .._runtime.records import Record
 from .._runtime.types import Array, Floats, Indices, Mask
@@ -24,6 +26,10 @@ class Target(ABC):
     places: Indices  # of these bags among those that the user gave
     n_given: int
     witness: int | None  # the side that holds the witnesses, if it is known: see witness.py
+
+    exclusive: ClassVar[bool] = False  # whether the columns compete, since a bag has one of them
+    two_sided: ClassVar[bool] = False  # whether the bags of low values may hold the witnesses
+    fitting_loss: ClassVar[Loss]  # with which soft-bag models are fitted to the values
 
     @property
     def n_columns(self) -> int:
@@ -67,8 +73,18 @@ class Target(ABC):
         """The mean loss of outputs whose last axes are bags × columns."""
 
     @abstractmethod
+    def evidence(self, outputs: Floats) -> float:
+        """The log likelihood ratio of one model's outputs against `uninformed`."""
+
+    @cached_property
+    def uninformed(self) -> Floats:
+        """The outputs that are best without a look at the bags: the same for each."""
+        _, (offsets,) = self.calibrate(np.zeros((1, *self.values.shape)))
+        return np.broadcast_to(offsets, self.values.shape)
+
+    @abstractmethod
     def score(self, outputs: Floats) -> float:
-        """The figure that people expect, such as accuracy, for the outputs of one model."""
+        """The figure that people expect, such as accuracy, for one model's outputs. 1 is best."""
 
     @abstractmethod
     def metrics(self, model: Any, bags: Any) -> dict[str, float]:

@@ -1,73 +1,98 @@
 """Platt scaling: from scores to log odds."""
 
 import numpy as np
-from scipy.optimize import minimize
 
-from .._runtime.types import Array, Floats, Mask
+from .._runtime.threads import workers
+from .._runtime.types import Floats, Mask
 
 # Weak priors, for scores of unit spread. They decide only where bags are very few.
 SLOPE_PRIOR, SLOPE_PRECISION, OFFSET_PRECISION, LEAST_SLOPE = 1.5, 0.1, 0.1, 0.01
+LEAST_SPREAD = 1e-3  # scores are fitted to ±1, so less than this is rounding
+MAX_STEPS, LONGEST_STEP, SHORTEST_STEP = 30, 2.0, 0.02  # of Newton's method
+LEAST_EXPONENT = -60  # exp is slow where float32 underflows
 
 
 class Platt:
-    """The log loss of scores for the held-out bags. Scores are models × bags × columns."""
+    """The log loss of scores for the held-out bags. Scores are models × bags × columns.
+
+    `joint` columns are classes that compete in a softmax. They share a slope.
+    """
 
     def __init__(self, member: Mask, weights: Floats, joint: bool) -> None:
-        self.member, self.joint, self.n = member, joint, len(member)
-        self.weights = weights / weights.mean(axis=0)
+        self.member, self.joint, n = member.astype(np.float32), joint, len(member)
+        self.weights = (weights / weights.mean(axis=0)).astype(np.float32)
         # Platt's aims stop short of 0 and 1, which keeps the slope finite on separable data.
         ones = member.sum(axis=0)
-        if self.joint:
+        if joint:
             doubt = 1 / (member @ ones + 2)[:, None]
-            self.aims = np.where(member, 1 - doubt, doubt / (member.shape[1] - 1))
+            aims = np.where(member, 1 - doubt, doubt / (member.shape[1] - 1))
         else:
-            self.aims = np.where(member, (ones + 1) / (ones + 2), 1 / (self.n - ones + 2))
+            aims = np.where(member, (ones + 1) / (ones + 2), 1 / (n - ones + 2))
+        self.aims = aims.astype(np.float32)
+        self.n_terms = n if joint else member.size
 
     def loss(self, log_odds: Floats) -> Floats:
         """The mean log loss of each model."""
-        total, _ = self._loss(log_odds, self.member)
-        return total / (self.n * (1 if self.joint else log_odds.shape[-1]))
+        losses, _ = self._losses(np.asarray(log_odds, np.float32), self.member)
+        return np.asarray(losses.sum(axis=(-2, -1), dtype=float) / self.n_terms)
 
-    def _loss(self, z: Floats, aims: Array) -> tuple[Floats, Floats]:
-        """Each model's summed loss, and its gradient."""
+    def _losses(self, z: Floats, aims: Floats) -> tuple[Floats, Floats]:
+        """The weighted loss of each bag and column, and the probabilities."""
         if self.joint:
             z = z - z.max(axis=-1, keepdims=True)
-            p = np.exp(z)
+            p = np.exp(np.maximum(z, LEAST_EXPONENT))
             total = p.sum(axis=-1, keepdims=True)
-            losses, p = aims * (np.log(total) - z), p / total
-        else:
-            small = np.exp(-np.abs(z))
-            losses = np.maximum(z, 0) + np.log1p(small) - aims * z
-            p = np.where(z > 0, 1, small) / (1 + small)
-        return (losses * self.weights).sum(axis=(-2, -1)), (p - aims) * self.weights
+            return aims * self.weights * (np.log(total) - z), p / total
+        small = np.exp(np.maximum(-np.abs(z), LEAST_EXPONENT))
+        losses = np.maximum(z, 0) + np.log1p(small) - aims * z
+        return losses * self.weights, np.where(z > 0, 1, small) / (1 + small)
 
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Slopes and offsets, each models × 1 × columns, that turn scores into log odds.
+        """Slopes and offsets, each models × 1 × columns, that turn scores into log odds."""
+        mean = scores.mean(axis=1, keepdims=True, dtype=float)
+        x = (scores - mean).astype(np.float32)
+        spread = np.sqrt(self._sum(x**2) / (x[0].size if self.joint else x.shape[1])) + LEAST_SPREAD
+        x /= spread.astype(np.float32)
+        slope, offset = np.full(spread.shape, SLOPE_PRIOR), np.zeros(mean.shape)
+        value, by_slope, by_offset = self._newton(x, slope, offset)
+        for _ in range(MAX_STEPS):
+            if max(np.abs(by_slope).max(), np.abs(by_offset).max()) < SHORTEST_STEP:
+                break
+            workers().check()
+            new_value, *new_steps = self._newton(x, slope + by_slope, offset + by_offset)
+            better = new_value < value  # where it is not, half the step is tried
+            slope, offset = slope + better * by_slope, offset + better * by_offset
+            value = np.minimum(value, new_value)
+            by_slope = np.where(better, new_steps[0], by_slope / 2)
+            by_offset = np.where(better, new_steps[1], by_offset / 2)
+        slopes = np.broadcast_to((slope + by_slope) / spread, mean.shape)
+        return slopes, offset + by_offset - slopes * mean
 
-        Classes that compete in a softmax share a slope.
-        """
-        shared = (1, 2) if self.joint else (1,)
-        mean = scores.mean(axis=1, keepdims=True)
-        spread = np.sqrt(np.mean((scores - mean) ** 2, shared, keepdims=True)) + 1e-3
-        x, n_slopes = (scores - mean) / spread, spread.size
-
-        def unpack(v: Floats) -> tuple[Floats, Floats]:
-            return v[:n_slopes].reshape(spread.shape), v[n_slopes:].reshape(mean.shape)
-
-        def objective(v: Floats) -> tuple[float, Floats]:
-            a, b = unpack(v)
-            losses, gradient = self._loss(a * x + b, self.aims)
-            slope = np.r_[(gradient * x).sum(shared).ravel(), gradient.sum(axis=1).ravel()]
-            pull = precision * (v - prior)
-            return float(losses.sum() + pull @ (v - prior) / 2) / self.n, (slope + pull) / self.n
-
-        is_slope = np.arange(n_slopes + mean.size) < n_slopes
-        prior = np.where(is_slope, SLOPE_PRIOR, 0.0)
-        precision = np.where(is_slope, SLOPE_PRECISION, OFFSET_PRECISION)
-        bounds = np.column_stack(
-            [np.where(is_slope, LEAST_SLOPE, -np.inf), np.full(len(prior), np.inf)]
+    def _newton(self, x: Floats, slope: Floats, offset: Floats) -> tuple[Floats, Floats, Floats]:
+        """The objective, and the steps. A softmax's offsets are treated as if they were apart."""
+        losses, p = self._losses(
+            slope.astype(np.float32) * x + offset.astype(np.float32), self.aims
         )
-        options = {"gtol": 2e-4, "ftol": 1e-7, "maxiter": 100}
-        a, b = unpack(minimize(objective, prior, jac=True, bounds=bounds, options=options).x)
-        slopes = np.broadcast_to(a / spread, mean.shape)
-        return slopes, b - slopes * mean
+        priors = SLOPE_PRECISION * (slope - SLOPE_PRIOR) ** 2 + OFFSET_PRECISION * self._sum(
+            offset**2
+        )
+        errors, curvature = (p - self.aims) * self.weights, p * self.weights
+        if self.joint:
+            x = x - np.sum(p * x, axis=-1, keepdims=True)
+            apart = curvature * np.minimum(1, 2 * (1 - p))  # either bounds the true curvature
+        else:
+            apart = curvature = curvature * (1 - p)
+        g_slope = self._sum(errors * x) + SLOPE_PRECISION * (slope - SLOPE_PRIOR)
+        g_offset = errors.sum(axis=1, keepdims=True) + OFFSET_PRECISION * offset
+        h_offset = apart.sum(axis=1, keepdims=True, dtype=float) + OFFSET_PRECISION
+        curvature = curvature * x
+        h_both, h_slope = curvature.sum(axis=1, keepdims=True), self._sum(curvature * x)
+        h_slope = np.maximum(h_slope - self._sum(h_both**2 / h_offset), 0) + SLOPE_PRECISION
+        by_slope = (self._sum(h_both * g_offset / h_offset) - g_slope) / h_slope
+        by_slope = by_slope.clip(np.maximum(-LONGEST_STEP, LEAST_SLOPE - slope), LONGEST_STEP)
+        by_offset = -(g_offset + h_both * by_slope) / h_offset
+        return self._sum(losses) + priors / 2, by_slope, by_offset.clip(-LONGEST_STEP, LONGEST_STEP)
+
+    def _sum(self, terms: Floats) -> Floats:
+        """Over all that share a slope."""
+        return np.asarray(terms.sum((1, 2) if self.joint else 1, float, keepdims=True))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from .._core import Loss
 from .._runtime.types import Array, Floats, Indices, Mask
 from .base import Readout, Target
 from .calibration import Platt
@@ -21,8 +22,7 @@ class Classes(Target):
 
     labels: Array  # the class of each column; with two classes, then the other
 
-    exclusive: ClassVar[bool] = False  # whether the columns compete, since a bag has one of them
-    two_sided: ClassVar[bool] = False  # whether the rest is a class too, and may hold the witnesses
+    fitting_loss = Loss.squared_hinge
     readout_type: ClassVar[type[Readout]]
 
     @property
@@ -60,6 +60,11 @@ class Classes(Target):
 
     def loss(self, outputs: Floats) -> Floats:
         return self._platt.loss(outputs)
+
+    def evidence(self, outputs: Floats) -> float:
+        gain = self.loss(self.uninformed) - self.loss(outputs)
+        repeats = len(self) / len(np.unique(self.places))  # of a bag among the folds' tests
+        return float(gain) * self._platt.n_terms / repeats
 
     def score(self, outputs: Floats) -> float:
         return float(np.average(self.predicted(outputs) == self.member, weights=self.weights))

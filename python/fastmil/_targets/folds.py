@@ -1,6 +1,8 @@
 """Folds that keep each class's share, and never split a group."""
 
 import warnings
+from collections.abc import Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -20,13 +22,21 @@ CV = at_least(2) | Rule(
 
 
 def make_folds(
-    cv: Any, target: Target, groups: Array | None, state: np.random.RandomState
+    cv: Any,
+    target: Target,
+    groups: Array | None,
+    state: np.random.RandomState,
+    *,
+    rough: bool = False,
 ) -> list[Fold]:
-    """`cv` is the user's own, or a number of folds, which falls if the bags or groups are few."""
+    """`cv` is the user's own, or a number of folds, which falls if the bags or groups are few.
+
+    `rough` folds of groups are a little less even than scikit-learn's, and a hundred times faster.
+    """
     strata = target.strata
     numbers = None if groups is None else number_by_appearance(groups, "groups")[1]
     if isinstance(cv, Integral):
-        folds = _stratified(int(cv), target, numbers, state)
+        folds = _stratified(int(cv), target, numbers, state, rough)
     elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
         grouping = {} if groups is None else {"groups": groups}
         folds = list(cv.split(strata, strata, **grouping))
@@ -42,7 +52,9 @@ def make_folds(
             )
     folds = [fold for fold in folds if len(fold[1])]
     usable = [fold for fold in folds if target.can_train_on(fold[0])]
-    tested, meant = ({s for _, test in some for s in strata[test]} for some in (usable, folds))
+    tested, meant = (
+        {s for _, test in some for s in np.unique(strata[test])} for some in (usable, folds)
+    )
     if not usable or tested != meant:
         raise ValueError(
             "A class can be tested only in folds that leave a single class to train on. "
@@ -61,13 +73,48 @@ def _own(chosen: Any, target: Target) -> Indices:
 
 
 def _stratified(
-    n_splits: int, target: Target, groups: Indices | None, state: np.random.RandomState
+    n_splits: int, target: Target, groups: Indices | None, state: np.random.RandomState, rough: bool
 ) -> list[Fold]:
     strata, enough = target.stratify(n_splits)
     if groups is not None and (enough := min(enough, groups.max() + 1)) < 2:
         raise ValueError("Folds need two groups or more, but all bags are in one.")
+    if rough and groups is not None:
+        return _dealt(min(n_splits, enough), strata, groups, state)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(min(n_splits, enough), shuffle=True, random_state=state)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # some folds test without it
         return list(splitter.split(strata, strata, groups))
+
+
+def _dealt(
+    n_splits: int, strata: Indices, groups: Indices, state: np.random.RandomState
+) -> list[Fold]:
+    """Deal the groups to and fro: by the rarest stratum that each has, the largest first."""
+    rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+    sizes = np.bincount(groups)
+    rarest = np.full(len(sizes), len(rarity))
+    np.minimum.at(rarest, groups, rarity[strata])
+    order = np.lexsort([state.permutation(len(sizes)), -sizes, rarest])
+    turn, seat = np.divmod(np.argsort(order)[groups], n_splits)
+    fold = np.where(turn % 2 == 0, seat, n_splits - 1 - seat)
+    return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_splits)]
+
+
+class Folds:
+    """The folds of a search. Models are also trained on all bags: the last row of `trains`."""
+
+    def __init__(self, folds: Sequence[Fold], n_bags: int) -> None:
+        self.tests = [np.asarray(test) for _, test in folds]
+        self.tested = np.concatenate(self.tests)  # the order of all held-out scores
+        self.trains = np.zeros((len(folds) + 1, n_bags), bool)
+        for mask, (train, _) in zip(self.trains, folds, strict=False):
+            mask[train] = True
+        self.trains[-1] = True
+
+    @cached_property
+    def cells(self) -> list[Indices]:
+        """The sets of bags that train in the same folds."""
+        order = np.lexsort(self.trains)
+        changes = np.diff(self.trains[:, order], axis=1).any(axis=0)
+        return np.split(order, 1 + np.flatnonzero(changes))

@@ -1,36 +1,73 @@
-"""The chamfer family: an SVM on the chamfer distance between bags."""
+"""Ridge models on the chamfer distance between bags."""
 
-from functools import partial
+from functools import cache
+from itertools import product
 
 import numpy as np
 
-from ..._models.chamfer import ChamferModel, one_way
-from ..family import Family
-from ..search import MANY, Candidate, Job, Search
+from ..._models.ridge.chamfer import ChamferModel, chamfer_distances, one_way
+from ..._models.ridge.solver import Ridge
+from ..._passes.distances import decayed
+from ..._passes.features import Features
+from ..._runtime.types import Floats
+from ..._targets.folds import Folds
+from ..candidates import Candidate, Effort, Job, Probe
+from ..family import Family, Tier
+from ..search import Search, units_of
+from .rows import penalties
 
-CS, GAMMAS = (1, 10), (1, 3)
+# Every pair of instances is compared, so a pair of bags costs the square of their size.
+SMALL_BAG = {Effort.standard: 16, Effort.thorough: 128}
+BASIS_INSTANCES = 1 << 15  # bags are compared with a sample of others, so the cost is linear
+PENALTY = 0.3  # more than other kernels', since this one is not quite positive definite
+SHARPNESS = (1, 3)  # gamma, times the mean distance
+PARAMS = {"standardize": "pareto"}
 
 
 def jobs(search: Search) -> list[Job]:
-    sizes = search.bags.sizes
-    n_instances = int(sizes.sum())
+    ridge, sizes = search.ridge, search.bags.sizes
+    basis, room = ridge.basis, max(2, int(BASIS_INSTANCES / sizes.mean()))
+    if len(basis) > room:
+        basis = search.target.sample(basis, room, search.rng())
 
-    def work(standardize: bool) -> list[Candidate]:
-        features, found = search.statistics.scaled(standardize), []
-        instances = search.bags._take(np.arange(n_instances))
-        matrix = one_way(features, features)
-        matrix += matrix.T
-        for factor in GAMMAS:
-            gamma = factor / (float(matrix.mean()) or 1.0)
-            path = search.svm_path(np.exp(-gamma * matrix), CS)
-            for C, (scores, dual, bias) in zip(CS, path, strict=True):
-                model = ChamferModel(features.scaling, instances, sizes, gamma, dual, bias)
-                params = {"standardize": standardize, "gamma": gamma, "C": C}
-                found.append(Candidate("chamfer", params, scores, model))
+    @cache
+    def among_basis() -> tuple[Features, Floats]:
+        features = search.statistics.scaled("pareto")[basis]
+        own = features.subset(np.arange(features.sizes.sum()))  # in memory
+        matrix = one_way(own, own)
+        return own, (matrix + matrix.T).astype(np.float32)
+
+    def work() -> list[Candidate]:
+        (own, matrix), found = among_basis(), []
+        whole = len(basis) == len(sizes)
+        between = matrix if whole else chamfer_distances(search.bags, own)
+        instances = own.bags._take(np.arange(own.sizes.sum()))
+        for sharpness, penalty in product(SHARPNESS, penalties(search, PENALTY)):
+            gamma = sharpness / (float(matrix.mean(dtype=float)) or 1.0)
+            kernel = decayed(between.copy(), gamma)
+            fit = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis, penalty)
+            model = ChamferModel(own.scaling, instances, own.sizes, gamma, fit.dual, fit.bias)
+            found.append(
+                Candidate(PARAMS | {"gamma": gamma, "penalty": penalty}, fit.held_out, model)
+            )
         return found
 
-    time = 0.02 * n_instances**2 * (search.bags.n_features + 16) + len(GAMMAS) * search.svm_time
-    return [Job(time, partial(work, standardize), MANY) for standardize in (True, False)]
+    def probe() -> Probe:
+        """On the basis alone, each of whose groups is left out in turn."""
+        _, matrix = among_basis()
+        places = np.flatnonzero(np.isin(search.folds.tested, basis))
+        folds = Folds(
+            [(np.arange(0), np.searchsorted(basis, search.folds.tested[places]))], len(basis)
+        )
+        alone = Ridge(search.target[basis], folds, units_of(search.bags[basis]), search.rng())
+        gram = decayed(matrix.copy(), 1 / (float(matrix.mean(dtype=float)) or 1.0))
+        return Probe(places, alone.on_kernel(gram.__getitem__, gram, basis, PENALTY).held_out[None])
+
+    excuse = None
+    if sizes.mean() > SMALL_BAG[max(search.plan.effort, Effort.standard)]:
+        excuse = "its cost grows with the square of the bags' size"
+    partly = len(basis) < len(sizes)
+    return [Job(PARAMS, work, Effort.standard, probe=probe if partly else None, excuse=excuse)]
 
 
-CHAMFER = Family("chamfer", lambda search: [[], jobs(search)])
+CHAMFER = Family("chamfer", Tier.raced, jobs)

@@ -1,54 +1,43 @@
-"""The pooled family: a kernel SVM on statistics of each bag."""
+"""Ridge models on the mean, deviation, minimum and maximum of each feature in a bag."""
 
-from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
-import numpy as np
+from ..._models.ridge.spaces import PooledSpace
+from ..._passes.pooling import STATISTICS
+from ..candidates import Candidate, Effort, Job
+from ..family import Family, Tier
+from ..search import Search
+from .rows import row_candidates
 
-from ..._models.pooled import PooledModel, PooledSpace, pooled_distances
-from ..._passes.pooling import STATISTICS, pool
-from ..family import Family
-from ..search import Candidate, Job, Search
-
-CS = (1, 10)
-# Statistics, scaling, metric and gammas, the most useful first. The Manhattan distance and ranks
-# both tame features with heavy tails, as a forest would.
+SAMPLE = 4096  # bags, from which each statistic's scale is taken
+# The Manhattan distance and ranks both tame features with heavy tails, as a forest would.
 VARIANTS = [
-    (STATISTICS, "range", "manhattan", (1,)),
-    (STATISTICS, "rank", "sqeuclidean", (1,)),
-    (STATISTICS, "none", "manhattan", (1,)),
-    (STATISTICS, "std", "sqeuclidean", (1, 3)),
-    (("mean",), "std", "sqeuclidean", (1, 3)),
-    (("mean",), "none", "manhattan", (1,)),
-    (("mean",), "std", "manhattan", (1,)),
-    (STATISTICS, "std", "manhattan", (1,)),
+    (STATISTICS, "rank", "sqeuclidean", Effort.quick),
+    (("mean",), "none", "euclidean", Effort.quick),
+    (STATISTICS, "range", "manhattan", Effort.standard),
+    (("mean",), "std", "euclidean", Effort.standard),
+    (("mean",), "none", "manhattan", Effort.thorough),
+    (STATISTICS, "none", "manhattan", Effort.thorough),
+    (STATISTICS, "std", "euclidean", Effort.thorough),
 ]
 
 
 def jobs(search: Search) -> list[Job]:
-    n, d = len(search.bags), search.bags.n_features
-    everything = pool(search.bags)
+    def work(params: dict[str, Any]) -> list[Candidate]:
+        assert search.statistics.pooled is not None
+        pooled = search.statistics.pooled[:, : len(params["statistics"]) * search.bags.n_features]
+        sample = pooled
+        if len(pooled) > SAMPLE:
+            sample = pooled[search.rng().choice(len(pooled), SAMPLE, replace=False)]
+        space = PooledSpace.fit(sample, params["statistics"], params["scaling"])
+        return row_candidates(search, space, space.rows(pooled), params)
 
-    def work(
-        statistics: Sequence[str], scaling: str, metric: str, gammas: Sequence[int]
-    ) -> list[Candidate]:
-        pooled = everything[:, : len(statistics) * d]
-        space = PooledSpace.fit(pooled, list(statistics), scaling)
-        points = space(pooled).astype(np.float32)
-        matrix, found = pooled_distances(points, points, metric), []
-        for factor in gammas:
-            gamma = factor / (float(matrix.mean()) or 1.0)
-            path = search.svm_path(np.exp(-gamma * matrix), CS)
-            for C, (scores, dual, bias) in zip(CS, path, strict=True):
-                params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
-                model = PooledModel(space, points, metric, gamma, dual, bias)
-                found.append(Candidate("pooled", {**params, "gamma": gamma, "C": C}, scores, model))
-        return found
-
-    return [
-        Job(0.04 * n * n * d * len(v[0]) + len(v[3]) * search.svm_time, partial(work, *v))
-        for v in VARIANTS
-    ]
+    found = []
+    for statistics, scaling, metric, effort in VARIANTS:
+        params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
+        found.append(Job(params, partial(work, params), effort, passes=False))
+    return found
 
 
-POOLED = Family("pooled", lambda search: [jobs(search)])
+POOLED = Family("pooled", Tier.means, jobs)

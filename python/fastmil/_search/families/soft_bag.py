@@ -1,121 +1,112 @@
-"""The soft-bag family, in stages: the side and the space first, then k, then the finer points."""
+"""The soft-bag family: on whole bags, then linear, then with a kernel, then at finer settings."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache
 
 import numpy as np
 
-from ..._models.classifier import BagClassifier
-from ..._models.soft_bag.estimator import SoftBagSVM
-from ..._models.soft_bag.model import K
+from ..._models.soft_bag.batch import Variant
+from ..._models.soft_bag.model import Scorer, SoftBagModel
 from ..._targets.witness import plausible_sides
-from ..family import Family
-from ..search import STAGE_TIME, Candidate, Job, Search
-from .soft_bag_trials import TOL, Setting, Trials
+from ..candidates import Candidate, Effort, Job, Probe
+from ..family import Family, Tier
+from ..search import Search
+from .soft_bag_trials import Stage, Trials, soft_bag_params
+
+# Values of C, for features of unit total variance, and the steps of L-BFGS at each.
+LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(4.0, 6), (16.0, 4)]
+QUICK_STAGES = [(1.0, 3)]
+FINER_STEPS, FINER_FACTOR = 12, 4  # a finer model is trained at the best C, and this many times it
+LARGE_K, FINER_KS = 8, (1, 2, 4, 16, 32)
+MEANS_PENALTY = 4.0
 
 
-class SoftBagSearch:
-    """On large bags most settings are only tried on a shortlist, and the best then confirmed."""
+def _whole_bag_jobs(search: Search) -> list[Job]:
+    """The cheapest model that scores instances: a linear one on the bag means."""
+    params = soft_bag_params("linear", "all")
 
-    def __init__(self, search: Search, sides: tuple[int, ...]) -> None:
-        self.search, self.sides, self.sizes = search, sides, search.bags.sizes
-        self.trials = Trials(search, sides)
-        self.losses: dict[Setting, float] = {}  # at the best C
-        self.confirmed: set[Setting] = set()
+    def work() -> list[Candidate]:
+        features = search.statistics.scaled(True)
+        center = features.bag_means.mean(axis=0)
+        fit = search.ridge.on_features((features.bag_means - center).astype("f4"), MEANS_PENALTY)
+        scorer = Scorer(features.scaling, None, fit.dual, fit.bias - fit.dual @ center)
+        model = SoftBagModel(scorer, np.ones(len(fit.bias)), "all", None)
+        variance = float(features.bag_means.var(axis=0).sum()) or 1.0
+        return [Candidate(params | {"C": 1 / (MEANS_PENALTY * variance)}, fit.held_out, model)]
 
-    def begin(self) -> None:
-        """The cheapest model that gives instance scores: a linear one on the bag means."""
-        self._try([[Setting("linear", True, k="all", side=self.sides[0])]], needed=1)
+    return [Job(params, work)]
 
-    def find_side(self) -> None:
-        """Linear models of single witnesses. On large bags, they also fill the shortlist."""
-        settings = self._each_side(Setting("linear", True))
-        self._try([settings], confirm=True)
-        if settings[0] in self.losses:
-            self.sides = plausible_sides({s.side: self.losses[s] for s in settings})
 
-    def widen(self) -> None:
-        spaces = [Setting("rbf", True), Setting("rbf", False)]
-        spaces += [Setting("chi2", False)] * bool(self.search.statistics.lowest.min() >= 0)
-        groups = []
-        for space in (*spaces, Setting("linear", False), Setting("linear", True)):
-            if self.sizes.max() > 1:
-                groups.append([space._replace(k="all", side=self.sides[0])])
-            groups.append(self._each_side(space))
-        self._try(groups)
+def _variants(search: Search) -> list[Variant]:
+    """A single witness and several, on each side that is not yet ruled out."""
+    losses: dict[int, float] = {}
+    for c in search.candidates:
+        if c.side:
+            losses[c.side] = min(c.loss, losses.get(c.side, np.inf))
+    sides = plausible_sides(losses) if losses else search.plan.sides
+    large = int(np.clip(np.ceil(np.median(search.bags.sizes) / 3), 2, LARGE_K))
+    # The mean of the top k is monotone only while a bag has k instances.
+    single_only = search.plan.monotone or search.bags.sizes.max() == 1
+    return [Variant(side, k) for k in ([1] if single_only else [1, large]) for side in sides]
 
-        side = (self._ranked(lambda s: s.k == 1) or self._ranked())[0].side
-        best = list(dict.fromkeys(Setting(*s.space, side=side) for s in self._ranked()))[:2]
-        counts = [self._counts(), self._counts()[:3]]
-        self._try([[s._replace(k=k)] for s, own in zip(best, counts, strict=False) for k in own])
 
-        kernel, top = self._ranked(lambda s: s.kernel != "linear"), self._ranked()[0]
-        finer = [s._replace(gamma=gamma) for s in kernel[:1] for gamma in (2.5, 0.4)]
-        if isinstance(top.k, int) and top.k > 2:
-            finer += [top._replace(k=round(top.k * factor)) for factor in (0.75, 1.4)]
-        finer += [
-            s._replace(weighted=True) for s in self._ranked(lambda s: s.k not in (1, "all"))[:1]
+def _job(
+    search: Search, kernel: str, standardize: bool, stages: list[Stage], effort: Effort
+) -> Job:
+    trials, variants = cache(lambda: Trials(search, kernel, standardize)), _variants(search)
+
+    def work() -> list[Candidate]:
+        return [trials().candidate(trained) for trained in trials().train(variants, stages)]
+
+    def probe() -> Probe:
+        found = trials().train(variants, stages[:1], probing=True)
+        return Probe(search.probed, np.array([trained.scores for trained in found]))
+
+    return Job(soft_bag_params(kernel, 1, standardize), work, effort, probe=probe)
+
+
+def _linear_jobs(search: Search) -> list[Job]:
+    stages = QUICK_STAGES if search.plan.effort == Effort.quick else LINEAR_STAGES
+    return [_job(search, "linear", True, stages, Effort.quick)]
+
+
+def _kernel_jobs(search: Search) -> list[Job]:
+    others = Effort.standard if search.plan.method == "soft_bag" else Effort.thorough
+    jobs = [
+        _job(search, "rbf", True, KERNEL_STAGES, Effort.standard),
+        _job(search, "rbf", False, KERNEL_STAGES, others),
+        _job(search, "linear", False, LINEAR_STAGES, others),
+    ]
+    if search.statistics.lowest.min() >= 0:
+        jobs.append(_job(search, "chi2", False, KERNEL_STAGES, others))
+    return jobs
+
+
+def _finer_jobs(search: Search) -> list[Job]:
+    """Other values of k and C, from the best solution so far."""
+    if not (solved := [c for c in search.candidates if c in search.starts]):
+        return []
+    best = min(solved, key=lambda candidate: candidate.loss)
+    trials, start = search.starts[best]
+    ks = [1] if search.plan.monotone else sorted({start.variant.k, *FINER_KS})
+    usual_size = np.median(search.bags.sizes)
+    variants = [Variant(best.side, k) for k in ks if k == start.variant.k or k < usual_size]
+    C = start.C or LINEAR_STAGES[0][0]
+    stages = [(C, FINER_STEPS), (C * FINER_FACTOR, FINER_STEPS)]
+
+    def work() -> list[Candidate]:
+        return [
+            trials.candidate(trained) for trained in trials.train(variants, stages, start.solution)
         ]
-        self._try([[setting] for setting in finer])
-        self._confirm_the_best()
 
-    def _each_side(self, setting: Setting) -> list[Setting]:
-        return [setting._replace(side=side) for side in self.sides]
-
-    def _counts(self) -> list[K]:
-        """Values of k between one instance and the whole bag, the most telling first."""
-        largest = min(np.median(self.sizes), self.sizes.max() - 1)
-        counts: list[K] = [k for k in (4, 16, 2, 64, 8, 256) if k <= largest]
-        return counts if self.sizes.max() < 3 else [*counts[:2], 0.5, *counts[2:], 0.25, 0.75]
-
-    def _confirm_the_best(self) -> None:
-        """The best linear settings share passes. A kernel's are dear, so it must be better."""
-        ranked = self._ranked(self.trials.is_shortlisted)
-        if not (linear := [s for s in ranked if s.kernel == "linear"]):
-            return
-        if self.losses[ranked[0]] < 0.9 * self.losses[linear[0]] - 0.01:
-            self._try([ranked[:1]], confirm=True)
-        self._try([[s for s in linear if s.space == linear[0].space][:2]], confirm=True)
-
-    def _ranked(self, wanted: Callable[[Setting], bool] = lambda _: True) -> list[Setting]:
-        return sorted(filter(wanted, self.losses), key=self.losses.__getitem__)
-
-    def _try(self, groups: list[list[Setting]], needed: int = 0, confirm: bool = False) -> None:
-        """A group's settings lie in one space, and share their passes."""
-        made: dict[Candidate, Setting] = {}
-
-        def work(settings: list[Setting]) -> list[Candidate]:
-            made.update(found := self.trials.run(settings, confirm))
-            return list(found)
-
-        jobs, done = [], self.confirmed if confirm else self.losses
-        for group in groups:
-            if settings := [setting for setting in group if setting not in done]:
-                # Only confirmed models can find rare witnesses, so they run whatever they cost.
-                time = min(self.trials.time(settings), STAGE_TIME if confirm else np.inf)
-                jobs.append(Job(time, partial(work, settings)))
-        found = self.search.run(jobs, needed=needed, serial=self.trials.large)
-        self.losses |= {made[c]: c.loss for c in sorted(found, key=lambda c: -c.loss)}
-        self.confirmed |= {made[c] for c in found if c.eligible}
+    excuse = None
+    behind = best.loss > min(c.loss for c in search.eligible)
+    if behind and search.plan.effort < Effort.thorough:
+        excuse = "other models are ahead of the soft-bag ones"
+    params = soft_bag_params(trials.kernel, variants[-1].k, trials.standardize)
+    return [Job(params, work, Effort.standard, excuse=excuse)]
 
 
-def stages(search: Search) -> Iterator[list[Job]]:
-    """Each stage depends on the last one's results, so it runs its jobs itself."""
-    own = SoftBagSearch(search, search.sides)
-    own.begin()
-    yield []
-    large = own.trials.shortlist_k or not search.bags._in_memory
-    if large or search.target.two_sided or search.method != "auto":
-        own.find_side()
-    yield []
-    if search.method in ("auto", "soft_bag"):
-        own.widen()
-
-
-def refit(candidate: Candidate, seed: int) -> BagClassifier | None:
-    if candidate.params["kernel"] == "chi2":
-        return None  # only the sample is known to be free of negative values
-    return SoftBagSVM(**candidate.params, tol=TOL, random_state=seed)
-
-
-SOFT_BAG = Family("soft_bag", stages, explains=True, estimator=refit, always=True)
+WHOLE_BAGS = Family("soft_bag", Tier.means, _whole_bag_jobs, explains=True)
+LINEAR = Family("soft_bag", Tier.witnesses, _linear_jobs, explains=True, monotone=True)
+KERNEL = Family("soft_bag", Tier.raced, _kernel_jobs, explains=True, monotone=True)
+FINER = Family("soft_bag", Tier.finer, _finer_jobs, explains=True, monotone=True)

@@ -1,155 +1,194 @@
-"""Trains soft-bag SVMs for a search: all folds, classes and values of C in shared passes."""
+"""Trains soft-bag models for a search: all variants, folds and columns in shared passes."""
 
-import threading
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._models.soft_bag.cccp import Problem, Steps
-from ..._models.soft_bag.model import K, SoftBagModel, top_counts
-from ..._models.soft_bag.shortlist import Shortlist, pays
-from ..._models.soft_bag.solving import Solution, run, solve
+from ..._bags import Bags
+from ..._models.soft_bag.batch import Variant, fold_batch
+from ..._models.soft_bag.model import K, SoftBagModel
 from ..._models.soft_bag.space import Space
-from ..._models.soft_bag.starts import STARTS
-from ..._models.soft_bag.weights import GMMWeights, WeightFunction, weigh
-from ..._passes.features import UNIFORM
-from ..search import Candidate, Search
+from ..._passes.features import Features
+from ..._passes.top_gradient import top_means
+from ..._passes.whitening import Whitening
+from ..._runtime.types import Floats, Mask
+from ..._targets.base import Target
+from ..candidates import Candidate, Effort
+from ..search import Search
+from ..survey import LEAST_SAMPLE
 
-CS = (2, 8, 32)  # for a kernel, and twice what suits linear features of unit total variance
-TOL, MAX_ITER, LANDMARKS, COMPONENTS = 2e-2, 8, 400, 4
-MEAN_VARIANCE = 0.15  # what CS expects of bag means, as a share of the instances' variance
-FULL_PASSES = 4  # that confirm solutions found on a shortlist
+WITNESS_ROUNDS = 2
+FEW_LANDMARKS = 128  # for a kernel that only adds to other families
+PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
+BATCH_SHARE = 0.25  # of the memory limit
+
+Stage = tuple[float, int]  # a value of C, and the steps to take at it
 
 
-class Setting(NamedTuple):
-    kernel: str
-    standardize: bool
-    gamma: float = 1  # times the default
-    k: K = 1
-    side: int = 1
-    weighted: bool = False
+class Trained(NamedTuple):
+    """One variant at one value of C."""
 
-    @property
-    def space(self) -> tuple[str, bool, float]:
-        return self.kernel, self.standardize, self.gamma
+    variant: Variant
+    C: float  # 0 for the start, which the witness iteration found
+    scores: Floats  # the held-out bags of the folds that were trained × columns
+    solution: Floats  # folds × columns × (w, b)
 
 
 class Trials:
-    """Keeps the feature spaces and the shortlist that settings share."""
+    """Soft-bag models in one feature space, linear or of a kernel."""
 
-    def __init__(self, search: Search, sides: tuple[int, ...]) -> None:
-        self.search, self.sides, self.sizes = search, sides, search.bags.sizes
-        self.costs = search.costs.reshape(-1, len(self.sizes))
-        powers = (1, 2, 4, 8, 16, 32)
-        paying = [k for k in powers if pays(search.bags, top_counts(k, self.sizes))]
-        self.shortlist_k = max(paying, default=0)
-        # One job then keeps all threads busy, and one kernel map is all that should be held.
-        self.large = bool(paying) or self.sizes.sum() > 50_000
-        self._spaces: dict[tuple[str, bool, float], Space] = {}
-        self._shortlist: Shortlist | None = None
-        self._lock = threading.Lock()
+    def __init__(self, search: Search, kernel: str, standardize: bool = True) -> None:
+        self.search, self.kernel, self.standardize = search, kernel, standardize
+        self.survey = search.survey
+        many = search.plan.effort == Effort.thorough or search.plan.method == "soft_bag"
+        width = self.survey.width if many else min(self.survey.width, FEW_LANDMARKS)
+        self.space = Space(search.statistics, kernel, standardize, None, width, search.rng())
+        self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
 
-    def is_shortlisted(self, setting: Setting) -> bool:
-        return isinstance(setting.k, int) and setting.k <= self.shortlist_k
-
-    def time(self, settings: list[Setting]) -> float:
-        """A rough prediction for `run`, in nanoseconds."""
-        bags, first, short = self.search.bags, settings[0], self.is_shortlisted(settings[0])
-        linear, whole, d = first.kernel == "linear", first.k == "all", bags.n_features
-        if not (bags._in_memory or (linear and whole) or (short and not first.weighted)):
-            return np.inf  # it would read all files many times
-        n = int(np.minimum(self.sizes, 400).sum() if short else self.sizes.sum())
-        each = (100.0 + (d if linear else LANDMARKS)) * (
-            30 * len(bags) if whole else 70 * len(bags) + 5 * n
-        )
-        if first.weighted:
-            each += (30.0 * self.sizes.sum() + 5e5) * (d + 10)
-        pair = (0.1 if first.kernel == "chi2" else 0.02) * d + 0.02 * LANDMARKS
-        return (0 if linear else n * LANDMARKS * pair) + len(settings) * len(self.costs) * each
-
-    def run(self, settings: list[Setting], confirm: bool) -> dict[Candidate, Setting]:
-        space = self._space(settings[0])
-        unit = _unit_of_cost(space, settings[0].k)
-        prepared = [self._solvers(setting, space, unit, confirm) for setting in settings]
-        paths = run(space, [solver for solvers, _ in prepared for solver in solvers])
-        found = {}
-        for number, (setting, (solvers, weighting)) in enumerate(
-            zip(settings, prepared, strict=True)
-        ):
-            own = paths[number * len(solvers) : (number + 1) * len(solvers)]
-            for C, solutions in zip(CS, zip(*own, strict=True), strict=True):
-                candidate = self._candidate(setting, C * unit, space, list(solutions), weighting)
-                candidate.eligible = confirm or space.shortlist is None
-                found[candidate] = setting
-        return found
-
-    def _solvers(
-        self, setting: Setting, space: Space, unit: float, confirm: bool
-    ) -> tuple[list[Steps[list[Solution]]], list[WeightFunction]]:
-        """One for each fold and class, and their weight functions."""
-        search, k = self.search, top_counts(setting.k, self.sizes)
-        starts = STARTS if setting.k == 1 and setting.standardize else STARTS[:2]
-        factors, passes = np.divide(CS[1:], CS[:-1]).tolist(), FULL_PASSES * confirm
-        solvers = []
-        weighting: list[WeightFunction] = []
-        for cost in setting.side * self.costs:
-            weights = UNIFORM
-            if setting.weighted:
-                positives = search.bags[cost > 0] if cost.max() > 0 else search.bags
-                weighting.append(GMMWeights(COMPONENTS)._fit(positives, search.rng()))
-                weights = weigh(search.bags, weighting[-1])
-            sign, size = np.where(cost > 0, 1.0, -1.0), CS[0] * unit * np.abs(cost)
-            problem = Problem(sign, size, k, weights, TOL, MAX_ITER)
-            solvers.append(solve(problem, space, starts, search.seed, factors, passes))
-        return solvers, weighting
-
-    def _candidate(
+    def train(
         self,
-        setting: Setting,
-        C: float,
-        space: Space,
-        solutions: list[Solution],
-        weighting: list[WeightFunction],
-    ) -> Candidate:
-        columns = self.search.costs.shape[1]
-        scores = setting.side * self.search.held_out(np.array([s.scores for s in solutions]))
-        final, witness = solutions[-columns:], np.full(columns, float(setting.side))
-        scorer = space.scorer(np.array([s.w for s in final]), np.array([s.bias for s in final]))
-        model = SoftBagModel(scorer, witness, setting.k, weighting[-columns:] or None)
-        params = {
-            "k": setting.k,
-            "C": C,
-            "kernel": setting.kernel,
-            "gamma": space.gamma,
-            "standardize": setting.standardize,
-            "weighting": GMMWeights(COMPONENTS) if setting.weighted else "uniform",
-        }
-        return Candidate("soft_bag", params, scores, model, setting.side)
+        variants: list[Variant],
+        stages: Sequence[Stage],
+        start: Floats | None = None,
+        probing: bool = False,
+    ) -> list[Trained]:
+        """From a `Trained.solution`, if given. A probe has a few folds, and no full pass."""
+        target, folds = self.search.target, self.search.folds
+        trains = folds.trains[: self.search.probed_folds] if probing else folds.trains
+        features = self._mapped(self.survey.handy)
+        whitening = self._whitening(features)
+        size = PROBLEM_BYTES * (len(target) + 2 * features.bags.n_features) * len(variants)
+        step = max(1, int(BATCH_SHARE * self.search.bags._allowance / (size * len(trains))))
+        chunks = []
+        for first in range(0, target.n_columns, step):
+            columns = slice(first, first + step)
+            some = replace(
+                target, values=target.values[:, columns], weights=target.weights[:, columns]
+            )
+            problems = _Problems(self, some, trains, variants, features, whitening, probing)
+            chunks.append(problems.train(stages, None if start is None else start[:, columns]))
+        return [
+            pieces[0]._replace(
+                scores=np.hstack([piece.scores for piece in pieces]),
+                solution=np.concatenate([piece.solution for piece in pieces], axis=1),
+            )
+            for pieces in zip(*chunks, strict=True)
+        ]
 
-    def _space(self, setting: Setting) -> Space:
-        search, (kernel, standardize, factor) = self.search, setting.space
-        with self._lock:
-            if (space := self._spaces.get(setting.space)) is None:
-                default = None if factor == 1 else self._spaces[kernel, standardize, 1].gamma
-                options = default and factor * default, LANDMARKS, search.rng()
-                space = Space(search.statistics, kernel, standardize, *options)
-                self._spaces[setting.space] = space
-            for other in self._spaces.values():
-                if self.large and other is not space:
-                    other.release()
-            short = self.is_shortlisted(setting)
-            if short and self._shortlist is None:
-                costs = np.vstack([side * self.costs for side in self.sides])
-                k = top_counts(self.shortlist_k, self.sizes)
-                self._shortlist = Shortlist(space.whole, costs, k, True, search.rng())
-            space.shortlist = self._shortlist if short else None
-            _ = space.features.bag_means  # mapped once, not by each thread
-        return space
+    def candidate(self, trained: Trained) -> Candidate:
+        (side, k), final = trained.variant, trained.solution[-1]
+        scorer = self.space.scorer(final[:, :-1].copy(), final[:, -1].copy())
+        model = SoftBagModel(scorer, np.full(len(final), float(side)), k, None)
+        params = soft_bag_params(self.kernel, k, self.standardize) | {"gamma": self.space.gamma}
+        if trained.C:
+            params["C"] = trained.C * self.unit
+        candidate = Candidate(params, trained.scores, model, side)
+        self.search.starts[candidate] = self, trained
+        return candidate
+
+    def _mapped(self, bags: Bags) -> Features:
+        inputs = Features(bags, self.space.whole.scaling)
+        if self.space.nystroem is None:
+            return inputs
+        return self.space.nystroem.transform(inputs)
+
+    def _whitening(self, features: Features) -> Whitening:
+        if self.space.nystroem is None and self.standardize:
+            return self.survey.whitening
+        rng = self.search.rng()
+        return Whitening.fit(features.sample(LEAST_SAMPLE, rng), self.survey.width, rng)
 
 
-def _unit_of_cost(space: Space, k: K) -> float:
-    """The factor on CS. Means of many instances lie close together, and so need a larger C."""
-    variance = space.whole.total_variance if space.nystroem is None else 1.0
-    spread = 1.0 if isinstance(k, int) else space.features.bag_means.var(axis=0).sum() / variance
-    boost = float(np.clip(MEAN_VARIANCE / max(spread, 1e-9), 1, 30))
-    return boost * (0.5 if space.nystroem is None else 1) / variance
+def soft_bag_params(kernel: str, k: K, standardize: bool = True) -> dict[str, Any]:
+    """For the leaderboard, as `SoftBagSVM` takes them."""
+    return {"k": k, "kernel": kernel, "standardize": standardize}
+
+
+class _Problems:
+    """As many of the problems as fit in memory at once."""
+
+    def __init__(
+        self,
+        trials: Trials,
+        target: Target,
+        trains: Mask,
+        variants: list[Variant],
+        features: Features,
+        whitening: Whitening,
+        probing: bool,
+    ) -> None:
+        self.trials, self.variants, self.features, self.whitening = (
+            trials,
+            variants,
+            features,
+            whitening,
+        )
+        self.batch = fold_batch(target, trains, variants, trials.unit)
+        self.shape = len(variants), len(trains), target.n_columns
+        # A probe stays on the shortlist. Other models renew it once, and are scored on whole bags.
+        self.shortlist = None if probing else trials.survey.shortlist
+
+    def train(self, stages: Sequence[Stage], start: Floats | None) -> list[Trained]:
+        path: dict[float, Floats] = {}
+        if start is None:
+            solution = self._start(stages[0][0])
+            if self.trials.space.nystroem is None:
+                path[0] = solution  # a good model in its own right where classes are many
+        else:
+            solution = np.tile(start.reshape(-1, start.shape[-1]), (len(self.variants), 1))
+        if self.shortlist:
+            solution = self._descend(solution, *stages[0])
+            self.shortlist.renew(self.trials.space.scorer(solution[:, :-1].copy(), solution[:, -1]))
+            self.features = self.trials._mapped(self.shortlist.bags)
+        for C, steps in stages:
+            solution = path[C] = self._descend(solution, C, steps)
+        return self._scored(path)
+
+    def _descend(self, solution: Floats, C: float, steps: int) -> Floats:
+        batch = replace(self.batch, costs=C * self.batch.costs)
+        return batch.descend(self.features, self.whitening, solution, steps)
+
+    def _start(self, C: float) -> Floats:
+        """From the bag means. A single linear witness is also sought from the oddest instances."""
+        batch, space = replace(self.batch, costs=C * self.batch.costs), self.trials.space
+        means = self.features.bag_means if space.nystroem else space.whole.bag_means
+        W, owners = batch.contrast(self.whitening, means, means), np.arange(len(batch.k))
+        if space.nystroem is None and len(single := np.flatnonzero(batch.k == 1)):
+            oddest = space.whole.scaling(self.trials.survey.oddest[:, 0])
+            sought = batch[single].contrast(self.whitening, oddest, means)
+            sought, twice = np.vstack([W[single], sought]), batch[np.tile(single, 2)]
+            for _ in range(WITNESS_ROUNDS):
+                sought = twice.witness_round(self.features, self.whitening, sought, means)
+            W[single] = sought[: len(single)]
+            W, owners = np.vstack([W, sought[len(single) :]]), np.r_[owners, single]
+        starts = batch[owners]
+        factor, bias, objective = starts.along(
+            W, top_means(self.features, W, np.zeros(len(W)), starts.k)
+        )
+        order = np.lexsort([objective, owners])
+        best = order[np.searchsorted(owners[order], np.arange(len(batch.k)))]
+        return np.column_stack([factor[:, None] * W, bias])[best]
+
+    def _scored(self, path: dict[float, Floats]) -> list[Trained]:
+        """All solutions are scored in one pass. Of the starts, only those of single witnesses."""
+        folds, trials = self.trials.search.folds, self.trials
+        kept = [
+            (C, variant, own)
+            for C, solution in path.items()
+            for variant, own in zip(self.variants, solution.reshape(*self.shape, -1), strict=True)
+            if C or variant.k == 1
+        ]
+        rows = np.array([own for _, _, own in kept])
+        k = np.repeat([variant.k for _, variant, _ in kept], rows[0, ..., 0].size)
+        flat = rows.reshape(len(k), -1)
+        features = trials._mapped(trials.search.bags) if self.shortlist else self.features
+        scores = top_means(features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
+        scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
+        tests = enumerate(folds.tests[: self.shape[1]])
+        held_out = np.concatenate([scores[test, :, fold] for fold, test in tests], dtype=np.float32)
+        return [
+            Trained(variant, C, variant.side * held_out[:, number], own)
+            for number, (C, variant, own) in enumerate(kept)
+        ]

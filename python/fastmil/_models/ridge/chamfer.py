@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._bags import Bags
-from .._passes.distances import VALUES_AT_ONCE, nearest
-from .._passes.features import Features, bags_of
-from .._passes.scaling import Scaling
-from .._runtime.records import Record, Stored
-from .._runtime.types import Floats, Indices
+from ..._bags import Bags
+from ..._passes.distances import VALUES_AT_ONCE, nearest
+from ..._passes.features import Features, bags_of, join
+from ..._passes.scaling import Scaling
+from ..._runtime.records import Record, Stored
+from ..._runtime.types import Floats, Indices
+from ..scoring import score_bags
 
 BAGS_AT_ONCE = 1024
 LEAST_POINTS = 256  # in a pass: fewer do not repay loading the instances
@@ -33,6 +34,21 @@ def one_way(sources: Features, others: Features) -> Floats:
     return sums / sources.sizes
 
 
+def _both_ways(bags: Bags, others: Features) -> Floats:
+    features = Features(bags, others.scaling)
+    return one_way(others, features) + one_way(features, others).T
+
+
+def chamfer_distances(bags: Bags, others: Features) -> Floats:
+    """Bags × others, in one pass."""
+
+    def one_part(some: Bags) -> Floats:
+        firsts = range(0, len(some), BAGS_AT_ONCE)
+        return join(_both_ways(some[b : b + BAGS_AT_ONCE], others).astype("f4") for b in firsts)
+
+    return score_bags(one_part, bags)
+
+
 @dataclass(frozen=True)
 class ChamferModel(Record):
     _stored = Stored("chamfer", 1, "scaling instances sizes gamma dual bias")
@@ -49,9 +65,7 @@ class ChamferModel(Record):
             raise ValueError("the bags' sizes do not add up to their instances")
 
     def bag_scores(self, bags: Bags) -> Floats:
-        own, scores = Features(bags_of(self.instances, self.sizes), self.scaling), []
-        for first in range(0, len(bags), BAGS_AT_ONCE):
-            new = Features(bags[first : first + BAGS_AT_ONCE], self.scaling)
-            between = one_way(own, new) + one_way(new, own).T
-            scores.append(np.exp(-self.gamma * between) @ self.dual.T)
-        return np.asarray(np.vstack(scores) + self.bias)
+        own = Features(bags_of(self.instances, self.sizes), self.scaling)
+        blocks = (bags[b : b + BAGS_AT_ONCE] for b in range(0, len(bags), BAGS_AT_ONCE))
+        kernels = (np.exp(-self.gamma * _both_ways(block, own)) for block in blocks)
+        return np.asarray(join(kernel @ self.dual.T for kernel in kernels) + self.bias)

@@ -1,0 +1,44 @@
+"""A fitted kernel machine on one row of numbers a bag."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._bags import Bags
+from ..._passes.distances import distances
+from ..._passes.features import join
+from ..._runtime.records import Record, Stored
+from ..._runtime.types import Floats
+from .spaces import RowSpace
+
+BAGS_AT_ONCE = 1024
+
+
+def row_distances(rows: Floats, points: Floats, metric: str) -> Floats:
+    if rows.shape[1] == 0:  # nothing varies
+        return np.zeros((len(rows), len(points)), np.float32)
+    return distances(rows, points, metric)
+
+
+@dataclass(frozen=True)
+class RowModel(Record):
+    """exp(-gamma * distance to each point) @ dual + bias; for "linear", the row itself @ dual."""
+
+    _stored = Stored("pooled", 1, "space points metric gamma dual bias")
+
+    space: RowSpace
+    points: Floats  # training bags in that space
+    metric: str
+    gamma: float
+    dual: Floats
+    bias: Floats
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        def scores(rows: Floats) -> Floats:
+            if self.metric == "linear":
+                return rows @ self.dual.T
+            between = row_distances(rows, self.points, self.metric).astype(float)
+            return np.asarray(np.exp(-self.gamma * between) @ self.dual.T)
+
+        blocks = np.array_split(self.space(bags), 1 + len(bags) // BAGS_AT_ONCE)
+        return join(map(scores, blocks)) + self.bias

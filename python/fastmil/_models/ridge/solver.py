@@ -1,0 +1,147 @@
+"""Kernel ridge regression with a free bias, and the scores of held-out bags:
+
+    minimise  penalty * |f|² + sum over bags of weight * (value - f(bag) - b)²
+
+All columns of values share one factorisation. Kernels are scaled so that bags have unit variance.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, lapack
+
+from ..._runtime.threads import workers
+from ..._runtime.types import Floats, Indices
+from ..._targets.base import Target
+from ..._targets.folds import Folds
+
+EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
+RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
+ROWS_AT_ONCE = 2048
+# These two keep the matrix within what float32 can factorise.
+LEAST_VARIANCE = 0.05  # of a kernel, as a share of its diagonal
+MOST_WEIGHT = 20  # times the mean
+
+Rows = Callable[[Indices], Floats]  # of a matrix with a row a bag, computed when they are needed
+
+
+class Fit(NamedTuple):
+    held_out: Floats  # tested bags × columns
+    dual: Floats  # columns × the bags of the basis, or × features
+    bias: Floats
+
+
+class Ridge:
+    """Fits one target, on any kernel.
+
+    With `units`, each bag's group as a number, few bags are held out a unit at a time instead of by
+    the folds. That costs no more, trains on more, and leaves nothing to chance.
+    """
+
+    def __init__(
+        self, target: Target, folds: Folds, units: Indices | None, rng: np.random.Generator
+    ) -> None:
+        self.values, self.folds = target.values, folds
+        weights = target.weights.mean(axis=1)
+        self.weights = np.minimum(weights / weights.mean(), MOST_WEIGHT)
+        self.basis = np.arange(len(target))
+        self.exact = len(target) <= EXACT_BAGS
+        if not self.exact:
+            self.basis = target.sample(self.basis, RANK, rng)
+        self._units = None if units is None or not self.exact else _by_size(units)
+
+    def on_kernel(self, rows: Rows, gram: Floats, basis: Indices, penalty: float) -> Fit:
+        """`rows` are kernel values with the bags of the basis, and `gram` those among them."""
+        if not np.isfinite(gram).all():
+            raise np.linalg.LinAlgError("the kernel is not finite")
+        diagonal = float(gram.diagonal().mean(dtype=float))
+        variance = max(diagonal - float(gram.mean(dtype=float)), LEAST_VARIANCE * diagonal) or 1.0
+        penalty *= variance
+        if len(basis) == len(self.values):
+            return self._exactly(gram, penalty)
+        # The least that keeps the system definite where the kernel is not, and as much again.
+        jitter = penalty**2 / 2 * len(basis) / len(self.values)
+        return self._by_folds(rows, penalty * gram + jitter * np.eye(len(gram)))
+
+    def on_features(self, X: Floats, penalty: float) -> Fit:
+        """A linear model on centred features. Its `dual` has one weight a feature."""
+        if not self.exact and X.shape[1] <= RANK:
+            variance = float(np.einsum("ij,ij->", X, X, dtype=float)) / len(X) or 1.0
+            return self._by_folds(X.__getitem__, penalty * variance * np.eye(X.shape[1]))
+        points = X[self.basis]
+        fit = self.on_kernel(
+            lambda bags: X[bags] @ points.T, points @ points.T, self.basis, penalty
+        )
+        return fit._replace(dual=fit.dual @ points)
+
+    def _exactly(self, gram: Floats, penalty: float) -> Fit:
+        """With G = (K + penalty / weights)⁻¹ and P = G - G 1 1ᵀ G / 1ᵀ G 1, the dual is P y.
+
+        The residuals of any set I that is left out are then P_II⁻¹ (P y)_I. The bias must be inside
+        P: with centred labels and G alone, a left-out label leaks into its own score.
+        """
+        matrix = np.divide(gram, penalty, dtype=np.float32).T
+        matrix[np.diag_indices_from(matrix)] += 1 / self.weights
+        factor, failed = lapack.spotrf(matrix, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("the kernel is not positive definite")
+        workers().check()
+        root = lapack.strtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
+        ones_and_values = np.column_stack([np.ones(len(root)), self.values]).astype(np.float32)
+        solved = (root @ (root.T @ ones_and_values)).astype(float)
+        g, total = solved[:, 0], solved[:, 0].sum()
+        bias = g @ self.values / total
+        dual = solved[:, 1:] - np.outer(g, bias)
+
+        def predicted(sets: Indices) -> Floats:
+            """For sets × bags that are left out in turn."""
+            own = root[sets]
+            block = own @ own.transpose(0, 2, 1) - g[sets, None] * g[sets][:, None] / total
+            return np.asarray(self.values[sets] - np.linalg.solve(block, dual[sets]))
+
+        scores = np.empty(self.values.shape)
+        if self._units is not None:
+            for sets in self._units:
+                scores[sets] = predicted(sets)
+            return Fit(scores[self.folds.tested], dual.T / penalty, bias)
+        held_out = []
+        for train, test in zip(self.folds.trains, self.folds.tests, strict=False):
+            scores[~train] = predicted(np.flatnonzero(~train)[None])[0]
+            held_out.append(scores[test])
+        return Fit(np.vstack(held_out), dual.T / penalty, bias)
+
+    def _by_folds(self, rows: Rows, penalty: Floats) -> Fit:
+        """The normal equations of each fold, summed in one sweep. The last feature is the bias."""
+        trains, m = self.folds.trains, len(penalty) + 1
+        left = np.zeros((len(trains), m, m))
+        right = np.zeros((len(trains), m, self.values.shape[1]))
+        for bags in self.folds.cells:
+            own_left, own_right = np.zeros(left.shape[1:]), np.zeros(right.shape[1:])
+            for block in _blocks(bags):
+                roots = np.sqrt(self.weights[block, None])
+                Z = np.hstack([rows(block) * roots, roots])
+                own_left += Z.T @ Z
+                own_right += Z.T @ (self.values[block] * roots)
+            for fold in np.flatnonzero(trains[:, bags[0]]):
+                left[fold] += own_left
+                right[fold] += own_right
+        left[:, :-1, :-1] += penalty
+        held_out = []
+        for A, B, test in zip(left, right, [*self.folds.tests, np.empty(0, int)], strict=True):
+            solution = cho_solve(cho_factor(A, overwrite_a=True, check_finite=False), B)
+            held_out += [rows(block) @ solution[:-1] + solution[-1] for block in _blocks(test)]
+        return Fit(np.vstack(held_out), solution[:-1].T.copy(), solution[-1])
+
+
+def _blocks(bags: Indices) -> Iterator[Indices]:
+    for first in range(0, len(bags), ROWS_AT_ONCE):
+        workers().check()
+        yield bags[first : first + ROWS_AT_ONCE]
+
+
+def _by_size(units: Indices) -> list[Indices]:
+    """For each size of unit, units × their bags."""
+    sizes = np.bincount(units)[units]
+    order = np.argsort(units, kind="stable")
+    return [order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]

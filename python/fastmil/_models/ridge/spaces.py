@@ -1,0 +1,122 @@
+"""Ways to sum a bag up as one row of numbers. Each can also start from a pass already made."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..._bags import Bags
+from ..._passes.distances import embed
+from ..._passes.features import Features, stack
+from ..._passes.kernel import Kernel
+from ..._passes.pooling import pool
+from ..._passes.scaling import Scaling, varies
+from ..._passes.top_gradient import top_means
+from ..._runtime.records import Record, Stored
+from ..._runtime.types import Array, Floats, Indices
+
+KNOTS = 16  # that stand for a column when values are ranked
+ROWS_AT_ONCE = 4096
+FAR = 1e15  # in scaled units: float32 can still add up the squares
+
+
+class RowSpace(Protocol):
+    def __call__(self, bags: Bags) -> Floats:
+        """Bags × numbers, centred and in float32."""
+
+
+@dataclass(frozen=True)
+class PooledSpace(Record):
+    """Scaled statistics of each feature. If there are knots, a value is its rank among them."""
+
+    _stored = Stored("pooled_space", 1, "statistics knots scaling")
+
+    statistics: list[str]
+    knots: Floats
+    scaling: Scaling
+
+    @classmethod
+    def fit(cls, sample: Floats, statistics: list[str], scaling: str) -> "PooledSpace":
+        """From pooled rows. `scaling` is "std", "range", "rank" or "none"."""
+        knots, values = sample[:0].copy(), sample
+        if scaling == "rank":
+            places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
+            knots = np.sort(sample, axis=0)[places]
+            values = _ranks(knots, knots)
+        low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
+        if scaling == "std":
+            spread = values.std(axis=0)
+        elif scaling == "range":
+            spread = high - low
+        else:
+            spread = np.full(len(low), np.max(high - low))
+        scale = np.divide(1, spread, out=np.zeros_like(low), where=varies(low, high, low.dtype))
+        return cls(statistics, knots, Scaling(values.mean(axis=0), scale))
+
+    def __call__(self, bags: Bags) -> Floats:
+        return self.rows(pool(bags, self.statistics))
+
+    def rows(self, pooled: Floats) -> Floats:
+        def scaled(block: Floats) -> Floats:
+            values = self.scaling(_ranks(block, self.knots))
+            return np.compress(self.scaling.scale > 0, _narrow(values), axis=1)
+
+        firsts = range(0, len(pooled), ROWS_AT_ONCE)
+        return stack((scaled(pooled[b : b + ROWS_AT_ONCE]) for b in firsts), len(pooled))
+
+
+def _ranks(pooled: Floats, knots: Floats) -> Array:
+    """Twice the number of knots below each value, and once those equal to it."""
+    if not len(knots):
+        return pooled
+    ranks = np.zeros(pooled.shape, np.uint8)
+    for knot in knots:
+        ranks += (pooled > knot).view(np.uint8)
+        ranks += (pooled >= knot).view(np.uint8)
+    return ranks
+
+
+def _narrow(values: Floats) -> Floats:
+    return np.asarray(values.clip(-FAR, FAR), np.float32)
+
+
+@dataclass(frozen=True)
+class LandmarkSpace(Record):
+    """A bag beside some instances, the landmarks, which are the kernel's points.
+
+    For the `statistic` "nearest", that is its distance from each. For "mean" and "sum", it is that
+    of the instances' kernel values, whitened so that rows' products are those of the set kernel.
+    """
+
+    _stored = Stored("landmark_space", 1, "statistic scaling kernel whitening center")
+
+    statistic: str
+    scaling: Scaling
+    kernel: Kernel
+    whitening: Floats | None
+    center: Floats
+
+    def __call__(self, bags: Bags) -> Floats:
+        features = Features(bags, self.scaling)
+        return self.rows(*embed(features, self.kernel.points, self.kernel.gamma), bags.sizes)
+
+    def rows(self, least: Floats, mean: Floats, sizes: Indices) -> Floats:
+        if self.whitening is None:
+            return _narrow(np.sqrt(least) - self.center)
+        totals = mean * sizes[:, None] if self.statistic == "sum" else mean
+        return _narrow(totals @ self.whitening.T - self.center)
+
+
+@dataclass(frozen=True)
+class ConceptSpace(Record):
+    """How far a bag's instances reach along each of some directions."""
+
+    _stored = Stored("concept_space", 1, "scaling directions center")
+
+    scaling: Scaling
+    directions: Floats
+    center: Floats
+
+    def __call__(self, bags: Bags) -> Floats:
+        ones = np.ones(len(self.directions), np.int64)
+        return _narrow(top_means(Features(bags, self.scaling), self.directions, -self.center, ones))

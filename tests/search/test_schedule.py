@@ -1,0 +1,131 @@
+"""What the search tries, what it finds, and what it says of the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastmil
+from fastmil import Bags
+from fastmil._models.ridge import solver
+from fastmil._runtime.records import Record, Stored
+from fastmil._search import estimator
+from fastmil._search.candidates import Candidate, Job, Probe
+from fastmil._search.families import FAMILIES
+from fastmil._search.family import Family, Tier
+from fastmil._search.leaderboard import tried
+from samples import concepts, planted
+
+pytestmark = pytest.mark.filterwarnings("ignore:No bag was predicted")
+
+
+@pytest.mark.parametrize("effort", ["quick", "standard"])
+def test_many_classes_of_few_bags(effort):
+    model = fastmil.fit(*concepts(25, 300, 60, 32), effort=effort)
+    assert model.score(*concepts(25, 500, 60, 32, seed=1)) > 0.97
+
+
+@pytest.mark.parametrize("rule", ["and", "xor"])
+@pytest.mark.parametrize("store", ["memory", "files"])
+def test_rules_of_two_concepts(rule, store, tmp_path):
+    X, y = concepts(rule, 120, 300, 24, shift=8)
+    if store == "files":
+        for b, bag in enumerate(X):
+            np.save(tmp_path / f"{b:03}.npy", bag)
+        X = Bags.from_files(sorted(tmp_path.iterdir()))
+    with fastmil.memory_limit("13MB"):
+        model = fastmil.fit(X, y)
+    assert model.score(*concepts(rule, 300, 300, 24, shift=8, seed=1)) >= 0.95
+
+
+def test_bags_past_the_exact_solver_all_count_and_keep_their_priors(monkeypatch):
+    monkeypatch.setattr(solver, "EXACT_BAGS", 120)
+    monkeypatch.setattr(solver, "RANK", 60)
+    bags, y = planted(2000, n_classes=5, shift=3)
+    model = fastmil.fit(bags[:1000], y[:1000] == 1)
+    assert model.predict_proba(bags[1000:])[:, 1].mean() == pytest.approx(0.2, abs=0.03)
+    assert model.score(bags[1000:], y[1000:] == 1) > 0.87
+    assert not [row for row in model.leaderboard_ if "solved" in (row["untried"] or "")]
+
+
+def test_more_effort_tries_more_and_the_rest_is_listed_with_its_reason():
+    bags, y = planted(shift=2.5)
+    boards = [
+        fastmil.fit(bags, y, effort=e).leaderboard_ for e in ("quick", "standard", "thorough")
+    ]
+    assert len(tried(boards[0])) < len(tried(boards[1])) < len(tried(boards[2])) == len(boards[2])
+    reasons = {(row["family"], row["untried"]) for row in boards[0]}
+    assert ("chamfer", "it needs effort='standard'") in reasons
+    assert boards[0][: len(tried(boards[0]))] == tried(boards[0])
+    assert any(row["params"].get("weighting") for row in boards[2])
+
+
+@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled", "chamfer"])
+def test_a_named_method_gives_a_model_whatever_the_effort_and_the_time(method):
+    bags, y = planted(sizes=(20, 30), shift=9)
+    model = fastmil.fit(bags, y, method=method, effort="quick", time_budget=1e-9)
+    assert [row["family"] for row in model.blend_] == [method]
+    assert model.score(*planted(sizes=(20, 30), shift=9, seed=1)) > 0.6
+
+
+def test_the_best_k_is_of_the_side_that_holds_the_witnesses():
+    bags, y = planted(200, shift=2.5)
+    for seed in range(3):
+        model = fastmil.fit(bags, y, random_state=seed, effort="thorough")
+        rows = [row["params"] for row in model.leaderboard_ if row["family"] == "soft_bag"]
+        own = [row for row in rows if row.get("pos_label", model.pos_label_) == model.pos_label_]
+        assert model.best_k_ == own[0]["k"]
+        assert len(own) < len(rows)
+
+
+def test_noise_gives_no_confident_prediction():
+    confident = []
+    for seed in range(30):
+        X = np.random.default_rng(seed).standard_normal((120, 8, 10))
+        confident.append(fastmil.fit(X[:20], np.arange(20) % 2).predict_proba(X[20:]).max(1) > 0.8)
+    assert np.mean(confident) < 0.05
+
+
+def test_few_bags_of_a_plain_signal_still_give_confident_predictions():
+    model, (bags, y) = fastmil.fit(*planted(20, shift=10)), planted(100, shift=10, seed=1)
+    assert np.median(model.predict_proba(bags)[np.arange(100), y]) > 0.8
+
+
+@dataclass(frozen=True)
+class Size(Record):
+    _stored = Stored("a test's size", 1)
+
+    def bag_scores(self, bags):
+        return bags.sizes[:, None] % 2 * 1.0
+
+
+def size_family(probe_knows):
+    def jobs(search):
+        scores = Size().bag_scores(search.bags[search.folds.tested])
+        probe = Probe(search.probed, probe_knows * scores[None, search.probed])
+        return [Job({}, lambda: [Candidate({}, scores, Size())], probe=lambda: probe)]
+
+    return Family("size", Tier.raced, jobs)
+
+
+@pytest.mark.parametrize("probe_knows", [True, False])
+def test_a_new_family_is_raced_blended_and_saved(monkeypatch, tmp_path, probe_knows):
+    """The label is whether a bag's size is even, which no other family can tell."""
+    monkeypatch.setattr(estimator, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
+    bags, _ = planted(600, sizes=(20, 40))
+    y = np.array([len(bag) % 2 == 0 for bag in bags])
+    bags, y = (bags, y) if not y[0] else ([np.vstack([b, b[:1]]) for b in bags], ~y)
+    fastmil.save(fastmil.fit(bags, y), tmp_path / "m")
+    model = fastmil.load(tmp_path / "m")
+    (row,) = (row for row in model.leaderboard_ if row["family"] == "size")
+    assert row["untried"] == (None if probe_knows else "it lost its race")
+    assert_allclose(row["weight"], float(probe_knows))
+    if probe_knows:
+        assert_array_equal(model.predict(bags), y)
+
+
+def test_a_few_plain_bags_of_a_rarer_class_are_still_predicted():
+    bags, y = planted(14, shift=30)
+    chosen = np.flatnonzero((y == 0) | (np.arange(14) < 6))
+    assert fastmil.fit([bags[b] for b in chosen], y[chosen]).score(bags, y) == 1
