@@ -12,7 +12,7 @@ from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.model import Scorer
 from .._models.soft_bag.shortlist import COPIES
-from .._passes.features import UNIFORM, Features, bags_in, bags_of, join
+from .._passes.features import UNIFORM, Features, bags_in, bags_of, join, stack
 from .._passes.sampling import sample_from_each
 from .._runtime.memory import allowance
 from .._runtime.threads import workers
@@ -25,7 +25,7 @@ ANCHOR_SHARE = 1 / 8  # of the quota goes to the oddest instances, and as much t
 TOP_SHARE = 1 / 4  # of the quota: the most that one model may nominate
 MODELS_AT_ONCE = 64
 
-Chosen = tuple[Indices, Floats, Indices]  # of a part: bags' sizes, their rows, the anchors' places
+Chosen = tuple[Floats, Indices]  # of a part: the chosen rows, and the anchors' places
 
 
 class SearchShortlist:
@@ -73,7 +73,6 @@ class SearchShortlist:
                 merit[places] = np.maximum(merit[places], -ranks)
             rows = part.X[part.rows()[top(merit, 1)]]
             return (
-                np.minimum(part.sizes, quota),
                 rows,
                 np.flatnonzero(anchored) + part.instances.start,
             )
@@ -81,8 +80,15 @@ class SearchShortlist:
         return choose
 
     def keep(self, parts: Iterable[Chosen]) -> None:
-        sizes, rows, anchors = zip(*parts, strict=True)
-        self.bags, self.anchors = bags_of(join(rows), join(sizes)), join(anchors)
+        sizes, anchors = np.minimum(self.full.sizes, self.quota), []
+
+        def rows() -> Iterator[Floats]:
+            for own_rows, own_anchors in parts:
+                anchors.append(own_anchors)
+                yield own_rows
+
+        self.bags = bags_of(stack(rows(), int(sizes.sum())), sizes)
+        self.anchors = join(anchors)
 
     def renew(self, scorer: Scorer) -> None:
         """One pass over the whole bags."""
