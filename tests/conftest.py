@@ -26,3 +26,8 @@ def benchmark_set(data_folder):
             return Bags.from_offsets(data["X"], data["offsets"]), data["y"]
 
     return load
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -26,7 +26,8 @@ void bind_solvers(py::module_& module) {
       .def_readonly("dual", &SvmSolutions::dual)
       .def_readonly("scores", &SvmSolutions::scores)
       .def_readonly("bias", &SvmSolutions::bias)
-      .def_readonly("objective", &SvmSolutions::objective);
+      .def_readonly("objective", &SvmSolutions::objective)
+      .def_readonly("converged", &SvmSolutions::converged);
   module.def("svm_on_gram", svm_on_gram, WithoutGil());
   module.def("svm_on_features", svm_on_features, WithoutGil());
   module.def("l1_svm", l1_svm, WithoutGil());

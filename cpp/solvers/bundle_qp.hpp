@@ -48,6 +48,7 @@ class BundleQp {
   double bias() const { return bias_; }
   /// w.phi for each bag's most violated cut; -infinity for a bag without cuts.
   const Vector& scores() const { return scores_; }
+  double primal() const { return primal_; }
   /// The value of a feasible dual point: a lower bound on the optimum.
   double dual() const { return dual_; }
 

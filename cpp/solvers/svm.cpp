@@ -9,11 +9,13 @@
 namespace fastmil {
 namespace {
 
+constexpr double kStalled = 10;  // times the gap that was asked for
+
 Vector signs_of(View<Vector> signed_cost) {
   return (signed_cost.array() > 0).select(Vector::Ones(signed_cost.size()), -1);
 }
 
-/// Fills in each row's dual and scores by solve(row, out), and derives the rest.
+/// Fills in each row's dual and scores by solve(row, out), which says if it converged.
 template <class Solve>
 SvmSolutions solve_rows(Index n, View<Matrix> signed_cost, View<Matrix> start, double operations,
                         Workers& workers, Solve solve) {
@@ -21,10 +23,10 @@ SvmSolutions solve_rows(Index n, View<Matrix> signed_cost, View<Matrix> start, d
   require(n > 0 && signed_cost.cols() == n && start.rows() == rows && start.cols() == n,
           "costs and starts need one value a problem and bag");
   require(signed_cost.allFinite(), "the costs must be finite");
-  SvmSolutions out{start, Matrix(rows, n), Vector(rows), Vector(rows)};
+  SvmSolutions out{start, Matrix(rows, n), Vector(rows), Vector(rows), VectorOf<bool>(rows)};
   workers.run(rows, double(rows) * operations, [&](Workers::Tasks& tasks) {
     for (Index r; tasks.next(r);) {
-      solve(r, out);
+      out.converged[r] = solve(r, out);
       const auto hinge =
           best_bias(out.scores.row(r), signs_of(signed_cost.row(r)), signed_cost.row(r).cwiseAbs());
       out.objective[r] = out.dual.row(r).dot(out.scores.row(r)) / 2 + hinge.loss;
@@ -36,7 +38,7 @@ SvmSolutions solve_rows(Index n, View<Matrix> signed_cost, View<Matrix> start, d
 }
 
 /// Platt's sequential minimal optimisation, with the second-order choice of Fan, Chen and Lin.
-void smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, double tol,
+bool smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, double tol,
          double* dual, double* scores, Workers& workers) {
   const Index n = gram.rows();
   const auto row = [&](Index i) { return gram.row(i).data(); };
@@ -58,7 +60,9 @@ void smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, do
   const SmoState state{residual.data(), up.data(), down.data(), diagonal.data(), n};
   Peak first = kernel.smo_move(state, 0, row(0), row(0));
   // Rounding can stall the steps at extreme costs, so their number is bounded.
-  for (Index steps = 0; std::isfinite(first.value) && steps < 100'000 + 2000 * n; ++steps) {
+  const Index most_steps = 100'000 + 2000 * n;
+  Index steps = 0;
+  for (; std::isfinite(first.value) && steps < most_steps; ++steps) {
     if (steps % 1024 == 1023) workers.check();
     const Index i = first.at;
     const auto [gain, j] = kernel.smo_partner(state, i, row(i), tol);
@@ -70,6 +74,7 @@ void smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, do
     first = kernel.smo_move(state, step, row(i), row(j));
   }
   for (Index i = 0; i < n; ++i) scores[i] = sign[i] - residual[i];
+  return steps < most_steps;
 }
 
 }  // namespace
@@ -80,7 +85,8 @@ SvmSolutions svm_on_gram(View<Matrix> gram, View<Matrix> signed_cost, View<Matri
   const Vector diagonal = gram.diagonal();
   const double operations = 20 * double(gram.size());
   return solve_rows(gram.rows(), signed_cost, start, operations, workers, [&](Index r, auto& out) {
-    smo(gram, diagonal, signed_cost.row(r), tol, &out.dual(r, 0), &out.scores(r, 0), workers);
+    return smo(gram, diagonal, signed_cost.row(r), tol, &out.dual(r, 0), &out.scores(r, 0),
+               workers);
   });
 }
 
@@ -96,6 +102,7 @@ SvmSolutions svm_on_features(View<Matrix> features, View<Matrix> signed_cost, Vi
     qp.solve(tol, workers);
     for (Index i = 0; i < n; ++i) out.dual(r, i) = qp.sign()[i] * qp.alpha(i);
     out.scores.row(r) = features * qp.w();
+    return qp.primal() - qp.dual() <= kStalled * tol * qp.primal();
   });
 }
 

@@ -16,6 +16,7 @@ namespace fastmil {
 struct SvmSolutions {
   Matrix dual, scores;  ///< problems x bags; a score is w.z + b
   Vector bias, objective;
+  VectorOf<bool> converged;  ///< false where the steps ran out, or rounding errors stopped them
 };
 
 /// SMO on the bags' inner products, until no pair of bags violates optimality by more than tol.

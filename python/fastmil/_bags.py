@@ -13,7 +13,7 @@ from scipy import sparse
 
 from . import _gather
 from ._runtime.memory import allowance
-from ._runtime.messages import name_bag
+from ._runtime.messages import name_bag, warn
 from ._runtime.records import OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices
 from ._runtime.values import number_by_appearance, one_a_bag
@@ -28,7 +28,16 @@ from ._stores.convert import (
     to_floats,
     to_matrix,
 )
-from ._stores.frames import as_list, bag_groups, bag_numbers, find_column, numbers_in
+from ._stores.frames import (
+    LABEL_NAMES,
+    as_list,
+    as_pandas,
+    bag_groups,
+    bag_numbers,
+    find_column,
+    guess,
+    numbers_in,
+)
 from ._stores.mapped import MappedStore, mapping_of
 from ._stores.memory import MemoryStore
 from ._stores.opening import coords_of, open_sources, store_of
@@ -168,7 +177,7 @@ class Bags(OpenRecord):
 
         Parameters
         ----------
-        frame : data frame with a row an instance
+        frame : pandas or polars data frame with a row an instance
             Every column that is not named below is a feature.
         bag : column name
             The bag of each row.
@@ -178,12 +187,15 @@ class Bags(OpenRecord):
         ignore : column name or list, optional
             Columns to leave out, such as the label's.
         """
+        frame = as_pandas(frame)
         bag, groups, places, others = (
             [find_column(frame.columns, name) for name in as_list(names)]
             for names in ([bag], group, coords, ignore)
         )
         taken = {*bag, *groups, *places, *others}
         features = [column for column in frame.columns if column not in taken]
+        for name in guess(features, LABEL_NAMES):
+            warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
         (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
         offsets = offsets_of(np.bincount(numbers))
@@ -363,10 +375,15 @@ class Bags(OpenRecord):
 
     def _resident(self) -> Self:
         """These bags in memory, if they are in files and fit easily."""
-        store, sizes = self._store, self.sizes
-        size = int(sizes.sum()) * self.n_features * self.dtype.itemsize
+        store = self._store
+        size = int(self.sizes.sum()) * self.n_features * self.dtype.itemsize
         if store.in_memory or store.remote or size > LOADED_SHARE * allowance():
             return self
+        return self._loaded()
+
+    def _loaded(self) -> Self:
+        """A copy in one array of its own."""
+        sizes = self.sizes
         X = np.empty((sizes.sum(), self.n_features), self.dtype)
         for instances, rows in self._map(lambda part: (part.instances, part.X[part.rows()])):
             X[instances] = rows

@@ -110,7 +110,7 @@ def test_conflicts_are_errors(tmp_path):
 def test_a_header_that_claims_too_much_is_refused(tmp_path):
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("features", (10**12, 8), "f4", chunks=(1, 8))
-    with pytest.raises(ValueError, match=r"huge\.h5: .* larger than this machine's memory"):
+    with pytest.raises(ValueError, match=r"huge\.h5: .* too large"):
         Bags.from_files([tmp_path / "huge.h5"])
 
 

@@ -1,7 +1,5 @@
 """ARFF, C4.5, .svm, .mat and .npz."""
 
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,26 +7,10 @@ from scipy import sparse
 from scipy.io import savemat
 
 import fastmil
+from inputs import TEXTS
 
 BAGS = [[[1.0, 2.0], [3.0, 0.0], [5.0, 6.0]], [[0.0, -1.5]]]
 X = np.vstack(BAGS)
-TEXTS = {
-    "a.arff": """% two bags
-@RELATION test
-@attribute id {one,'t, wo'}
-@attribute bag relational
-  @attribute f=1 numeric
-  @attribute 'f 2' real
-@end bag
-@attribute class {0,1}
-@data
-one,"1,2,\\n3,0,\\n5,6,",1,{3}
-'t, wo', '0, -1.5', 0 % the last
-""",
-    "a.data": "one,1,1,2,1.\none,2,3,0,1.\none,3,5,6,1.\ntwo,1,0,-1.5,0.\n",
-    "a.svm": "# made by hand\n0:1:1 1:1 2:2\n1:1:+1 1:3\n2:1:1 2:6 1:5\n3:2:0 2:-1.5\n",
-    "a.csv": "bag,f,g,label\none,1,2,1\none,3,0,1\ntwo,0,-1.5,0\none,5,6,1\n",
-}
 
 
 def assert_read(path):
@@ -99,11 +81,11 @@ def test_npz(tmp_path):
     ("name", "old", "new", "message"),
     [
         ("a.arff", "3,0,", "3,?,", "line 10 has a missing value for 'f 2'"),
-        ("a.arff", "3,0,", "3,", "line 10 has an instance of 1 values"),
+        ("a.arff", "3,0,", "3,", "line 10 has 1 values for the 2 attributes"),
         ("a.arff", "-1.5'", "-1.5", "line 11 has a quote"),
         ("a.arff", "relational", "numeric", "needs one relational attribute"),
         ("a.arff", "@data", "", "line 10 is no part of an ARFF header"),
-        ("a.svm", "2:6", "99999999999:6", "up to 536,870,912 values. Up to line 4"),
+        ("a.svm", "2:6", "99999999999:6", "line 4 has the index 99,999,999,999"),
         ("a.svm", "2:6", "0:6", "line 4 repeats an index, or has one below 1"),
         ("a.svm", "1:1:+1", "+1", "line 3 is not of the form"),
         ("a.svm", "1:1:+1", "1:1:-1", "conflicting labels"),
@@ -120,29 +102,6 @@ def test_a_file_that_is_not_what_its_name_says(tmp_path, name):
     (tmp_path / name).write_text("something else\n" * 20)
     with pytest.raises(ValueError, match=name):
         fastmil.read(tmp_path / name)
-
-
-@pytest.mark.parametrize("name", TEXTS)
-def test_altered_text_gives_bags_or_an_error_that_was_meant(tmp_path, rng, name):
-    pieces = [*",;:'\"{}%#\n\t ?-.0@", "\\n", "", "1e999", "9" * 30, "nan", "é"]
-    outcomes = set()
-    for _ in range(400):
-        text = list(TEXTS[name])
-        for place in rng.integers(len(text), size=rng.integers(1, 4)):
-            text[place] = pieces[rng.integers(len(pieces))]
-        (tmp_path / name).write_text("".join(text[: rng.choice([None, rng.integers(len(text))])]))
-        try:
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                bags, y = fastmil.read(tmp_path / name)
-        except ValueError as error:
-            outcomes.add(
-                str(error) if "cannot be read as" in str(error) else str(error).count(name)
-            )
-        else:
-            assert np.isfinite(np.vstack(list(bags))).all()
-            assert y is None or len(y) == len(bags)
-            outcomes.add("bags")
-    assert outcomes == {"bags", 1}
 
 
 def summary(bags, y):

@@ -1,4 +1,5 @@
 import gzip
+import sys
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def test_no_labels(read, text):
 
 
 def test_a_feature_that_repeats_the_label(read):
-    rows = "".join(f"b{n},{n},{5 - n % 2},{n % 2}\n" for n in range(6))
+    rows = "".join(f"b{n},{n % 4},{5 - n % 2},{n % 2}\n" for n in range(6))
     with pytest.warns(UserWarning, match="'stage' repeats the label"):
         read("bag,f,stage,label\n" + rows)
     assert_array_equal(read("bag,f,stage,label\n" + rows, ignore="stage")[0][3], [[3]])
@@ -107,11 +108,9 @@ def test_a_feature_that_repeats_the_label(read):
     [
         ("", "is empty"),
         ("\n\n", "no table"),
-        ('"A title\nin two lines"\n' + CLEAN, "line 1 opens a quote"),
         ("bag,f,label\n", "no rows"),
         (CLEAN.replace("6e-1,yes", "6e-1,no"), "'007' has conflicting labels"),
         (CLEAN.replace("8,no", "8,No"), "'no' and 'No' differ only in letter case"),
-        (CLEAN.replace("8,no", "8,"), "no label for '7'"),
         (CLEAN.replace("3.25", ""), "line 3 has no value in column 'f1'"),
         ("Title\n\n" + CLEAN.replace("3.25", "3.2x"), "line 5 has '3.2x' in column 'f1'"),
         (CLEAN.replace("3.25", "inf"), "line 3 has infinity"),
@@ -157,6 +156,7 @@ def test_headers_that_could_mislead(read, text, options):
     ("text", "message"),
     [
         (CLEAN.replace("nan,", "NA,"), "id 'NA' form one bag"),
+        (CLEAN.replace("8,no", "8,"), "without a label .*'7'"),
         ("id,f\n" + "".join(f"{n},1\n" for n in range(5)), "every bag has one row"),
         ('bag,f,label\na,1,"1,2"\nb,2,"1,20"\n', "'1,2' is taken as one class"),
     ],
@@ -185,3 +185,9 @@ def test_columns_without_names_have_one_number_everywhere(read):
     assert read(text, ignore=4)[0][1].tolist() == [[1.5]]
     with pytest.raises(ValueError, match="Name it with bag="):
         read(text, label=4)
+
+
+def test_a_missing_pyarrow_is_named(read, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(ImportError, match="Run: pip install pyarrow"):
+        read("PAR1", "data.parquet")

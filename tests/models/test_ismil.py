@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
 
 from fastmil import ISMIL, MILES
 from fastmil._models import linear_svm
@@ -117,3 +118,9 @@ def test_miles_is_sparse_and_shows_its_weights():
     assert len(model.prototypes_) < 30
     scores = similarities(model, bags, BAGS, "sqeuclidean") @ model.coef_.T + model.intercept_
     assert_allclose(model.decision_function(BAGS), scores, atol=1e-9)
+
+
+def test_an_svm_that_runs_out_of_steps_warns(rng):
+    svm = linear_svm.LinearSvm(rng.standard_normal((60, 2)))
+    with pytest.warns(ConvergenceWarning, match="ran out of steps"):
+        svm.solve(1e12 * rng.choice([-1.0, 1.0], (1, 60)))

@@ -8,7 +8,7 @@ import cloudpickle
 import joblib
 import numpy as np
 import pytest
-from dask.distributed import Client, LocalCluster
+from dask.distributed import Client, KilledWorker, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmil
@@ -191,3 +191,12 @@ def test_the_memory_limit_reaches_other_processes():
     with fastmil.memory_limit("50MB"):
         sent = cloudpickle.dumps(under_this_limit(allowance))
     assert allowance() != cloudpickle.loads(sent)() == 50_000_000
+
+
+def test_a_task_that_dask_gives_up_says_why():
+    class Doomed:
+        def gather(self, tasks):
+            raise KilledWorker("load", None, 3)
+
+    with pytest.raises(KilledWorker, match="allowed-failures"):
+        cluster.gathered(Doomed(), [])

@@ -11,10 +11,6 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._io.dataset import Dataset
-from .._io.folder import Join
-from .._io.read import read_dataset
-from .._io.tables import Columns
 from .._models.classifier import BagClassifier
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
@@ -23,18 +19,16 @@ from .._runtime.threads import count_threads
 from .._saving.files import load, save
 from .._search.estimator import AutoMIL
 from .._search.leaderboard import describe, tried
-from .._stores.delimited import Dialect
-from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES
 from .._study.evaluate import evaluate
-from ..datasets import _MUSK1
 from . import outputs
+from .inputs import check_outputs, how_it_was_read, read_data, read_for, read_labelled
 
 Result = tuple[Any, str]
 MAX_LISTED = 25  # classes
 
 
 def info(args: Namespace) -> Result:
-    bags, y, names, _ = _read(args)
+    bags, y, names = read_data(args)[:3]
     sizes, classes = bags.sizes, None
     if y is not None and y.ndim == 2:
         classes = dict(
@@ -76,7 +70,7 @@ def info(args: Namespace) -> Result:
 
 
 def cv(args: Namespace) -> Result:
-    bags, y, _ = _labelled(args)
+    bags, y, _ = read_labelled(args)
     options = {"cv": args.folds, "n_repeats": args.repeats, "random_state": args.seed}
     evaluation = evaluate(_model(args, y).set_params(verbose=False), bags, y, **options)
     isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
@@ -95,14 +89,14 @@ def cv(args: Namespace) -> Result:
 
 
 def fit(args: Namespace) -> Result:
-    _protect_inputs(args, args.output)
-    with replacing(args.output) as draft:  # a bad path fails before the work, not after
-        bags, y, names = _labelled(args)
-        begin = time.perf_counter()
-        model = _model(args, y).fit(bags, y)
-        seconds = time.perf_counter() - begin
-        model._readout = replace(model._readout, names=names)
-        save(model, draft)
+    check_outputs(args, args.output)
+    bags, y, names = read_labelled(args)
+    begin = time.perf_counter()
+    model = _model(args, y).fit(bags, y)
+    seconds = time.perf_counter() - begin
+    model._readout = replace(model._readout, names=names)
+    model._reading = how_it_was_read(args, bags)
+    save(model, args.output)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {
         "model": args.output,
@@ -124,54 +118,28 @@ def fit(args: Namespace) -> Result:
 
 
 def predict(args: Namespace) -> Result:
-    _protect_inputs(args, args.output, args.instances)
+    check_outputs(args, args.output, args.instances, folder=args.heatmaps)
     model = load(args.model)
     if not isinstance(model, BagClassifier):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which predicts nothing.")
     model.set_params(n_jobs=args.jobs)._check_parameters()
     if args.heatmaps:
         need("matplotlib", "--heatmaps")
-    with ExitStack() as drafts:
-        paths = {
-            path: drafts.enter_context(replacing(path))
-            for path in (args.output, args.instances)
-            if path
-        }
-        features = list(getattr(model, "feature_names_in_", ()))
-        bags = _read(args, predicting=True, n_features=model.n_features_in_, features=features).bags
-        report = outputs.Report(model, bags)
-        table = report.predictions()
+    report = outputs.Report(model, read_for(model, args))
+    bags, table = report.bags, report.predictions()
+    with ExitStack() as drafts:  # none appears unless all are written
         if args.output:
-            outputs.write_csv(paths[args.output], table)
+            outputs.write_csv(drafts.enter_context(replacing(args.output)), table)
         if args.instances:
-            outputs.write_csv(paths[args.instances], report.instances())
+            outputs.write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
         if args.heatmaps:
-            report.draw(Path(args.heatmaps), drafts)
+            report.draw(Path(args.heatmaps).expanduser(), drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
         written = [path for path in (args.output, args.instances, args.heatmaps) if path]
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
     outputs.write_rows(text := io.StringIO(), table)
     return result, text.getvalue().rstrip("\n")
-
-
-def _read(args: Namespace, **purpose: Any) -> Dataset:
-    path = _MUSK1 if args.data == "musk1" and not Path("musk1").exists() else Path(args.data)
-    named = Columns(args.bag, args.label, args.group, args.coords, args.ignore, **purpose)
-    join = Join(args.labels, args.merge, args.key, args.skip_unmatched)
-    sep = "\t" if args.sep in ("\\t", "tab") else args.sep
-    return read_dataset(path, named, join, Dialect(sep, args.decimal, args.encoding, args.header))
-
-
-def _labelled(args: Namespace) -> tuple[Any, Any, list[str] | None]:
-    dataset = _read(args)
-    if dataset.y is None:
-        unjoined = Path(args.data).is_dir() and not args.labels
-        advice = (
-            "Give a table of them with --labels" if unjoined else "Name their column with --label"
-        )
-        raise ValueError(f"Found no labels for {args.data}. {advice}.")
-    return dataset[:3]
 
 
 def _model(args: Namespace, y: Any) -> AutoMIL:
@@ -187,23 +155,6 @@ def _model(args: Namespace, y: Any) -> AutoMIL:
         n_jobs=args.jobs,
         random_state=args.seed,
     )
-
-
-def _protect_inputs(args: Namespace, *paths: str | None) -> None:
-    taken = [Path(p).resolve() for p in (args.data, args.labels, getattr(args, "model", None)) if p]
-    for path in filter(None, paths):
-        if Path(path).resolve().parent == taken[0] and _would_be_a_bag(Path(path)):
-            raise ValueError(f"{path} would lie among the bags' files. Choose another folder.")
-        if Path(path).resolve() in taken:
-            raise ValueError(
-                f"{path} is already an input or output of this command. Choose another."
-            )
-        taken.append(Path(path).resolve())
-
-
-def _would_be_a_bag(path: Path) -> bool:
-    binary = any(other.suffix.lower() in BINARY_SUFFIXES for other in path.parent.iterdir())
-    return path.suffix.lower() in (BINARY_SUFFIXES if binary else TEXT_SUFFIXES)
 
 
 def _aligned(lines: dict[str, Any]) -> str:

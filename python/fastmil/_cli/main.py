@@ -4,10 +4,12 @@ import io
 import json
 import os
 import re
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 
 from .._runtime.memory import memory_limit
 from . import commands
@@ -22,7 +24,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     memory = getattr(args, "memory", None)
     try:
-        with warnings.catch_warnings(), memory_limit(memory) if memory else nullcontext():
+        with (
+            _unwinding(),
+            warnings.catch_warnings(),
+            memory_limit(memory) if memory else nullcontext(),
+        ):
             seen: set[str] = set()
             warnings.showwarning = lambda message, *_, **__: _say("warning", message, seen)
             result, text = getattr(commands, args.command)(args)
@@ -39,6 +45,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         _say("error", str(message) or "out of memory", set())
         return 1
     return 0
+
+
+@contextmanager
+def _unwinding() -> Iterator[None]:
+    """Make a request to terminate an exception, so that drafts are removed on the way out."""
+    with ExitStack() as restore:
+        for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
+            number = getattr(signal, name, None)
+            main_thread = threading.current_thread() is threading.main_thread()
+            if number and main_thread and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                restore.callback(signal.signal, number, signal.SIG_DFL)
+        yield
 
 
 def _say(kind: str, message: object, seen: set[str]) -> None:

@@ -18,9 +18,10 @@ from .._runtime.optional import need
 from .._runtime.progress import progress_bar
 from .._runtime.types import Floats
 from .._search.estimator import AutoMIL
-from .._stores.delimited import is_number
+from .._stores.numbers import is_number
 
 Row = list[Any]
+MAX_NAME_BYTES, END_LETTERS = 240, 28  # file systems take 255 bytes, and a letter up to four
 
 
 class Report:
@@ -92,8 +93,10 @@ def file_names(ids: list[Any]) -> list[str]:
     """Names that stay inside a folder, and differ on a file system that ignores letter case."""
     names, taken = [], set()
     for id_ in ids:
-        name = stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_))[:60] or "_"
-        copies = 1
+        stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_)) or "_"
+        if len(stem.encode()) > MAX_NAME_BYTES:  # ids differ at either end
+            stem = f"{stem[:END_LETTERS]}~{stem[-END_LETTERS:]}"
+        name, copies = stem, 1
         while name.casefold() in taken:
             copies += 1
             name = f"{stem}~{copies}"

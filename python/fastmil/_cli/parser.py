@@ -8,8 +8,8 @@ from .._search.candidates import Effort
 from .._search.families import METHODS
 
 DATA_HELP = (
-    "a table (CSV, TSV, Parquet), an ARFF, C4.5, .svm, .mat or .npz file, a folder with one .h5, "
-    ".npy, .pt or .csv file a bag, or 'musk1' for the sample that comes with fastmil"
+    "a table (CSV, TSV, Excel, Parquet), an .h5ad, ARFF, KEEL, C4.5, .svm, .mat or .npz file, a "
+    "folder with one .h5, .npy, .pt or .csv file a bag, or 'musk1' for the sample"
 )
 EXAMPLES = """examples:
   fastmil cv musk1
@@ -95,7 +95,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--ignore", help="a column that is no feature; may be repeated", **several)  # type: ignore[arg-type]
     add("--labels", metavar="TABLE", help="for a folder: a table of file names and labels")
     add("--merge", metavar="COLUMN", help="for a folder: files that share this become one bag")
-    add("--key", metavar="NAME", help="the array of features in .h5 and .pt files")
+    add("--key", metavar="NAME", help="the array of features in .h5, .pt, .h5ad, .mat files")
     add(
         "--skip-unmatched",
         action="store_true",
@@ -111,4 +111,4 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add(
         "--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark (default: likewise)"
     )
-    add("--encoding", default="utf-8-sig", metavar="NAME", help="default: UTF-8")
+    add("--encoding", metavar="NAME", help="default: UTF-8")

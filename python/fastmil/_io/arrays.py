@@ -1,6 +1,7 @@
 """Whole data sets in MATLAB's and numpy's files."""
 
-import zipfile
+import math
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,48 +11,81 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
 from .._bags import Bags
-from .._runtime.memory import physical_memory
-from .._runtime.messages import listing
+from .._runtime.memory import check_growth, check_zip
+from .._runtime.messages import listing, warn
 from .._runtime.types import Array
 from .._stores.convert import to_matrix
 from .dataset import Dataset, from_rows, labels_of_rows
 
+MAT_HEADER, MAT_COMPRESSED = 128, 15  # bytes, and the type of a compressed variable
+
 
 def read_npz(path: Path) -> Dataset:
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > physical_memory():
-            raise ValueError(f"it unpacks to {size:,} bytes, more than this machine's memory.")
+    check_zip(path)
     with np.load(path) as data:
         if not {"X", "offsets"} <= set(data):
             raise ValueError(f"it needs the arrays X and offsets, but has {listing(list(data))}.")
-        bags = Bags.from_offsets(data["X"], data["offsets"], ids=data.get("ids"))
+        description = {name: data.get(name) for name in ("ids", "groups", "feature_names")}
+        bags = Bags.from_offsets(data["X"], data["offsets"], **description)
         y = data.get("y")
     if y is not None and y.shape[:1] != (len(bags),):
         raise ValueError(f"y has shape {y.shape}, but there are {len(bags)} bags.")
-    return Dataset(bags, y)
+    blank = y is not None and y.dtype.kind == "f" and np.isnan(y).any()
+    return Dataset(bags, np.ma.masked_invalid(y) if blank else y)
 
 
-def read_mat(path: Path, labelled: bool) -> Dataset:
+def read_mat(path: Path, labelled: bool, key: str | None) -> Dataset:
     if matfile_version(str(path))[0] == 2:
         raise ValueError("it is a version 7.3 file. In MATLAB, save it with the option '-v7'.")
+    _check_unpacked(path)
     variables = {name: v for name, v in loadmat(str(path)).items() if not name.startswith("__")}
-    if {"features", "bag_ids"} <= set(variables):  # Andrews'
+    sets = [name for name, value in variables.items() if _is_data_set(value)]
+    if key is not None and key not in sets:
+        raise ValueError(
+            f"key= names no data set; the file has {listing(sets) or 'none to choose'}."
+        )
+    if key is None and {"features", "bag_ids"} <= set(variables):  # Andrews'
         labels = _vector(variables["labels"]) if labelled and "labels" in variables else None
         return from_rows(variables["features"], _vector(variables["bag_ids"]), labels)
-    for value in variables.values():
+    if sets:
+        if key is None and len(sets) > 1:
+            warn(f"Of the data sets {listing(sets)}, only the first is read. Choose with key=.")
+        value = variables[key or sets[0]]
         if isinstance(value, MatlabOpaque):
             raise ValueError(
                 "it holds a MATLAB class object, which only MATLAB can open. There, save its "
                 "contents as the plain arrays features, bag_ids and labels."
             )
-        if {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
+        if value.dtype.names:
             return _prtools(value.flat[0], labelled)
-        if value.dtype == object and value.size > 1:
-            return _cells(value, variables, labelled)
+        return _cells(value, variables, labelled)
     raise ValueError(
         "it holds neither features with bag_ids, a cell array of bags nor a PRTools data set, "
         f"but {listing(list(variables))}."
     )
+
+
+def _check_unpacked(path: Path) -> None:
+    """Count the bytes of the compressed variables, without keeping them."""
+    total, size = 0, path.stat().st_size
+    with path.open("rb") as file:
+        order: Any = {b"IM": "little", b"MI": "big"}.get(file.read(MAT_HEADER)[-2:])
+        while order and len(tag := file.read(8)) == 8:
+            end, unpacker = file.tell() + int.from_bytes(tag[4:], order), zlib.decompressobj()
+            while int.from_bytes(tag[:4], order) == MAT_COMPRESSED and not unpacker.eof:
+                if not (packed := file.read(1 << 14)):
+                    break
+                total += len(unpacker.decompress(packed))
+                check_growth(total, size, "it unpacks to over")
+            file.seek(end)
+
+
+def _is_data_set(value: Any) -> bool:
+    if isinstance(value, MatlabOpaque) or {"data", "nlab", "ident"} <= set(value.dtype.names or ()):
+        return True
+    if value.dtype != object or value.size < 2:
+        return False
+    return any(cell.dtype.kind in "biuf" and math.prod(cell.shape) > 1 for cell in value.flat)
 
 
 def _vector(values: Any) -> Array:

@@ -1,20 +1,21 @@
 """What every reader returns, and labels as files spell them."""
 
 import re
-import unicodedata
-import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._bags import Bags
-from .._runtime.messages import listing
+from .._runtime.messages import listing, warn
+from .._runtime.spelling import is_missing, look_alikes, plain, text_array, tidy
 from .._runtime.types import Array, Indices
 from .._runtime.values import number_by_appearance
-from .._stores.base import offsets_of
-from .._stores.frames import is_numeric, per_bag, tidy
+from .._stores.frames import is_numeric, per_bag
+from .._targets.doubts import warn_of_doubtful_words
 
-MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "-"}
+MAX_IDS_SHOWN = 30
+CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
 
 
 class Dataset(NamedTuple):
@@ -22,6 +23,7 @@ class Dataset(NamedTuple):
     y: Array | None
     label_names: list[str] | None = None  # of the columns of a multi-label y
     columns: list[Any] | None = None  # the features' names or numbers, once ignore= is applied
+    offered: Sequence[Any] = ()  # the columns that could be the label, for a message
 
     @property
     def features(self) -> list[Any]:
@@ -32,20 +34,38 @@ class Dataset(NamedTuple):
 def bag_labels(values: Array, codes: Indices, ids: Array, numbers: Indices) -> Array | None:
     """Each bag's label, where row i of bag `numbers[i]` has `values[codes[i]]`; None if none has.
 
-    Text that spells whole numbers, or true and false, becomes them.
+    The result is masked where a bag has none.
     """
     texts = [tidy(str(value)) for value in values.tolist()]
-    present = np.array([text.casefold() not in MISSING for text in texts], bool)
+    signs = "+" in texts
+    present = np.array([not is_missing(text) or (signs and text == "-") for text in texts], bool)
     if not present.any():
         return None
-    parsed = _parse([text for text, known in zip(texts, present, strict=True) if known])
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))[present]
+    parsed = _parse([text for text, known in zip(texts, present, strict=True) if known], counts)
     labels, places = np.unique(parsed, return_inverse=True)
     renumbered = np.full(len(values) + 1, -1)
     renumbered[:-1][present] = places
     own = per_bag(labels, renumbered[codes], ids, numbers, "label")
-    if own.min() < 0:
-        raise ValueError(f"there is no label for {listing(ids[own < 0].tolist())}.")
-    return np.asarray(labels[own])
+    return np.ma.array(labels[own], mask=own < 0)
+
+
+def warn_of_unlabelled(ids: list[Any]) -> None:
+    warn(f"Left out the bags without a label ({len(ids)}): {listing(ids, MAX_IDS_SHOWN)}.")
+
+
+def without_unlabelled(dataset: Dataset) -> Dataset:
+    if dataset.y is None:
+        return dataset
+    bags, y = dataset.bags, np.asarray(dataset.y)
+    blank = np.asarray(np.ma.getmaskarray(dataset.y).reshape(len(y), -1).any(axis=1))
+    if not blank.any():
+        return dataset._replace(y=y)
+    ids = np.flatnonzero(blank) if bags.ids is None else bags.ids[blank]
+    if blank.all():
+        raise ValueError("no bag has a value in every label column.")
+    warn_of_unlabelled(ids.tolist())
+    return dataset._replace(bags=bags[~blank], y=y[~blank])
 
 
 def labels_of_rows(labels: Any, ids: Array, numbers: Indices) -> Array | None:
@@ -69,53 +89,41 @@ def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] |
     if len(columns) == 1:
         return next(iter(columns.values())), None
     for name, values in columns.items():
-        if values is None or not np.isin(values, [0, 1]).all():
+        if values is None or not np.isin(np.ma.compressed(values), [0, 1]).all():
             raise ValueError(
                 f"several label columns must each hold 0 and 1, but {name!r} does not."
             )
-    return np.array(list(columns.values()), np.int64).T, list(columns)
+    return np.ma.column_stack([v for v in columns.values() if v is not None]).astype(
+        np.int64
+    ), list(columns)
 
 
-def _parse(texts: list[str]) -> Array:
+def _parse(texts: list[str], counts: Indices) -> Array:
+    """Text that spells numbers, or true and false, becomes them."""
     folded = [text.casefold() for text in texts]
     if set(folded) <= {"true", "false"}:
         return np.asarray(np.array(folded) == "true")
-    decimal = [re.sub(r",0+$", "", text) for text in texts]
+    decimal = [re.sub(r",0+$", "", text.replace("\N{MINUS SIGN}", "-")) for text in texts]
     if all(map(is_numeric, decimal)):
-        numbers = np.array(decimal, float)
+        numbers = np.array(list(map(float, decimal)))
         whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
         return numbers.astype(np.int64) if whole else numbers
-    spellings: dict[str, str] = {}
-    for text in texts:
-        key = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
-        if spellings.setdefault(key, text) != text:
-            raise ValueError(
-                f"the labels {spellings[key]!r} and {text!r} differ only in letter case or form. "
-                "Spell each class one way."
-            )
-    lists = [text for text in texts if re.search("[,;|]", text)]
-    tags = [tag for text in texts for tag in re.split(r"\s*[,;|]\s*", text)]
+    usual: dict[str, str] = {}
+    frequency = dict(zip(texts, counts, strict=True))
+    for alike in look_alikes(texts):
+        same = f"he labels {alike[0]!r} and {alike[1]!r} differ only in letter case or form"
+        if len(form := plain(alike[0])) <= CASED_LETTERS and form.isalpha():
+            raise ValueError(f"t{same}. Spell each class one way.")
+        usual |= dict.fromkeys(alike, max(alike, key=frequency.__getitem__))
+        warn(f"T{same}, and are both read as {usual[alike[0]]!r}.")
+    texts = [usual.get(text, text) for text in texts]
+    distinct = list(dict.fromkeys(texts))
+    warn_of_doubtful_words(distinct)
+    lists = [text for text in distinct if re.search(r"[,;|\t\n]", text)]
+    tags = [tag for text in distinct for tag in re.split(r"\s*[,;|\t\n]\s*", text)]
     if lists and len(set(tags)) < len(tags):
-        warnings.warn(
+        warn(
             f"The label {lists[0]!r} is taken as one class. For several labels a bag, give a 0/1 "
-            "column for each.",
-            stacklevel=2,
+            "column for each."
         )
-    return np.array(texts)
-
-
-def warn_of_leaks(bags: Bags, y: Array, names: list[Any]) -> None:
-    """Warn of features whose value tells the label, and the label their value."""
-    firsts = bags._take(offsets_of(bags.sizes)[:-1])
-    for column in y.reshape(len(y), -1).T:
-        _, examples, codes = np.unique(column, return_index=True, return_inverse=True)
-        if not 2 <= len(examples) <= len(y) / 2:
-            continue
-        for j in np.flatnonzero((firsts == firsts[examples][codes]).all(axis=0)):
-            distinct = len(set(firsts[examples, j])) == len(examples)
-            if distinct and all((bag[:, j] == bag[0, j]).all() for bag in bags):
-                warnings.warn(
-                    f"Feature {names[j]!r} repeats the label, so any accuracy would be too good. "
-                    f"Leave it out with ignore={names[j]!r}.",
-                    stacklevel=4,
-                )
+    return text_array(texts)

@@ -1,22 +1,31 @@
 """A folder with one file a bag, joined to a table of labels by the files' names."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._bags import Bags
 from .._runtime.errors import naming
-from .._runtime.messages import listing
-from .._stores.delimited import Dialect
-from .._stores.frames import bag_groups, bag_numbers, find_column, group_numbers, per_bag, tidy
+from .._runtime.messages import listing, warn
+from .._runtime.spelling import is_missing, tidy
+from .._stores.frames import (
+    bag_groups,
+    bag_numbers,
+    find_column,
+    group_numbers,
+    per_bag,
+    without_notes,
+)
 from .._stores.opening import open_sources
 from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
-from .dataset import Dataset
-from .label_table import file_name, id_column, label_frame, sole_label
-from .tables import Columns, label_columns, read_labels
+from .._stores.text import Dialect
+from .columns import Columns, label_columns, read_labels, warn_of_patients
+from .dataset import MAX_IDS_SHOWN, Dataset, labels_of_rows, warn_of_unlabelled
+from .label_table import INDEX, Files, id_column, label_frame, sole_label
 
 
 @dataclass(frozen=True)
@@ -32,64 +41,97 @@ class Join:
 
 def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> Dataset:
     table = Path(join.labels).expanduser() if isinstance(join.labels, str | os.PathLike) else None
-    files = _list_files(folder, table)
+    files = list_files(folder, table)
     options = Options(join.key, dialect, named.coords, named.ignore)
     if join.labels is None:
-        if named.label or join.merge or named.group:
-            raise ValueError(
-                "label=, group= and merge= name columns of labels=, which is not given."
-            )
-        sources = _open(files, list(files), [], [], join, options)
-        bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
-        return Dataset(bags, None, columns=next(iter(sources.values())).columns)
+        return _without_table(files, join, named, options)
 
     with naming(table or Path("labels"), "a table of labels"):
         frame = label_frame(table or join.labels, files, dialect)
         column = id_column(frame, named.bag, files)
+        frame = without_notes(frame, column)
         bag_numbers(frame, column)  # every row has an id
-        names = [file_name(value, files) for value in frame[column].tolist()]
-    missing = [name for name in dict.fromkeys(names) if name not in files]
-    extra = sorted(set(files) - set(names))
-    sources = _open(
-        files, [n for n in dict.fromkeys(names) if n in files], missing, extra, join, options
-    )
+        others = [c for c in frame.columns if c not in (column, INDEX)]
+        labels = label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
+        labels = [] if named.predicting else labels
+        names = [files.name_for(value) for value in frame[column].tolist()]
+        frame, extra = frame.assign(**{"": names}), sorted(set(files) - set(names))
+        frame = _labelled_rows(frame, labels, join.merge)
+    names = list(dict.fromkeys(frame[""]))
+    missing = [name for name in names if name not in files]
+    sources = _open(files, [name for name in names if name in files], missing, extra, join, options)
 
     with naming(table or Path("labels"), "a table of labels"):
-        frame = frame.assign(**{"": names})[[name in sources for name in names]]
+        frame = frame[frame[""].isin(sources)]
         ids, numbers = bag_numbers(frame, "")
         if join.merge:
             ids, numbers = group_numbers(frame, find_column(frame.columns, join.merge))
         per_bag(ids, numbers, *bag_numbers(frame, ""), f"{join.merge} value")  # a file has one bag
-        others = [c for c in frame.columns if c not in (column, "")]
-        labels = label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
-        y, label_names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
+        y, label_names = read_labels(frame, labels, ids, numbers)
         groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
+        warn_of_patients(frame, others, numbers, named)
     members: list[dict[str, Source]] = [{} for _ in ids]
     for number, name in zip(numbers, frame[""], strict=True):
         members[number][name] = sources[name]
-    bags = Bags._from_sources(
-        [list(bag.values()) for bag in members], join.client, ids=ids, groups=groups
-    )
-    return Dataset(bags, y, label_names, next(iter(sources.values())).columns)
+    lists = [list(bag.values()) for bag in members]
+    bags = Bags._from_sources(lists, join.client, ids=ids, groups=groups)
+    return Dataset(bags, y, label_names, lists[0][0].columns, others)
 
 
-def _list_files(folder: Path, table: Path | None) -> dict[str, Path]:
-    """By name. Tables count as bags only if there are no other files."""
-    paths = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".")]
-    paths = [path for path in paths if not table or path.resolve() != table.resolve()]
-    binary, text = (
-        [path for path in paths if path.suffix.lower() in suffixes]
-        for suffixes in (BINARY_SUFFIXES, TEXT_SUFFIXES)
+def _labelled_rows(frame: Any, labels: list[Any], merge: Any) -> Any:
+    """A row without a label needs no file. Merged bags may have theirs in another row."""
+    if merge or len(labels) != 1:
+        return frame
+    texts = [tidy(str(value)) for value in frame[labels[0]].tolist()]
+    blank = np.array([is_missing(text) and text != "-" for text in texts]) | frame[labels[0]].isna()
+    if blank.all() or not (ids := sorted(set(frame[""][blank]) - set(frame[""][~blank]))):
+        return frame
+    warn_of_unlabelled(ids)
+    return frame[~blank]
+
+
+def _without_table(files: Files, join: Join, named: Columns, options: Options) -> Dataset:
+    """Bags in several subfolders have those as their classes."""
+    if named.label or join.merge or named.group:
+        raise ValueError("label=, group= and merge= name columns of labels=, which is not given.")
+    sources = _open(files, list(files), [], [], join, options)
+    bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
+    classes, y = [files[name].parent.name for name in sources], None
+    if len(set(classes)) > 1 and not named.predicting:
+        y = labels_of_rows(classes, np.array(list(sources)), np.arange(len(bags)))
+    return Dataset(bags, y, columns=next(iter(sources.values())).columns)
+
+
+def list_files(folder: Path, table: Path | None) -> Files:
+    """Those in the folder, or else in its subfolders. Tables are bags only if nothing else is."""
+    inside = _entries(folder, table)
+    found = _bag_files(inside) or _bag_files(
+        [path for sub in inside if sub.is_dir() for path in _entries(sub, table)]
     )
-    if not (binary or text):
-        raise ValueError(
-            f"{folder} has no files ending in {listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])}."
-        )
-    files: dict[str, Path] = {}
-    for path in binary or text:
-        if (other := files.setdefault(tidy(path.stem), path)) != path:
+    if not found:
+        endings = listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])
+        raise ValueError(f"{folder} and its subfolders have no files ending in {endings}.")
+    # Each class may number its files from the start. Copies in another format are not classes.
+    repeated = len({path.stem for path in found}) < len({(p.stem, p.parent) for p in found})
+    qualified = repeated and len({path.suffix for path in found}) == 1
+    files = Files()
+    for path in found:
+        name = tidy(f"{path.parent.name}/{path.stem}" if qualified else path.stem)
+        if (other := files.setdefault(name, path)) != path:
             raise ValueError(f"{other} and {path} would both be the bag {path.stem!r}.")
     return files
+
+
+def _bag_files(paths: list[Path]) -> list[Path]:
+    binary = [path for path in paths if path.suffix.lower() in BINARY_SUFFIXES]
+    return binary or [path for path in paths if path.suffix.lower() in TEXT_SUFFIXES]
+
+
+def _entries(folder: Path, table: Path | None) -> list[Path]:
+    paths = [
+        path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "__MACOSX"))
+    ]
+    return [path for path in paths if not table or path.resolve() != table.resolve()]
 
 
 def _open(
@@ -106,10 +148,10 @@ def _open(
     empty = [name for name, source in sources.items() if source.size == 0]
     kinds = {"Ids without a file": missing, "Empty files": empty, "Files without a label": extra}
     report = " ".join(
-        f"{kind} ({len(ids)}): {listing(ids, 30)}." for kind, ids in kinds.items() if ids
+        f"{kind} ({len(ids)}): {listing(ids, MAX_IDS_SHOWN)}." for kind, ids in kinds.items() if ids
     )
     if len(empty) == len(sources) or ((missing or empty) and not join.skip_unmatched):
         raise ValueError(f"{report} Correct the ids, or leave them out with skip_unmatched=True.")
     if report:
-        warnings.warn(f"Left out. {report}", stacklevel=5)
+        warn(f"Left out. {report}")
     return {name: source for name, source in sources.items() if source.size}

@@ -7,22 +7,34 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
+from .._models.suspects import warn_of_suspects
 from .._runtime.errors import naming
 from .._runtime.messages import listing
 from .._runtime.types import Array
-from .._stores.delimited import Dialect
 from .._stores.frames import as_list, find_column
 from .._stores.sources import BINARY_SUFFIXES
+from .._stores.text import PACKINGS, SPREADSHEETS, Dialect
 from .arff import read_arff
 from .arrays import read_mat, read_npz
-from .dataset import Dataset, warn_of_leaks
+from .c45 import read_c45
+from .cells import read_h5ad
+from .columns import Columns
+from .dataset import Dataset, without_unlabelled
 from .folder import Join, read_folder
 from .svm import read_svm
-from .tables import Columns, read_c45, read_table
+from .tables import PARQUET, read_table
 
-TABLES = (".csv", ".tsv", ".tab", ".txt", ".parquet", ".pq")
-TEXTS = {".arff": read_arff, ".data": read_c45, ".names": read_c45, ".svm": read_svm}
-OTHERS = (*TEXTS, ".mat", ".npz", *BINARY_SUFFIXES)
+TABLES = (".csv", ".tsv", ".tab", ".txt", *SPREADSHEETS, *PARQUET)
+TEXTS = {
+    ".arff": read_arff,
+    ".dat": read_arff,
+    ".data": read_c45,
+    ".names": read_c45,
+    ".svm": read_svm,
+}
+COMPANIONS = {".arff": [".xml"], ".data": [".names"], ".names": [".data"]}  # read beside a file
+KEYED = (".mat", ".h5ad", *BINARY_SUFFIXES)
+OTHERS = (*TEXTS, ".npz", *KEYED)
 
 
 def read(
@@ -45,8 +57,10 @@ def read(
 ) -> tuple[Bags, Array | None]:
     """Read bags and their labels from a file, or from a folder with one file a bag.
 
-    A file may be a table (CSV, TSV, Parquet), ARFF, C4.5, `.svm`, `.mat` or `.npz`. A folder holds
-    `.h5`, `.npy`, `.pt` or `.csv` files; their features are read only when they are used.
+    A file may be a table (CSV, TSV, Excel, Parquet), `.h5ad`, ARFF, KEEL, C4.5, `.svm`, `.mat` or
+    `.npz`. A folder holds `.h5`, `.npy`, `.pt` or `.csv` files, or a subfolder of them for each
+    class; their features are read only when they are used. Bags without a label are left out, with
+    a warning.
 
     Parameters
     ----------
@@ -67,7 +81,8 @@ def read(
         For a folder: the files that share a value in this column of `labels` become one bag.
     key : str, optional
         The array of features in `.h5` and `.pt` files. By default "features", "feats",
-        "embeddings" or the only one.
+        "embeddings" or the only one. Also a matrix in an `.h5ad` file's `obsm` or `layers`, or one
+        of a `.mat` file's data sets.
     skip_unmatched : bool, default=False
         For a folder: warn of ids without a file and of empty files, instead of stopping.
     client : dask.distributed.Client, optional
@@ -89,18 +104,25 @@ def read(
     return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
 
 
+def kind_of(path: Path) -> str:
+    """The extension that chooses the reader, or "folder"."""
+    if path.is_dir():
+        return "folder"
+    return (path.with_suffix("") if path.suffix.lower() in PACKINGS else path).suffix.lower()
+
+
 def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
     path = path.expanduser()
-    on_disk = False
-    if path.is_dir():
+    if (kind := kind_of(path)) == "folder":
         dataset = read_folder(path, join, named, dialect)
-        on_disk, dataset = not dataset.columns, _without(dataset, named.ignore)
+        on_disk = not dataset.columns
+        dataset = without_unlabelled(_without(dataset, named.ignore))
     else:
-        suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        with naming(path, f"a {suffix} file"):
-            dataset = _without(_read_file(path, suffix, named, join, dialect), named.ignore)
+        with naming(path, f"a {kind} file"):
+            dataset = _without(_read_file(path, kind, named, join, dialect), named.ignore)
+            on_disk, dataset = False, without_unlabelled(dataset)
     if dataset.y is not None and not on_disk:
-        warn_of_leaks(dataset.bags, dataset.y, dataset.features)
+        warn_of_suspects(dataset.bags, dataset.y, dataset.features)
     return dataset
 
 
@@ -108,28 +130,39 @@ def _read_file(path: Path, suffix: str, named: Columns, join: Join, dialect: Dia
     if path.stat().st_size == 0:
         raise ValueError("the file is empty.")
     if suffix not in TABLES + OTHERS:
-        raise ValueError(f"fastmil reads folders, and {listing([*TABLES, *OTHERS], 20)} files.")
+        raise ValueError(f"fastmil reads folders, and {listing([*TABLES, *OTHERS], 30)} files.")
     if join.labels is not None or join.merge or join.client:
         raise ValueError("labels=, merge= and client= are for a folder. A table takes label=.")
-    if join.skip_unmatched or (join.key and suffix not in BINARY_SUFFIXES):
-        raise ValueError("skip_unmatched= is for a folder, and key= for .h5 and .pt files.")
+    if join.skip_unmatched or (join.key and suffix not in KEYED):
+        raise ValueError(
+            f"skip_unmatched= is for a folder, and key= for {listing([*KEYED])} files."
+        )
     if suffix in TABLES:
         return read_table(path, named, dialect)
-    if named.bag or named.group or named.coords or (named.label and suffix != ".arff"):
+    if suffix == ".h5ad":
+        return read_h5ad(path, named, join.key)
+    if (
+        named.group
+        or named.coords
+        or ((named.bag or named.label) and suffix not in (".arff", ".dat"))
+    ):
         raise ValueError("bag=, label=, group= and coords= are for tables and folders.")
     if suffix in BINARY_SUFFIXES:
         return Dataset(Bags.from_files([path], key=join.key), None)
     if suffix in TEXTS:
         return TEXTS[suffix](path, named, dialect)
-    return read_mat(path, not named.predicting) if suffix == ".mat" else read_npz(path)
+    return read_mat(path, not named.predicting, join.key) if suffix == ".mat" else read_npz(path)
 
 
 def _without(dataset: Dataset, ignore: list[Any]) -> Dataset:
     if not ignore or dataset.columns:  # a table's reader has left them out already
         return dataset
-    unwanted = {find_column(dataset.features, name) for name in ignore}
-    kept = {j: name for j, name in enumerate(dataset.features) if name not in unwanted}
+    features = dataset.features
+    unwanted = {find_column(features, name) for name in ignore}
+    kept = {j: name for j, name in enumerate(features) if name not in unwanted}
     if not kept:
         raise ValueError("ignore= leaves no features.")
     bags = dataset.bags._with_columns(np.array(list(kept)))
+    if bags._in_memory:
+        bags = bags._loaded()  # once, and not in every pass
     return dataset._replace(bags=bags, columns=list(kept.values()))

@@ -1,6 +1,6 @@
 """What all classifiers share: the way from labels to a model, and from scores to predictions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from .._targets.classes import Classes
 from .._targets.reading import read_target
 from .base import BagEstimator
 from .scoring import Model, score_bags
+from .suspects import warn_of_suspects
 
 
 class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
@@ -28,6 +29,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
 
     _model: Model
     _readout: Readout
+    _reading: Mapping[str, Any] = {}  # the flags with which the command line read its data
 
     @classmethod
     def _upgrade(cls, fields: Fields, version: int) -> Fields:
@@ -62,10 +64,13 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             y, bags.sizes, bags.ids, sample_weight, self.class_weight, self.pos_label
         )
         with threads(self.n_jobs):
-            self._model = self._train(bags[target.places]._resident(), target)
+            used = bags[target.places]._resident()
+            warn_of_suspects(used, target.y)
+            self._model = self._train(used, target)
         self._readout = target.readout(column_names(y) if target.y.ndim == 2 else None)
         self.classes_ = self._readout.classes
         self.pos_label_ = self._readout.pos_label(self._model.witness)
+        self.__dict__.pop("_reading", None)
         self._remember_features(bags)
         return self
 

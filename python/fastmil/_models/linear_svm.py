@@ -1,9 +1,11 @@
 """The linear SVM on one feature vector a bag, for several problems at once."""
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._core import SvmSolutions
+from .._runtime.messages import warn
 from .._runtime.threads import workers
 from .._runtime.types import Floats
 
@@ -24,8 +26,12 @@ class LinearSvm:
         """One problem for each row of sign × cost; `start` is the `dual` of an earlier solve."""
         start = np.zeros_like(signed_cost) if start is None else start
         if self.gram is None:
-            return _core.svm_on_features(self.centred, signed_cost, start, self.tol, workers())
-        return _core.svm_on_gram(self.gram, signed_cost, start, self.tol, workers())
+            solved = _core.svm_on_features(self.centred, signed_cost, start, self.tol, workers())
+        else:
+            solved = _core.svm_on_gram(self.gram, signed_cost, start, self.tol, workers())
+        if not solved.converged.all():
+            warn("The SVM ran out of steps before it converged. Lower C.", ConvergenceWarning)
+        return solved
 
     def weights(self, solutions: SvmSolutions) -> tuple[Floats, Floats]:
         """Each problem's w and bias, for the features as they were given."""

@@ -12,9 +12,7 @@ from pathlib import Path
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` if the block ends well."""
     target = Path(path).expanduser()
-    if target.is_dir() or not target.parent.is_dir():
-        problem = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
-        raise OSError(f"Cannot write {target}: {problem}.")
+    _check_place(target)
     if target.exists() and not target.is_file():  # a pipe or a device
         yield target
         return
@@ -33,3 +31,24 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:
+    """Fail now if a file, or a folder that may have to be made, could not be written later."""
+    target = Path(path).expanduser()
+    if folder:
+        place = next(p for p in (target, *target.parents) if p.exists())
+        if not place.is_dir():
+            raise OSError(f"Cannot write into {target}: {place} is not a folder.")
+    else:
+        _check_place(target)
+        place = target if target.exists() and not target.is_file() else target.resolve().parent
+    if not os.access(place, os.W_OK):
+        raise PermissionError(f"Cannot write {target}: {place} is read-only.")
+
+
+def _check_place(target: Path) -> None:
+    if target.is_dir():
+        raise OSError(f"Cannot write {target}: it is a folder.")
+    if not target.parent.is_dir():
+        raise OSError(f"Cannot write {target}: there is no folder {target.parent}.")

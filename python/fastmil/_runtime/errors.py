@@ -1,9 +1,12 @@
 """Errors that name the file."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_ENDLESS, _START = re.compile(r"(\S{200})\S{100,}"), r"\1..."  # a value too long to show whole
 
 
 class FileError(ValueError):
@@ -25,7 +28,7 @@ def naming(path: Path, kind: str) -> Iterator[None]:
             "its encoding, such as encoding='utf-16' or encoding='cp1252'."
         ) from None
     except ValueError as error:
-        raise FileError(f"{path}: {error}") from error
+        raise FileError(f"{path}: {_ENDLESS.sub(_START, str(error))}") from error
     except Exception as error:
         raise FileError(
             f"{path} cannot be read as {kind}: {error or type(error).__name__}"

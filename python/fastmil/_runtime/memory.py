@@ -2,14 +2,21 @@
 
 import os
 import re
+import zipfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 R = TypeVar("R")
 
 DEFAULT = 10**9
+MAX_GROWTH = 100  # real data seldom pack to under a hundredth of their size
+_CGROUP_FILES = {  # by the controllers of a line in /proc/self/cgroup: versions 2 and 1
+    "": ("sys/fs/cgroup", "memory.max"),
+    "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+}
 _UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
 _limit: int | None = None
 
@@ -25,7 +32,7 @@ def memory_limit(size: int | str | None) -> AbstractContextManager[object]:
     size : int, str or None
         Bytes, or text such as "4GB". None restores the default: the variable FASTMIL_MEMORY if it
         is set, and else 1 GB for bags in files and a quarter of the machine's memory for bags in
-        memory.
+        memory. In a container or a batch job, the cgroup's limit counts as the machine's memory.
 
     Examples
     --------
@@ -55,12 +62,40 @@ def allowance(in_memory: bool = False) -> int:
         return _limit
     if text := os.environ.get("FASTMIL_MEMORY"):
         return _parse(text, "FASTMIL_MEMORY")
-    return max(DEFAULT, physical_memory() // 4) if in_memory else DEFAULT
+    usual = min(DEFAULT, physical_memory() // 2)
+    return max(usual, physical_memory() // 4) if in_memory else usual
 
 
 @cache
-def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+def physical_memory(root: Path = Path("/")) -> int:
+    """The machine's, or the least that this process's cgroup or one above it allows."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text("utf-8").splitlines() if membership.exists() else []:
+        _, controllers, group = line.split(":", 2)
+        if controllers not in _CGROUP_FILES:
+            continue
+        folder, name = _CGROUP_FILES[controllers]
+        for level in (own := Path(group.lstrip("/")), *own.parents):
+            with suppress(OSError, ValueError):  # no such level, or "max"
+                limits.append(int((root / folder / level / name).read_text("utf-8")))
+    return min(limits)
+
+
+def check_growth(size: int, source_size: int, what: str = "it unpacks to") -> None:
+    """Refuse a small input that would take far more memory, before it does."""
+    if size > min(physical_memory(), max(allowance(), MAX_GROWTH * source_size)):
+        raise ValueError(
+            f"{what} {size:,} bytes, which is too large: the limit is {MAX_GROWTH} times the "
+            "input's "
+            "own size or the memory limit, within this machine's memory. If it is meant, raise "
+            "fastmil.memory_limit or FASTMIL_MEMORY."
+        )
+
+
+def check_zip(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_growth(sum(member.file_size for member in archive.infolist()), path.stat().st_size)
 
 
 def _set(limit: int | None) -> None:

@@ -1,8 +1,13 @@
-"""How messages name bags and list values."""
+"""How messages name bags, list values and reach the user."""
 
+import sys
+import warnings
+from pathlib import Path
 from typing import Any
 
 from .types import Array
+
+MAX_SHOWN = 200  # characters of one value
 
 
 def name_bag(position: int, ids: Array | None) -> str:
@@ -15,4 +20,12 @@ def name_bag(position: int, ids: Array | None) -> str:
 def listing(items: list[Any], limit: int = 8) -> str:
     """The first few items, for a message."""
     more = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(map(repr, items[:limit])) + more
+    return ", ".join(repr(item)[:MAX_SHOWN] for item in items[:limit]) + more
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """A warning that points at the line of the user's program that called the package."""
+    package, frame, level = str(Path(__file__).parent.parent), sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -4,7 +4,6 @@ import io
 import json
 import operator
 import os
-import warnings
 import zipfile
 from functools import cache
 from importlib.metadata import version
@@ -18,6 +17,7 @@ from .._models.base import BagEstimator
 from .._models.classifier import BagClassifier
 from .._runtime.atomic import replacing
 from .._runtime.errors import FileError, naming
+from .._runtime.messages import warn
 from .._runtime.records import NewerRecord
 from .._runtime.types import Array
 from .encoding import Encoder, decode
@@ -49,9 +49,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         generator = isinstance(value, np.random.RandomState | np.random.Generator)
         if generator or (name == "cv" and not isinstance(value, int | np.integer | list)):
             params[name] = type(model)().get_params()[name]
-            warnings.warn(
-                f"{name} is saved as {params[name]!r}: predictions stay the same, a refit may not.",
-                stacklevel=2,
+            warn(
+                f"{name} is saved as {params[name]!r}: predictions stay the same, a refit may not."
             )
     fitted = {
         name: value
@@ -80,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """
     path = Path(path).expanduser()
     with naming(path, "a model"), path.open("rb") as file:
-        if file.read(ZIP_HEADER + len(MANIFEST))[ZIP_HEADER:] != MANIFEST.encode():
+        if not is_model_file(path):
             raise FileError(f"{path} is not a fastmil model file.")
         try:
             with zipfile.ZipFile(file) as archive:
@@ -91,6 +90,11 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise FileError(f"{path} cannot be read. {error}") from None
         except Exception as error:
             raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+
+
+def is_model_file(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(ZIP_HEADER + len(MANIFEST))[ZIP_HEADER:] == MANIFEST.encode()
 
 
 def _restore(archive: zipfile.ZipFile, path: Path) -> Any:

@@ -1,7 +1,6 @@
 """`AutoMIL` and `fit`."""
 
 import time
-import warnings
 from collections import Counter
 from functools import partial
 from numbers import Integral
@@ -13,7 +12,7 @@ from sklearn.metrics import get_scorer_names
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.classifier import BagClassifier
-from .._runtime.messages import listing
+from .._runtime.messages import listing, warn
 from .._runtime.parameters import (
     FLAG,
     FUNCTION,
@@ -102,7 +101,7 @@ class AutoMIL(BagClassifier):
     (True, True)
     """
 
-    _stored = Stored("auto_mil", 2, model="_model", readout="_readout")
+    _stored = Stored("auto_mil", 2, model="_model", readout="_readout", reading="_reading")
     leaderboard_: list[dict[str, Any]]
     _model: Blend
     _rules: ClassVar = {
@@ -221,10 +220,9 @@ class AutoMIL(BagClassifier):
     def _warn_of_missing_classes(self, log_odds: Floats, target: Classes) -> None:
         missing = target.never_predicted(log_odds)
         if missing and self.class_weight is None:
-            warnings.warn(
+            warn(
                 f"No bag was predicted as {listing(missing)} in the inner folds. If a rare class "
-                'matters as much as a common one, use class_weight="balanced".',
-                stacklevel=5,
+                'matters as much as a common one, use class_weight="balanced".'
             )
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:

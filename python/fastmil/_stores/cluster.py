@@ -53,7 +53,7 @@ class ClusterStore(Store):
             )
             for b, at in wanted.items()
         ]
-        for at, found in zip(wanted.values(), self.client.gather(tasks), strict=True):
+        for at, found in zip(wanted.values(), gathered(self.client, tasks), strict=True):
             X[at] = found
         return X
 
@@ -70,8 +70,8 @@ class ClusterStore(Store):
             for a, b in pairwise(borders.tolist())
         ]
         data = [self.blocks[block] for block in blocks[borders[:-1]]]
-        results: list[R] = self.client.gather(
-            self.client.map(_apply, data, layouts, function=shared, pure=False)
+        results: list[R] = gathered(
+            self.client, self.client.map(_apply, data, layouts, function=shared, pure=False)
         )
         return iter(results)
 
@@ -93,3 +93,21 @@ def _load(files: FileStore) -> Floats:
 def _apply(X: Floats, layout: _Layout, function: bytes) -> Any:
     with threads(1):  # Dask runs a task on each of a worker's threads
         return pickle.loads(function)(Part(X, **vars(layout)))
+
+
+def gathered(client: Any, tasks: list[Any]) -> list[Any]:
+    killed: Any = need("distributed", "A cluster", "'dask[distributed]'").KilledWorker
+    try:
+        return list(client.gather(tasks))
+    except killed as error:
+
+        class GivenUp(killed):  # type: ignore[misc]
+            def __str__(self) -> str:
+                return (
+                    "Dask gave a task up: its worker died more often than the setting "
+                    "distributed.scheduler.allowed-failures permits. Workers mostly die for "
+                    "lack of "
+                    "memory, and together they must hold all the bags."
+                )
+
+        raise GivenUp(*error.args) from error

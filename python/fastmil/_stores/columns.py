@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Indices
 from .base import Part, Store, offsets_of
@@ -29,7 +27,7 @@ class ColumnStore(Store, Record):
         columns = self.columns
 
         def reordered(part: Part) -> R:
-            X = part.X[np.ix_(part.rows(), columns)]
+            X = part.X.take(part.rows(), axis=0).take(columns, axis=1)
             return function(part._replace(X=X, starts=offsets_of(part.sizes)[:-1]))
 
         return self.store.map(reordered, numbers)

@@ -1,6 +1,5 @@
 """Turns what users hold into one float array, or says what is wrong with it and where."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,10 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from .. import _gather
+from .._runtime.memory import check_growth
 from .._runtime.messages import listing, name_bag
 from .._runtime.types import Array, Floats, Indices
 
-MAX_SPARSE_VALUES = 1 << 29  # sparse input is made dense: 2 GiB as float32
+MAX_FEATURES = 1 << 22  # of sparse input: a model holds several numbers for each
+SPARSE_VALUE_BYTES = 12
 
 
 def float_type(dtypes: Iterable[np.dtype[Any]]) -> np.dtype[Any]:
@@ -29,7 +30,7 @@ def column_names(table: Any) -> list[str] | None:
 def to_matrix(values: Any, name: str) -> Array:
     """A 2-D array of real numbers, in whatever type and order they come."""
     if sparse.issparse(values):
-        check_dense_size(math.prod(values.shape))
+        check_dense_size(values.shape[0], values.shape[-1], values.nnz)
         values = values.toarray()
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values. Fill them in or drop their rows.")
@@ -68,14 +69,18 @@ def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[st
     if not bags:
         raise ValueError("There are no bags: the list is empty.")
     names = column_names(bags[0])
-    sparse_values = 0
+    checked = False
 
     def convert(bag: Any, position: int) -> Array:
-        nonlocal sparse_values
-        if sparse.issparse(bag) and not sparse_values:
-            shapes = [other.shape for other in bags if sparse.issparse(other)]
-            sparse_values = sum(map(math.prod, shapes))
-            check_dense_size(sparse_values)
+        nonlocal checked
+        if sparse.issparse(bag) and not checked:
+            all_sparse = [other for other in bags if sparse.issparse(other)]
+            n_rows, width = (
+                sum(m.shape[0] for m in all_sparse),
+                max(m.shape[-1] for m in all_sparse),
+            )
+            check_dense_size(n_rows, width, sum(m.nnz for m in all_sparse))
+            checked = True
         name = name_bag(position, ids)
         matrix = to_matrix(bag, name)
         own = column_names(bag)
@@ -120,9 +125,9 @@ def not_finite(bag: Floats, name: str, names: list[str] | None) -> ValueError:
     return ValueError(f"{name} has {what} in row {row}, column {label}. Impute it or drop the row.")
 
 
-def check_dense_size(values: int, subject: str = "These") -> None:
-    if values > MAX_SPARSE_VALUES:
-        raise ValueError(
-            f"Sparse bags are made dense, up to {MAX_SPARSE_VALUES:,} values. {subject} have "
-            f"{values:,}. Reduce the features first, as with sklearn.decomposition.TruncatedSVD."
-        )
+def check_dense_size(n_rows: int, width: int, n_values: int, subject: str = "These") -> None:
+    """For sparse input of so many stored values."""
+    if width > MAX_FEATURES:
+        raise ValueError(f"{subject} have {width:,} features, but the limit is {MAX_FEATURES:,}.")
+    what = f"Sparse bags are made dense. {subject} would take"
+    check_growth(8 * n_rows * width, SPARSE_VALUE_BYTES * n_values, what)

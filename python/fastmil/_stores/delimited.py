@@ -1,77 +1,59 @@
-"""Delimited text as a data frame. This finds the layout, and pandas reads it."""
+"""Delimited text as a data frame. This finds where the table starts, and pandas reads it."""
 
 import csv
-import gzip
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from .._runtime.memory import check_growth
 from .._runtime.optional import need
+from .frames import guess
+from .numbers import decimal_mark, is_number
+from .text import PACKINGS, SPREADSHEETS, Dialect
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 22, 100
-_OPEN = re.compile(r'(^|[,;|\t])"[^",;|\t](?:[^"]|"")*+$')  # a cell that goes on in the next line
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
+REMARKS = ("#", "```", "sep=")
 
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user has said about a text file."""
-
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8-sig"
-    header: int | None = None  # its line, or 0 for none
-
-    def open(self, path: Path) -> Any:
-        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-        return opener(path, "rt", encoding=self.encoding)
-
-
-def is_number(text: str) -> bool:
-    return _NUMBER.fullmatch(text) is not None
+Row = list[str]
 
 
 class Delimited:
-    """The table in a text file. `first` is its first row, below any title."""
+    """The table in a text file. `first` is its first row, below any title, and `below` a few more.
 
-    def __init__(self, path: Path, dialect: Dialect) -> None:
+    A row that holds one of the `id_names` is taken for the header, whatever words are above it.
+    """
+
+    def __init__(self, path: Path, dialect: Dialect, id_names: Sequence[Any] = ()) -> None:
         self.path, self.dialect = path, dialect
         with dialect.open(path) as file:
             text = file.read(SAMPLE_CHARACTERS)
         if "\0" in text:
-            raise UnicodeError("it holds NUL characters")
+            raise UnicodeError(f"line {text.count(chr(10), 0, text.index(chr(0))) + 1} holds a NUL")
         lines = text.split("\n")[: -1 if len(text) == SAMPLE_CHARACTERS else None][:SAMPLE_ROWS]
         splits = {sep: _split(lines, sep) for sep in ([dialect.sep] if dialect.sep else SEPARATORS)}
-        # The separator splits the most lines, the header among them.
-        counts = {sep: sum(len(row) > 1 for row in rows) for sep, rows in splits.items()}
         usable = [sep for sep in splits if _usual_width(splits[sep]) > 1]
-        usable = [sep for sep in usable if sep != " "] or usable
-        self.sep = max(usable, key=counts.__getitem__, default=dialect.sep or ",")
+        usable = [sep for sep in usable if sep != " "] or usable or [dialect.sep or ","]
+        self.sep = max(usable, key=lambda sep: sum(len(row) > 1 for _, row in splits[sep]))
         rows = splits[self.sep]
         if not (width := _usual_width(rows)):
             raise ValueError(f"there is no table in its first {SAMPLE_ROWS} lines.")
-        self._skip = next(i for i, row in enumerate(rows) if _starts_table(row, width))
-        if dialect.header:
-            if not (0 < dialect.header <= len(rows) and rows[dialect.header - 1]):
-                raise ValueError(f"header= names line {dialect.header}, but no header is there.")
-            self._skip = int(dialect.header) - 1
-        self._padding = max(len(line) - len(line.rstrip(self.sep + ' "')) for line in lines)
-        above = lines[: self._skip + 1]
-        if odd := [n for n, line in enumerate(above, 1) if _OPEN.search(line)]:
-            raise ValueError(
-                f"line {odd[0]} opens a quote and does not close it. Unwrap that cell."
-            )
-        self.first, self.below = rows[self._skip], [row for row in rows[self._skip + 1 :] if row]
+        self._start = _find_start(rows, width, id_names, dialect.header)
+        self._lines = [line for line, _ in rows] + [rows[-1][0] + 1]
+        self.first = rows[self._start][1]
+        self.below = [r for _, r in rows[self._start + 1 :] if r and not _is_remark(r, width)]
+        data = lines[self._lines[self._start] - (not self.below) :]
+        self._padding = max((len(s) - len(s.rstrip(self.sep + ' "')) for s in data), default=0)
+        self._bytes_a_line = 1 + np.median([len(line) for line in data or lines])
         if any(map(is_number, self.first)):
             self.first += [""] * (width - len(self.first))  # data whose last cells are empty
-        elif len(self.first) == width - 1 and len({row[0] for row in self.below}) == len(
-            self.below
-        ):
+        elif len(self.first) == width - 1 and len({r[0] for r in self.below}) == len(self.below):
             self.first.insert(0, "")  # R's write.table gives the row names no heading
 
     def has_header(self, guess: bool) -> bool:
@@ -88,29 +70,49 @@ class Delimited:
             if column
         )
 
-    def read(self, header: bool, text_columns: Iterable[int]) -> Any:
+    def read(self, header: bool, text_columns: Collection[int]) -> Any:
         """A frame whose index is the line number. Without a header, columns are numbered from 1."""
-        pandas, text, skip = (
-            need("pandas", "Reading a table"),
-            set(text_columns),
-            self._skip + header,
-        )
-        rows = self.below if header else [self.first, *self.below]
-        cells = [cell for row in rows for j, cell in enumerate(row) if j not in text]
-        width = len(self.first)
-        room = width + self._padding + 1  # lines may end in separators
-        with warnings.catch_warnings():
+        width, rows = len(self.first), self.below if header else [self.first, *self.below]
+        cells = [cell for row in rows for j, cell in enumerate(row) if j not in text_columns]
+        decimal = self.dialect.decimal or decimal_mark(cells)
+        frame = self._parse(self._start + header, text_columns, decimal)
+        if (extra := frame.iloc[:, width:].dropna(how="all")).size:
+            raise _too_long(extra.index[0], width)
+        frame = frame.iloc[:, :width]
+        if frame[0].isna().any():
+            frame = frame.dropna(how="all")
+        if frame[0].dtype.kind not in "biuf":
+            marked = frame[0].isin([c for c in frame[0].unique() if str(c).startswith(REMARKS)])
+            own = frame[marked].iterrows()
+            remarks = [n for n, row in own if _is_remark(list(map(str, row.dropna())), width)]
+            frame = frame.drop(remarks) if remarks else frame
+        frame.columns = self.first if header else range(1, width + 1)
+        frame.attrs["decimal"] = decimal
+        # A column without a name is what pandas and R write for the row numbers, or is empty.
+        nameless = [j for j, n in enumerate(frame.columns) if n == "" and j not in text_columns]
+        unwanted = {j for j in nameless if j == 0 or frame.iloc[:, j].isna().all()}
+        return frame.iloc[:, [j for j in range(width) if j not in unwanted]] if unwanted else frame
+
+    def _parse(self, skip: int, text_columns: Collection[int], decimal: str | None) -> Any:
+        pandas, width = need("pandas", "Reading a table"), len(self.first)
+        room, size = (
+            width + self._padding + 1,
+            self.path.stat().st_size,
+        )  # lines may end in separators
+        check_growth(int(8 * room * size / self._bytes_a_line), size, "its empty cells would take")
+        with self.dialect.open(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pandas.errors.DtypeWarning)  # reported with its place
+            packed = self.path.suffix.lower() in PACKINGS + SPREADSHEETS
             try:
                 frame = pandas.read_csv(
-                    str(self.path.absolute()),  # by name, so that pandas can use several threads
-                    encoding=self.dialect.encoding,
+                    file if packed else str(self.path.absolute()),  # a name is faster
+                    encoding=None if packed else self.dialect.encoding,
                     skiprows=skip,
                     sep=r"\s+" if self.sep == " " else self.sep,
                     header=None,
                     names=range(room),
-                    dtype=dict.fromkeys(text, "str"),
-                    decimal=self.dialect.decimal or _decimal_mark(cells),
+                    dtype=dict.fromkeys(text_columns, "str"),
+                    decimal=decimal or ".",
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
@@ -120,73 +122,64 @@ class Delimited:
                 found = re.search(r"fields in line (\d+)", str(error))
                 raise _too_long(int(found[1]), width) if found else error from None
         if not isinstance(frame.index, pandas.RangeIndex):
-            raise _too_long(skip + 1, width)
-        frame.index += skip + 1
-        frame.index.name = "line"
-        if (extra := frame.iloc[:, width:].dropna(how="all")).size:
-            raise _too_long(extra.index[0], width)
-        frame = frame.iloc[:, :width]
-        if frame[0].isna().any():
-            frame = frame.dropna(how="all")
-        frame.columns = self.first if header else range(1, width + 1)
-        # A column without a name is what pandas and R write for the row numbers, or is empty.
-        nameless = [j for j, name in enumerate(frame.columns) if name == "" and j not in text]
-        unwanted = {j for j in nameless if j == 0 or frame.iloc[:, j].isna().all()}
-        return frame.iloc[:, [j for j in range(width) if j not in unwanted]] if unwanted else frame
+            raise _too_long(self._lines[skip], width)
+        frame.index = (frame.index + self._lines[skip]).rename("line")
+        return frame
 
 
 def _too_long(line: int, width: int) -> ValueError:
     return ValueError(f"line {line} has more than the {width} columns of the table's first row.")
 
 
-def _split(lines: list[str], sep: str) -> list[list[str]]:
-    """The cells of each line, without empty ones at its end."""
+def _split(lines: list[str], sep: str) -> list[tuple[int, Row]]:
+    """The line on which each row starts, and its cells without empty ones at the end."""
     if len(sep) != 1:
         raise ValueError(f"sep must be one character; got {sep!r}.")
-    rows = []
-    for line in lines:
-        try:
-            row = [
-                cell.strip()
-                for cell in next(
-                    csv.reader([line.strip(" ")], delimiter=sep, skipinitialspace=True)
-                )
-            ]
-        except csv.Error:  # a cell too long to be one, so this is not the separator
-            row = [line]
-        while row and not row[-1]:
-            row.pop()
-        rows.append(row)
+    reader = csv.reader((f"{s.strip(' ')}\n" for s in lines), delimiter=sep, skipinitialspace=True)
+    rows, line = [], 1
+    with suppress(csv.Error):  # a cell too long to be one, so this is not the separator
+        for cells in reader:
+            filled = max((j + 1 for j, cell in enumerate(cells) if cell.strip()), default=0)
+            rows.append((line, [cell.strip() for cell in cells[:filled]]))
+            line = reader.line_num + 1
     return rows
 
 
-def _usual_width(rows: list[list[str]]) -> int:
+def _usual_width(rows: list[tuple[int, Row]]) -> int:
     """The most common length of the last rows: the first may be titles."""
-    filled = [row for row in rows if row]
-    counts = Counter(map(len, filled[len(filled) // 3 :]))
+    filled = [row for _, row in rows if row and not row[0].startswith(REMARKS)]
+    counts = Counter(map(len, filled[len(filled) // 3 :] or [row for _, row in rows]))
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def _starts_table(row: list[str], width: int) -> bool:
+def _is_remark(row: Row, width: int) -> bool:
+    return len(row) < width and row[0].startswith(REMARKS) and not any(map(is_number, row[1:]))
+
+
+def _find_start(
+    rows: list[tuple[int, Row]], width: int, id_names: Sequence[Any], header: int | None
+) -> int:
     """A title has fewer cells than the table, and no number. Short data must not pass for one."""
-    filled = sum(map(bool, row))
-    if len(row) != width and row and row[0].lower().startswith(("#", "sep=")):
-        return False
-    numeric = filled > 1 and is_number(row[0])
-    return (
-        numeric
-        or filled >= max(min(3, width), width // 2 + 1)
-        or (len(row) == width and filled >= width - 1 > 0)
-    )
-
-
-def _decimal_mark(cells: list[str]) -> str:
-    commas = [cell for cell in cells if "," in cell and is_number(cell)]
-    if not commas or any("." in cell and is_number(cell) for cell in cells):
-        return "."
-    if all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for cell in commas):
-        raise ValueError(
-            f"{commas[0]!r} may have a decimal comma or a thousands separator. Give decimal=',', "
-            "or save the numbers without separators."
-        )
-    return ","
+    if header:
+        if not (found := [n for n, (line, row) in enumerate(rows) if line == header and row]):
+            raise ValueError(f"header= names line {header}, but no header is there.")
+        return found[0]
+    starts = []
+    for number, (_, row) in enumerate(rows):
+        filled = sum(map(bool, row))
+        if not row or (len(row) != width and row[0].lower().startswith(REMARKS)):
+            continue
+        most = filled >= max(min(3, width), width // 2 + 1)
+        if (
+            most
+            or (filled > 1 and is_number(row[0]))
+            or (len(row) == width and filled >= width - 1)
+        ):
+            if header is None and guess(row, id_names):
+                return number
+            starts.append(number)
+            if any(map(is_number, row)):
+                break
+    if not starts:
+        raise ValueError("its first rows are mostly empty. Give the header's line with header=.")
+    return starts[0]

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .._runtime.optional import need
 from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Indices
+
+MOST_SPAN = 2  # times its size: an array whose chunks lie further apart is left to HDF5
 
 
 @dataclass(frozen=True)
@@ -39,18 +42,26 @@ def _fill(path: Path, offset: int, target: Any) -> None:
             raise ValueError("it has been cut short.")
 
 
-def hdf5_extents(dataset: Any, n_rows: int) -> Extents | None:
-    """None if the rows are not stored plain and whole, or lie far apart."""
-    if dataset.file.userblock_size or dataset.id.get_create_plist().get_nfilters():
+def hdf5_extents(dataset: Any, path: Path, n_rows: int) -> Extents | None:
+    """None unless bytes in this very file are known to be the rows, as numpy holds them."""
+    h5t, creation = need("h5py.h5t", "Reading .h5 files"), dataset.id.get_create_plist()
+    here = path.samefile(dataset.file.filename) and not dataset.file.userblock_size  # no link
+    plain = not (dataset.is_virtual or creation.get_external_count() or creation.get_nfilters())
+    if not (here and plain and dataset.id.get_type() == h5t.py_create(dataset.dtype)):
         return None
     if dataset.chunks is None:
         offset = dataset.id.get_offset()
         return None if offset is None else Extents(np.array([offset]), n_rows)
+    whole_rows = dataset.shape[-2] == n_rows and dataset.chunks[-1] == dataset.shape[-1]
+    # HDF5 lists wrong places for the chunks of an array that can grow along a later axis.
+    grows_sideways = dataset.maxshape[1:] != dataset.shape[1:]
+    listable = hasattr(dataset.id, "chunk_iter")
+    if not (whole_rows and listable) or grows_sideways or math.prod(dataset.chunks[:-2]) > 1:
+        return None
     rows, chunks = dataset.chunks[-2], []
-    if dataset.chunks[-1] != dataset.shape[-1] or math.prod(dataset.shape[:-2]) > 1:
-        return None
     dataset.id.chunk_iter(lambda chunk: chunks.append((chunk.chunk_offset[-2], chunk.byte_offset)))
-    if len(chunks) != -(-n_rows // rows) or math.prod(dataset.chunks[:-2]) > 1:
-        return None
-    offsets = np.array(sorted(chunks))[:, 1]
-    return Extents(offsets, rows) if np.ptp(offsets) <= 2 * dataset.nbytes else None
+    chunks.sort()
+    if len(chunks) != -(-n_rows // rows) or [row for row, _ in chunks] != [*range(0, n_rows, rows)]:
+        return None  # some were never written
+    offsets = np.array(chunks)[:, 1]
+    return Extents(offsets, rows) if np.ptp(offsets) <= MOST_SPAN * dataset.nbytes else None

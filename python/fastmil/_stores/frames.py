@@ -1,23 +1,27 @@
 """The columns of a data frame as ids and as numbers. Errors name the row by the frame's index."""
 
-import unicodedata
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _gather
-from .._runtime.messages import listing
+from .._runtime.messages import listing, warn
+from .._runtime.optional import need
+from .._runtime.spelling import is_doubtful, look_alikes, text_array, tidy
 from .._runtime.types import Array, Floats, Indices
+from .._runtime.values import number_by_appearance
 from .convert import float_type
+from .numbers import to_number
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
+MAX_COLUMNS_SHOWN = 20
+_INDEX_NAME = re.compile(
+    r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
+)
 LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")
-
-
-def tidy(text: str) -> str:
-    """Without outer spaces, and with accents composed: macOS stores file names decomposed."""
-    return unicodedata.normalize("NFC", text.strip())
 
 
 def simplify(name: object) -> str:
@@ -33,7 +37,10 @@ def find_column(columns: Iterable[Any], name: Any) -> Any:
     ]
     if len(found) != 1:
         problem = "is no column" if not found else "are several columns"
-        raise ValueError(f"there {problem} named {name!r}; the columns are {listing(columns)}.")
+        raise ValueError(
+            f"there {problem} named {name!r}; the columns are "
+            f"{listing(columns, MAX_COLUMNS_SHOWN)}."
+        )
     return found[0]
 
 
@@ -55,7 +62,7 @@ def factorize(column: Any) -> tuple[Array, Indices]:
     distinct = {item: None for item in items if item != ""}
     numbers = {item: number for number, item in enumerate(distinct)}
     mixed = len(set(map(type, distinct))) > 1
-    array = np.array([str(item) if mixed else item for item in distinct])
+    array = text_array([str(item) if mixed else item for item in distinct])
     return array, np.array([*(numbers.get(item, -1) for item in items), -1])[codes]
 
 
@@ -70,12 +77,52 @@ def bag_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
 
 
 def group_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
-    """Like `bag_numbers`, for patients: R's NA must not become one."""
+    """Like `bag_numbers`, for patients. A mark such as N/A is none, and P1 and p1 are one."""
     ids, numbers = bag_numbers(frame, column)
-    if "NA" in ids.tolist():
-        row = int(np.argmax(numbers == ids.tolist().index("NA")))
-        raise ValueError(f"{place(frame, row)} has 'NA', no id, in column {column!r}.")
-    return ids, numbers
+    if ids.dtype.kind not in "UO":
+        return ids, numbers
+    names = list(map(str, ids.tolist()))
+    for number, name in enumerate(names):
+        if is_doubtful(name):
+            row = int(np.argmax(numbers == number))
+            raise ValueError(f"{place(frame, row)} has {name!r}, no id, in column {column!r}.")
+    if not (alike := look_alikes(names)):
+        return ids, numbers
+    warn(
+        f"In column {column!r}, {listing(alike[0])} differ only in letter case or form: they "
+        "count as one."
+    )
+    usual = {name: own[0] for own in alike for name in own}
+    ids, merged = number_by_appearance(text_array([usual.get(n, n) for n in names]), str(column))
+    return ids, merged[numbers]
+
+
+def without_notes(frame: Any, column: Any) -> Any:
+    """Without a row of units under the header, or one of totals at the end."""
+    if len(frame) < 3:
+        return frame
+    no_id = frame[column].iloc[:1].isna().all()
+    if no_id and all(to_number(cell) is None for cell in frame.iloc[0].dropna()):
+        warn(f"Left out {place(frame, 0)}, which has no id and no number.")
+        frame = frame.iloc[1:]
+    last = str(frame.iloc[-1, 0])
+    if (
+        re.fullmatch(r"(grand )?totals?:?|sum:?", last.strip().casefold())
+        and last != frame.iloc[-2, 0]
+    ):
+        warn(f"Left out {place(frame, -1)}, a row of totals.")
+        frame = frame.iloc[:-1]
+    return frame
+
+
+def as_pandas(frame: Any) -> Any:
+    """A pandas frame as it is, or a polars frame as one."""
+    if hasattr(frame, "iloc"):
+        return frame
+    if not hasattr(frame, "get_columns"):
+        raise TypeError(f"A pandas or polars data frame is needed, not {type(frame).__name__}.")
+    columns = {column.name: column.to_numpy() for column in frame.get_columns()}
+    return need("pandas", "Reading a polars frame").DataFrame(columns)
 
 
 def bag_groups(frame: Any, name: Any, ids: Array, numbers: Indices) -> Array:
@@ -100,8 +147,8 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
     """The columns as one C-contiguous array of finite floats."""
     if not columns:
         raise ValueError("there are no feature columns.")
-    if len(set(frame.columns)) < len(frame.columns):
-        twice = frame.columns[frame.columns.duplicated()][0]
+    if len(set(columns)) < len(columns):
+        twice = Counter(columns).most_common(1)[0][0]
         raise ValueError(f"there are several columns named {twice!r}.")
     chosen = frame[list(columns)].copy(deep=False)
     for column, dtype in chosen.dtypes.items():
@@ -119,15 +166,16 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
 
 
 def _numbers(frame: Any, column: Any) -> Array:
-    cells = frame[column].to_numpy(object, na_value=np.nan)
-    try:
-        return np.asarray(cells, float)
-    except (TypeError, ValueError):
-        row = next(row for row, cell in enumerate(cells) if not is_numeric(cell))
+    codes, cells = frame[column].factorize()
+    numbers = [to_number(cell, frame.attrs.get("decimal")) for cell in cells]
+    if None in numbers:
+        odd = numbers.index(None)
         raise ValueError(
-            f"{place(frame, row)} has {cells[row]!r} in column {column!r}, which is not a "
-            "number. Correct it, or leave the column out with ignore=."
-        ) from None
+            f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
+            f"{column!r}, "
+            "which is not a number. Correct it, or leave the column out with ignore=."
+        )
+    return np.asarray(np.array([*numbers, np.nan], float)[codes])
 
 
 def is_numeric(cell: Any) -> bool:
@@ -142,3 +190,12 @@ def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
     """The first column that goes by a usual name, if any."""
     by_name = {simplify(column): column for column in columns}
     return [by_name[name] for name in map(simplify, usual_names) if name in by_name][:1]
+
+
+def row_numbers(frame: Any) -> list[Any]:
+    """The columns that pandas, Dask, R or Excel have made of an index."""
+    return [
+        column
+        for column, dtype in frame.dtypes.items()
+        if _INDEX_NAME.fullmatch(str(column).casefold()) and dtype.kind in "iu"
+    ]

@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from .memory import MemoryStore
 R = TypeVar("R")
 
 
-def mapping_of(X: Array) -> mmap.mmap | None:
-    """The map behind an array, if its file holds all that it does."""
+def _owner(X: Array) -> Array:
     while isinstance(X.base, np.ndarray):
         X = X.base
-    shared = isinstance(X, np.memmap) and X.mode != "c" and isinstance(X.base, mmap.mmap)
-    return X.base if shared else None
+    return X
+
+
+def mapping_of(X: Array) -> mmap.mmap | None:
+    """The map behind an array, if its file holds all that it does."""
+    whole: Any = _owner(X)
+    shared = isinstance(whole, np.memmap) and whole.mode != "c"
+    return whole.base if shared and isinstance(whole.base, mmap.mmap) else None
 
 
 class MappedStore(MemoryStore):
@@ -28,16 +33,28 @@ class MappedStore(MemoryStore):
     _stored = Stored("mapped_store", 1, "X sizes starts n_features dtype")
     in_memory = False
 
+    def bag(self, number: int) -> Array:
+        self._check_whole()
+        return super().bag(number)
+
     def take(self, numbers: Indices, rows: Indices) -> Array:
+        self._check_whole()
         taken = super().take(numbers, rows)
         self._release()
         return taken
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         for bags, instances in self.parts(numbers, self.X[0].nbytes):
+            self._check_whole()
             own = numbers[bags]
             yield function(Part(self.X, self.starts[own], self.sizes[own], bags, instances))
             self._release()
+
+    def _check_whole(self) -> None:
+        """To touch a page that the file has lost would kill the process."""
+        whole: Any = _owner(self.X)
+        if (mapping := mapping_of(self.X)) and mapping.size() < whole.offset + whole.nbytes:
+            raise ValueError(f"{whole.filename} has been cut short since it was mapped.")
 
     def _release(self) -> None:
         if mapping := mapping_of(self.X):  # a pickled copy has none

@@ -10,7 +10,7 @@ import numpy as np
 from .._runtime.messages import listing
 from .._runtime.types import Array
 from .base import Store
-from .cluster import ClusterStore
+from .cluster import ClusterStore, gathered
 from .files import FileStore
 from .sources import Options, Source
 
@@ -18,7 +18,9 @@ from .sources import Options, Source
 def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:
     """With a Dask client, its workers open them."""
     paths, opener = [path.absolute() for path in paths], partial(Source, options=options)
-    found = client.gather(client.map(opener, paths, pure=False)) if client else map(opener, paths)
+    found = (
+        gathered(client, client.map(opener, paths, pure=False)) if client else map(opener, paths)
+    )
     return dict(zip(paths, found, strict=True))
 
 

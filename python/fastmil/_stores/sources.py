@@ -2,9 +2,6 @@
 
 import math
 import os
-import pickle
-import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,15 +12,18 @@ import numpy as np
 
 from .. import _gather
 from .._runtime.errors import FileError, naming
-from .._runtime.memory import physical_memory
-from .._runtime.messages import listing
+from .._runtime.memory import check_growth, check_zip
+from .._runtime.messages import listing, warn
 from .._runtime.optional import need
 from .._runtime.records import Record, Stored
 from .._runtime.types import Array, Floats, Indices
 from .convert import float_type, match_columns, not_finite
-from .delimited import Delimited, Dialect, is_number
+from .delimited import Delimited
 from .extents import Extents, hdf5_extents
-from .frames import LABEL_NAMES, find_column, guess, numbers_in
+from .frames import LABEL_NAMES, find_column, guess, numbers_in, row_numbers
+from .numbers import is_number
+from .tensors import load_tensors, to_array
+from .text import Dialect
 
 BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
 FEATURE_KEYS = ("features", "feats", "embeddings")
@@ -40,7 +40,10 @@ class Options:
 
 
 class Source(Record):
-    """Every axis of the file's array but the last counts instances, as in (1, N, D)."""
+    """Every axis of the file's array but the last counts instances, as in (1, N, D).
+
+    Axes of length 1 after the features, which a network's pooling leaves, do not count.
+    """
 
     _stored = Stored(
         "source",
@@ -84,12 +87,17 @@ class Source(Record):
             raise ValueError(
                 f"it must hold numbers, instances × features, but has {array.dtype} {array.shape}."
             )
-        self.size, self.n_features = math.prod(array.shape[:-1]), array.shape[-1]
+        shape = _without_pooled_axes(array.shape)
+        self.size, self.n_features = math.prod(shape[:-1]), shape[-1]
         self.stored, self.dtype = array.dtype, float_type([array.dtype])
-        if self.size * self.n_features * self.dtype.itemsize > physical_memory():
-            raise ValueError(
-                f"its one bag of shape {array.shape} is larger than this machine's memory."
-            )
+        stored_bytes = array.id.get_storage_size() if hasattr(array, "chunks") else 0
+        check_growth(
+            self.size * self.n_features * self.dtype.itemsize,
+            max(self._stamp[0], stored_bytes),
+            f"its one bag of shape {array.shape} takes",
+        )
+        if coords is None and self._parsed is None:
+            coords = self._index_beside()
         if coords is not None:
             if (
                 math.prod(coords.shape[:-1]) != self.size
@@ -102,7 +110,7 @@ class Source(Record):
         if isinstance(array, np.memmap) and array.flags.c_contiguous:
             self.extents = Extents(np.array([array.offset]), self.size)
         elif hasattr(array, "chunks"):
-            self.extents = hdf5_extents(array, self.size)
+            self.extents = hdf5_extents(array, self.path, self.size)
 
     def read_into(self, out: Floats) -> None:
         """All instances, checked for NaN the first time."""
@@ -123,7 +131,7 @@ class Source(Record):
         """Some instances; a few are read alone."""
         if len(rows) < FEW_ROWS * self.size:
             with self._unchanged(), self._opened() as (array, _):
-                if len(array.shape) == 2 or array.shape[:-2] == (1,):
+                if array.shape[-2:] == (self.size, self.n_features):
                     distinct, places = np.unique(rows, return_inverse=True)
                     found = np.reshape(array[..., distinct, :], (len(distinct), -1))[places]
                     if np.isfinite(found).all():  # if not, the whole read names the place
@@ -166,24 +174,24 @@ class Source(Record):
             with need("h5py", "Reading .h5 files").File(self.path, "r", rdcc_nbytes=0) as file:
                 yield self._pick(file)
         else:
-            torch = need("torch", "Reading .pt files")
-            try:
-                saved = torch.load(
-                    self.path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(self.path)
-                )
-            except pickle.UnpicklingError:
-                raise ValueError(
-                    "it is damaged, or holds more than tensors, which is unsafe to load."
-                ) from None
+            saved = load_tensors(self.path)
             features, coords = self._pick(saved) if isinstance(saved, dict) else (saved, None)
-            features = features.float() if features.dtype == torch.bfloat16 else features
-            yield features.detach().numpy(), None if coords is None else np.asarray(coords)
+            yield to_array(features), None if coords is None else to_array(coords)
+
+    def _index_beside(self) -> Array | None:
+        """Slideflow keeps a slide's coordinates in NAME.index.npz."""
+        if not (path := self.path.with_suffix(".index.npz")).exists():
+            return None
+        with naming(path, "an index of coordinates"):
+            check_zip(path)
+            with np.load(path) as index:
+                return np.asarray(index["arr_0"])
 
     def _pick(self, contents: Any) -> tuple[Any, Any]:
         names = [name for name in contents if name != "coords"]
         usual = [name for name in FEATURE_KEYS if name in names][:1]
         keys = [self.key] if self.key else usual or names
-        if len(keys) != 1 or keys[0] not in contents or not hasattr(contents[keys[0]], "shape"):
+        if len(keys) != 1 or keys[0] not in contents or hasattr(contents[keys[0]], "keys"):
             raise ValueError(
                 f"which array holds the features? Give key=; it has {listing(list(contents))}."
             )
@@ -202,8 +210,24 @@ class Source(Record):
             return
         places = [find_column(frame.columns, name) for name in options.coords]
         others = [find_column(frame.columns, name) for name in options.ignore]
-        if labels := [c for c in guess(frame.columns, LABEL_NAMES) if c not in others]:
-            warnings.warn(f"Left out the column {labels[0]!r} of the bags' files.", stacklevel=2)
+        labels = [
+            c for c in (*guess(frame.columns, LABEL_NAMES), *row_numbers(frame)) if c not in others
+        ]
+        if labels:
+            warn(f"Left out the column {listing(labels)} of the bags' files.")
         features = [column for column in frame.columns if column not in (*places, *others, *labels)]
         self._parsed, self.feature_names = numbers_in(frame, features), features if named else None
         self.coords, self.columns = numbers_in(frame, places) if places else None, features
+
+
+def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    if len(shape) == 4 and shape[1] > shape[2] == shape[3] > 1:
+        warn(
+            f"A bag of shape (N, {shape[1]}, {shape[2]}, {shape[3]}) is read with its last axis "
+            "as the "
+            "features. If it holds feature maps, move the channels there, or pool them."
+        )
+    one_feature = len(shape) == 3 and shape[0] == 1  # (1, N, 1)
+    while len(shape) > 2 and shape[-1] == 1 and not one_feature:
+        shape = shape[:-1]
+    return shape

@@ -13,6 +13,7 @@ from .._runtime.parameters import Rule, at_least
 from .._runtime.types import Array, Indices
 from .._runtime.values import number_by_appearance
 from .base import Target
+from .doubts import warn_of_doubtful_groups
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
 CV = at_least(2) | Rule(
@@ -34,7 +35,10 @@ def make_folds(
     `rough` folds of groups are a little less even than scikit-learn's, and a hundred times faster.
     """
     strata = target.strata
-    numbers = None if groups is None else number_by_appearance(groups, "groups")[1]
+    numbers = None
+    if groups is not None:
+        distinct, numbers = number_by_appearance(groups, "groups")
+        warn_of_doubtful_groups(distinct)
     if isinstance(cv, Integral):
         folds = _stratified(int(cv), target, numbers, state, rough)
     elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):

@@ -1,17 +1,17 @@
 """Checks y and its weights, and finds what kind of `Target` they make."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._runtime.messages import listing, name_bag
+from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Floats, Indices, Mask
 from .._runtime.values import check_present, number_by_appearance, one_a_bag
 from .binary import Binary
 from .classes import Classes
+from .doubts import warn_of_doubtful_classes
 from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .witness import usual_side
@@ -35,6 +35,7 @@ def read_target(
             raise ValueError("pos_label is for two classes, but y is multi-label.")
         return _multilabel(y, weights, used, class_weight)
     labels, codes = number_by_appearance(y, "y")
+    warn_of_doubtful_classes(labels, np.bincount(codes))
     if len(labels) < 2:
         which = "bags" if used.all() else "bags of positive weight"
         raise ValueError(
@@ -56,6 +57,11 @@ def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
         raise ValueError("y is None, but fitting needs one label a bag.")
     _refuse_other_order(y, ids)
     y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if y.dtype.names:
+        raise ValueError(
+            f"y is a structured array with the fields {listing(list(y.dtype.names))}, as for "
+            "survival times, but a classifier takes one label a bag."
+        )
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     if y.ndim not in (1, 2) or y.size == 0:
@@ -128,10 +134,9 @@ def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
 
 def _multilabel(member: Mask, weights: Floats, used: Mask, class_weight: Any) -> Classes:
     if constant := np.flatnonzero(member.all(0) | ~member.any(0)).tolist():
-        warnings.warn(
+        warn(
             f"The label columns {listing(constant)} are the same for every bag, "
-            "and will always be predicted so.",
-            stacklevel=5,
+            "and will always be predicted so."
         )
     columns = [
         weights * _class_weights(class_weight, np.arange(2), np.bincount(c, weights, 2))[c]

@@ -1,6 +1,5 @@
 """Chen, Bi and Wang (2006), "MILES: Multiple-instance learning via embedded instance selection"."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..._passes.distances import Distance, nearest
 from ..._passes.features import Statistics
 from ..._passes.sampling import sample_evenly
 from ..._passes.scaling import Standardize
+from ..._runtime.messages import warn
 from ..._runtime.parameters import generator
 from ..._runtime.records import Stored
 from ..._runtime.threads import workers
@@ -106,7 +106,7 @@ class MILES(PrototypeClassifier):
         cost = self.C * target.signed_weights
         coef, bias, converged = _core.l1_svm(similarity, cost, TOL, workers())
         if not converged:
-            warnings.warn("MILES did not converge. Lower C.", ConvergenceWarning, stacklevel=3)
+            warn("MILES did not converge. Lower C.", ConvergenceWarning)
         kept = np.flatnonzero(coef.any(axis=0)) if coef.any() else np.zeros(1, int)
         # A side fits as badly as the prototypes speak against it.
         witness = witness_sides(target, lambda side: -side * coef[0] @ similarity.std(axis=1))

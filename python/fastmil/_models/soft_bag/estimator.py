@@ -1,6 +1,5 @@
 """Li and Vasconcelos (2015), "Multiple instance learning for soft bags via top instances"."""
 
-import warnings
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._bags import Bags
 from ..._passes.features import UNIFORM, Statistics
 from ..._passes.scaling import Standardize
+from ..._runtime.messages import warn
 from ..._runtime.parameters import (
     COUNT,
     FUNCTION,
@@ -175,11 +175,10 @@ class SoftBagSVM(BagClassifier):
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
             witness, solutions = solve_sides(target, partial(solve, progress=progress))
         if not all(solution.converged for solution in solutions):
-            warnings.warn(
+            warn(
                 f"SoftBagSVM did not converge to tol={self.tol} in max_iter={self.max_iter} "
                 "rounds. Raise either, lower C, or standardize the features.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         self._record(target, [solution.history for solution in solutions])
         functions = [weighting[c, int(side)] for c, side in enumerate(witness) if weighting]

@@ -1,0 +1,54 @@
+"""AnnData's `.h5ad` files: an instance is a cell, and columns of `obs` give its bag and label."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._bags import Bags
+from .._runtime.memory import check_growth
+from .._runtime.messages import listing
+from .._runtime.optional import need
+from .._stores.base import offsets_of
+from .._stores.frames import bag_groups, bag_numbers, find_column, guess, numbers_in
+from .columns import Columns, read_labels, warn_of_patients
+from .dataset import Dataset
+from .tables import BAG_NAMES, roles
+
+SAMPLE_NAMES = ("sample", "sample_id", "donor", "donor_id", "patient", "patient_id")
+
+
+def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
+    """`key` names a matrix in `obsm` or `layers` to take instead of X."""
+    sizes: list[int] = []
+    with need("h5py", "Reading .h5ad files").File(path) as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    check_growth(sum(sizes), path.stat().st_size)
+    cells = need("anndata", "Reading .h5ad files").read_h5ad(path)
+    matrices = {**cells.layers, **cells.obsm, None: cells.X}
+    if matrices.get(key) is None:
+        raise ValueError(
+            "which matrix holds the features? Give key=; it has "
+            f"{listing([*cells.obsm, *cells.layers])}."
+        )
+
+    frame, columns = cells.obs.rename_axis("cell"), list(cells.obs.columns)
+    usual = guess(named.open_to_guess(columns), (*BAG_NAMES[:-1], *SAMPLE_NAMES))
+    bag, labels = roles(columns, replace(named, bag=named.bag or next(iter(usual), None)))
+    ids, numbers = bag_numbers(frame, bag)
+    bags = Bags.from_ids(matrices[key], numbers)
+    description: dict[str, Any] = {"ids": ids}
+    if key not in cells.obsm:
+        description["feature_names"] = list(cells.var_names)
+    if named.group is not None:
+        description["groups"] = bag_groups(frame, named.group, ids, numbers)
+    if named.coords:
+        places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
+        description["coords"] = np.split(
+            places[np.argsort(numbers, kind="stable")], offsets_of(bags.sizes)[1:-1]
+        )
+    others = [column for column in columns if column != bag]
+    warn_of_patients(frame, others, numbers, named)
+    y, names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
+    return Dataset(Bags(bags, **description), y, names, offered=others)
