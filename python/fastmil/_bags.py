@@ -59,8 +59,8 @@ class Bags(OpenRecord):
     Parameters
     ----------
     bags : list of 2-D arrays, data frames or sparse matrices, or a 3-D array
-        float16, float32 and float64 are kept as they are. Sparse bags are made dense, up to 2**29
-        values in all. Frames' columns are matched by name.
+        float16, float32 and float64 are kept as they are. Sparse bags are made dense.
+        Frames' columns are matched by name.
     ids, groups : one value a bag, optional
         A bag's name, and the patient or other unit that must not be split between folds.
     coords : one array a bag with a row an instance, optional

@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from pathlib import Path
 
 import h5py
@@ -104,7 +105,6 @@ def test_a_hang_up_while_predictions_are_written_leaves_no_draft():
     assert os.listdir("out") == []
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_predict_remembers_the_key_and_says_when_it_cannot_apply(capsys):
     Path("slides").mkdir()
     for name, bag in zip(SLIDES, toy_bags()[0], strict=True):
@@ -117,5 +117,6 @@ def test_predict_remembers_the_key_and_says_when_it_cannot_apply(capsys):
     assert [row["prediction"] for row in json.loads(capsys.readouterr().out)] == LABELS
     with h5py.File("new.h5", "w") as file:
         file["features"] = X
-    assert main(["predict", "m", "new.h5"]) == 0
+    with warnings.catch_warnings(action="default"):
+        assert main(["predict", "m", "new.h5"]) == 0
     assert "--key better, which is dropped" in capsys.readouterr().err

@@ -135,7 +135,8 @@ def test_growth_past_the_memory_limit_is_refused_until_that_is_raised(name):
 FUZZ = """
 import random, warnings
 warnings.simplefilter("ignore")
-pieces = [*",;:'\\"{}%#\\n\\t ?-.0@(", "\\\\n", "", "1e999", "9" * 9, "9" * 5000, "nan", "\\0", "," * 999]
+pieces = [*",;:'\\"{}%#\\n\\t ?-.0@(", "\\\\n", "", "1e999", "9" * 9, "nan", "\\0"]
+pieces += ["9" * 5000, "," * 999]
 
 def fuzz(name, sample, read):
     rng, strange = random.Random(0), []
@@ -155,9 +156,10 @@ def fuzz(name, sample, read):
 """
 FUZZED = {
     **TEXTS,
-    "a.dat": "@attribute b {a,b}\n@attribute f real [0,1]\n"
-    "@attribute c {0,1}\n@outputs "
-    "c\n@data\na,1,1\n{0 b}\n",
+    "a.dat": (
+        "@attribute b {a,b}\n@attribute f real [0,1]\n@attribute c {0,1}\n"
+        "@outputs c\n@data\na,1,1\n{0 b}\n"
+    ),
     "labels.csv": "case_id,slide_id,label\np,S00.svs,tumor\nq,S01,normal\np,S02,tumor\n",
 }
 

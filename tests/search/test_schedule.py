@@ -51,6 +51,7 @@ def test_bags_past_the_exact_solver_all_count_and_keep_their_priors(monkeypatch)
 
 def test_more_effort_tries_more_and_the_rest_is_listed_with_its_reason():
     bags, y = planted(shift=2.5)
+    bags = [bag * [1, 1, 1, 1, 9] for bag in bags]
     boards = [
         fastmil.fit(bags, y, effort=e).leaderboard_ for e in ("quick", "standard", "thorough")
     ]

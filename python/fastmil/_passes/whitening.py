@@ -6,7 +6,7 @@ That form costs time in proportion to the features, where the whole matrix would
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, qr
+from scipy.linalg import qr
 
 from .._runtime.threads import workers
 from .._runtime.types import Floats
@@ -32,7 +32,7 @@ class Whitening:
             sketch = X.T @ (X @ rng.standard_normal((d, rank), np.float32))
             basis = qr(sketch, mode="economic", check_finite=False)[0]
             X = X @ basis
-        variances, vectors = eigh(X.T @ X, driver="evd", check_finite=False)
+        variances, vectors = np.linalg.eigh(X.T @ X)
         variances = np.maximum(variances, 0).astype(float)
         rest = max(0.0, d - float(variances.sum())) / (d - rank) if d > rank else 1.0
         axes = (vectors if basis is None else basis @ vectors).T.astype(float, order="C")

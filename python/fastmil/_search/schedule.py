@@ -16,7 +16,6 @@ from .candidates import Candidate, Effort, Job, Untried
 from .family import Family, Tier
 from .search import Search
 from .selection import EXPLAINER_STEPS, STEPS, greedy_shares, mean_outputs
-from .shortlist import SearchShortlist
 
 RACE_SHARES = (0.25, 0.5, 1.0)  # at which a probe's models are mixed into the blend
 RACE_GAIN, RACE_EVIDENCE = 0.01, 3.0  # the share of the loss, and the log likelihood, to be gained
@@ -103,9 +102,7 @@ class Race:
             return None
         if self._solved:
             return "the models so far leave nothing to gain"
-        # On small bags, a probe of most of the folds would be nearly the work itself.
-        most_folds = 2 * self.search.probed_folds > len(self.search.folds.tests)
-        if job.probe is None or (most_folds and not SearchShortlist.pays(self.search.bags)):
+        if job.probe is None or not self.search.races:
             return None
         places, scores = job.probe()
         rival = self._rival_explainers if family.explains else self._rival

@@ -14,6 +14,7 @@ from .._runtime.values import number_by_appearance
 from .._targets.base import Target
 from .._targets.folds import Folds
 from .candidates import Candidate, Effort, Untried
+from .shortlist import SearchShortlist
 from .survey import Survey
 
 PROBED_BAGS = 100  # fewer cannot tell a gain from luck
@@ -62,6 +63,12 @@ class Search:
     def probed(self) -> Indices:
         """The places of their bags among the held-out ones."""
         return np.arange(sum(len(test) for test in self.folds.tests[: self.probed_folds]))
+
+    @property
+    def races(self) -> bool:
+        """On few small bags, a probe of most of the folds would be nearly the work itself."""
+        few_folds = 2 * self.probed_folds <= len(self.folds.tests)
+        return self.plan.effort < Effort.thorough and (few_folds or SearchShortlist.pays(self.bags))
 
     @property
     def eligible(self) -> list[Candidate]:

@@ -41,6 +41,8 @@ class Survey:
         self.features = statistics.scaled(True)
         affordable = WORK // (int(bags.sizes.sum()) * d)
         self.width = int(np.clip(affordable, LEAST_WIDTH, MOST_WIDTH))
+        if bags.sizes.sum() <= 2 * self.width:
+            self.width *= 2  # all instances are landmarks, and chance has no say
         n_sampled = int(np.clip(SAMPLE_A_FEATURE * d, LEAST_SAMPLE, MOST_SAMPLE))
         sample = bags._take(sample_evenly(bags.sizes, n_sampled, rng))
         self.whitening = whitening = Whitening.fit(self.features.scaling(sample), self.width, rng)

@@ -17,7 +17,7 @@ VARIANTS = [
     (("mean",), "none", "euclidean", Effort.quick),
     (STATISTICS, "range", "manhattan", Effort.standard),
     (("mean",), "std", "euclidean", Effort.standard),
-    (("mean",), "none", "manhattan", Effort.thorough),
+    (("mean",), "none", "manhattan", Effort.standard),
     (STATISTICS, "none", "manhattan", Effort.thorough),
     (STATISTICS, "std", "euclidean", Effort.thorough),
 ]

@@ -13,11 +13,12 @@ from ..search import Search
 from .soft_bag_trials import Stage, Trials, soft_bag_params
 
 # Values of C, for features of unit total variance, and the steps of L-BFGS at each.
-LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(4.0, 6), (16.0, 4)]
+LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(8.0, 6), (32.0, 4)]
 QUICK_STAGES = [(1.0, 3)]
 FINER_STEPS, FINER_FACTOR = 12, 4  # a finer model is trained at the best C, and this many times it
 LARGE_K, FINER_KS = 8, (1, 2, 4, 16, 32)
 MEANS_PENALTY = 4.0
+SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
 
 def _whole_bag_jobs(search: Search) -> list[Job]:
@@ -71,11 +72,14 @@ def _linear_jobs(search: Search) -> list[Job]:
 
 def _kernel_jobs(search: Search) -> list[Job]:
     others = Effort.standard if search.plan.method == "soft_bag" else Effort.thorough
-    jobs = [
-        _job(search, "rbf", True, KERNEL_STAGES, Effort.standard),
-        _job(search, "rbf", False, KERNEL_STAGES, others),
-        _job(search, "linear", False, LINEAR_STAGES, others),
+    unscaled = [
+        _job(search, "linear", False, LINEAR_STAGES, Effort.standard),
+        _job(search, "rbf", False, KERNEL_STAGES, Effort.standard),
     ]
+    spreads = np.sqrt(search.statistics.variance[search.statistics.varying])
+    if not len(spreads) or spreads.std() < SAME_SCALE * spreads.mean():
+        unscaled = [job._replace(excuse="the features have one scale already") for job in unscaled]
+    jobs = [_job(search, "rbf", True, KERNEL_STAGES, Effort.standard), *unscaled]
     if search.statistics.lowest.min() >= 0:
         jobs.append(_job(search, "chi2", False, KERNEL_STAGES, others))
     return jobs

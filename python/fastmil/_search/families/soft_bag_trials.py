@@ -15,12 +15,12 @@ from ..._passes.top_gradient import top_means
 from ..._passes.whitening import Whitening
 from ..._runtime.types import Floats, Mask
 from ..._targets.base import Target
-from ..candidates import Candidate, Effort
+from ..candidates import Candidate
 from ..search import Search
 from ..survey import LEAST_SAMPLE
 
 WITNESS_ROUNDS = 2
-FEW_LANDMARKS = 128  # for a kernel that only adds to other families
+FEW_LANDMARKS = 128  # for a kernel that must race against other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
 
@@ -42,7 +42,7 @@ class Trials:
     def __init__(self, search: Search, kernel: str, standardize: bool = True) -> None:
         self.search, self.kernel, self.standardize = search, kernel, standardize
         self.survey = search.survey
-        many = search.plan.effort == Effort.thorough or search.plan.method == "soft_bag"
+        many = not search.races or search.plan.method == "soft_bag"
         width = self.survey.width if many else min(self.survey.width, FEW_LANDMARKS)
         self.space = Space(search.statistics, kernel, standardize, None, width, search.rng())
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
