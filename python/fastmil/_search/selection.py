@@ -20,8 +20,7 @@ from .search import Search
 STEPS = 10  # of the greedy selection; longer ones fit the noise of the inner scores
 EXPLAINER_STEPS = 3
 TAIL_SAMPLE = 60  # bags
-# On pure noise, three searches in four stay below this log likelihood ratio.
-LUCK = 4.0
+LUCK = 5.0  # the log likelihood ratio that a search of pure noise seldom passes
 LEAST_TRUST = 0.1  # keeps the bags' order
 LEEWAY = 0.5  # of the range of a member's held-out scores: how far past it a new score may count
 
