@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+import fastmil
 from common import data_folder
 from fastmil import Bags
 
@@ -28,8 +29,9 @@ class Split(NamedTuple):
 
 def stored(file: str, label: str = "y") -> tuple[Bags, np.ndarray, np.ndarray]:
     """The bags that have this label, their labels and their folds."""
-    with np.load(data_folder() / f"{file}.npz") as data:
-        bags = Bags.from_offsets(data["X"], data["offsets"], groups=data.get("groups"))
+    path = data_folder() / f"{file}.npz"
+    with np.load(path) as data:
+        bags, _ = fastmil.read(path, missing="skip" if "icu" in file else "error")
         y, fold = data[label], data["fold"]
     known = y >= 0 if label != "y" else np.ones(len(y), bool)
     return bags[known], y[known], fold[known]

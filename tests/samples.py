@@ -1,6 +1,9 @@
 """Small data sets whose truth is known."""
 
 import numpy as np
+from scipy import sparse
+
+from fastmil import Bags
 
 
 def ragged(rng, n_bags, d, largest=12, dtype=np.float64, smallest=1):
@@ -73,3 +76,13 @@ def concepts(rule, n_bags, size, d, shift=7.0, seed=0):
     for concept, held in enumerate(holds or [y == c for c in range(n_classes)]):
         X[held > 0, concept % 2, concept] += shift
     return X, y
+
+
+def sparse_planted(n_bags, d, seed=0, size=6, stored=8):
+    """In every odd bag, the first instance has feature 7."""
+    rng, y = np.random.default_rng(seed), np.arange(n_bags) % 2
+    columns = rng.integers(8, d, (n_bags * size, stored))
+    columns[size :: 2 * size, 0] = 7
+    values, borders = rng.uniform(1, 2, columns.size), np.arange(len(columns) + 1) * stored
+    X = sparse.csr_array((values, columns.ravel(), borders), (len(columns), d))
+    return Bags.from_offsets(X, np.arange(n_bags + 1) * size), y

@@ -110,7 +110,7 @@ ONE = np.ones((2, 3))
         (lambda: Bags(ONE), "from_ids"),
         (lambda: Bags([ONE], ids=[1, 2]), "ids needs one value for each"),
         (lambda: Bags([ONE], coords=[np.ones((3, 2))]), "2 instances, but coords"),
-        (lambda: Bags([sparse.csr_matrix((1000, 10**5))] * 6), "made dense.* too large"),
+        (lambda: Bags([sparse.csr_matrix((10**4, 10**6))] * 2)[0], "made dense.* too large"),
         (lambda: Bags.from_offsets(ONE, [0, 1]), "from 0 to the 2 rows"),
         (lambda: Bags.from_offsets(ONE, [0, 3, 2]), "fall at bag 1"),
         (lambda: Bags.from_ids(ONE, [1]), "one id for each"),

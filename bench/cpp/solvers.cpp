@@ -47,12 +47,12 @@ void convex_step() {
     Bundle bundle(sign, Vector::Ones(n), block.d(), 1 << 20);
     const Vector w = (random_matrix(block.d(), 1).array() - 0.5) / 4;
     Answer a = pass(w, all);
-    bundle.restart(w, a.scores, a.bags, a.cuts);
+    bundle.restart(w, a.scores, a.bags, View<Matrix>(a.cuts));
     while (bundle.upper() - bundle.lower() > 1e-3 * bundle.upper()) {
       const double gap = 1 - bundle.lower() / bundle.upper();
       const Vector next = bundle.ask(0.2 * gap, one);
       a = pass(next, bundle.floors());
-      bundle.tell(a.scores, a.bags, a.cuts);
+      bundle.tell(a.scores, a.bags, View<Matrix>(a.cuts));
     }
   });
 }

@@ -17,14 +17,39 @@ Eigen::Map<const VectorOf<T>> view(const Array<T>& array) {
   return {array.data(), array.size()};
 }
 
-Rows rows_of(const py::array& X) {
-  require(X.ndim() == 2 && (X.flags() & py::array::c_style), "X must be a C-contiguous matrix");
-  const char type = X.dtype().byteorder() == '>' ? '?' : X.dtype().char_();
+Storage storage_of(const py::array& values) {
+  require(values.flags() & py::array::c_style, "X must be C-contiguous");
+  const char type = values.dtype().byteorder() == '>' ? '?' : values.dtype().char_();
   require(type == 'e' || type == 'f' || type == 'd', "X must be float16, float32 or float64");
-  const auto storage = type == 'e'   ? Storage::float16
-                       : type == 'f' ? Storage::float32
-                                     : Storage::float64;
-  return {X.data(), storage, X.shape(0), X.shape(1)};
+  return type == 'e' ? Storage::float16 : type == 'f' ? Storage::float32 : Storage::float64;
+}
+
+/// A matrix, or the data, indices, indptr and width of a canonical CSR matrix. Nothing is copied.
+Rows rows_of(const py::object& X) {
+  if (py::isinstance<py::array>(X)) {
+    const auto dense = X.cast<py::array>();
+    require(dense.ndim() == 2, "X must be a matrix");
+    return {dense.data(), storage_of(dense), dense.shape(0), dense.shape(1)};
+  }
+  const auto [values, columns, borders, d] =
+      X.cast<std::tuple<py::array, py::array, py::array, Index>>();
+  require(Array<std::int32_t>::check_(columns) && Array<Index>::check_(borders) &&
+              storage_of(values) != Storage::float16,
+          "a sparse X needs int32 columns, int64 borders, and float32 or float64 values");
+  const Rows rows{values.data(),
+                  storage_of(values),
+                  borders.size() - 1,
+                  d,
+                  static_cast<const Index*>(borders.data()),
+                  static_cast<const std::int32_t*>(columns.data())};
+  require(rows.n > 0 && rows.borders[rows.n] <= std::min(values.size(), columns.size()),
+          "a sparse row lies outside the values");
+  return rows;
+}
+
+template <class Table>
+auto as_tuple(SummaryIn<Table>& s) {
+  return std::tuple(std::move(s.mean), std::move(s.variance), std::move(s.min), std::move(s.max));
 }
 
 template <class Compute>
@@ -49,7 +74,8 @@ py::list answer(const Block& block, const std::vector<QueryArrays>& arrays, Work
   }
   py::list out;
   for (Answer& a : without_gil([&] { return top_pass(block, queries, workers); })) {
-    out.append(py::make_tuple(std::move(a.scores), std::move(a.bags), std::move(a.cuts)));
+    const auto cuts = block.sparse() ? py::cast(a.sparse_cuts) : py::cast(std::move(a.cuts));
+    out.append(py::make_tuple(std::move(a.scores), std::move(a.bags), cuts));
   }
   return out;
 }
@@ -71,21 +97,35 @@ void bind_passes(py::module_& module) {
       .finalize();
 
   py::class_<Block>(module, "Block")
-      .def(py::init(
-               [](const py::array& X, Indices starts, Indices sizes, Vector center, Vector scale) {
-                 return Block(rows_of(X), std::move(starts), std::move(sizes), std::move(center),
-                              std::move(scale));
-               }),
-           py::arg("X").noconvert(), py::arg("starts"), py::arg("sizes"), py::arg("center"),
-           py::arg("scale"), py::keep_alive<1, 2>())
+      .def(py::init([](const py::object& X, Indices starts, Indices sizes, Vector center,
+                       Vector scale, Vector weights) {
+             return Block(rows_of(X), std::move(starts), std::move(sizes), std::move(center),
+                          std::move(scale), std::move(weights));
+           }),
+           py::arg("X"), py::arg("starts"), py::arg("sizes"), py::arg("center"), py::arg("scale"),
+           py::arg("weights") = Vector(), py::keep_alive<1, 2>())
       .def(
           "summarize",
           [](const Block& block, Workers& workers) {
             Summary s = summarize(block, workers);
-            return std::tuple(std::move(s.mean), std::move(s.variance), std::move(s.min),
-                              std::move(s.max));
+            return as_tuple(s);
           },
           WithoutGil())
+      .def(
+          "summarize_observed",
+          [](const Block& block, Workers& workers) {
+            auto [s, shares] = summarize_observed(block, workers);
+            return std::tuple(as_tuple(s), std::move(shares));
+          },
+          WithoutGil())
+      .def(
+          "summarize_sparse",
+          [](const Block& block, Workers& workers) {
+            SparseSummary s = summarize_sparse(block, workers);
+            return std::tuple(as_tuple(s), std::move(s.columns), std::move(s.borders));
+          },
+          WithoutGil())
+      .def("quantile", quantile, WithoutGil())
       .def("scores", instance_scores, WithoutGil())
       .def("top_pass", answer)
       .def(

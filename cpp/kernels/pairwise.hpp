@@ -24,12 +24,19 @@ FASTMIL_INLINE Vec<T> pair_term(T x, Vec<T> p) {
   }
 }
 
+/// Squared distances from products, and the sums of the two squared norms.
+template <class T>
+FASTMIL_INLINE Vec<T> expand(Vec<T> products, Vec<T> norms) {
+  // This form cannot tell a distance so small, relative to the norms, from zero.
+  constexpr T noise = sizeof(T) == 4 ? T(1e-6) : T(2e-15);
+  const Vec<T> value = norms - 2 * products;
+  return value < noise * norms ? Vec<T>{} : value;
+}
+
 /// Rows past the tile's end repeat its last one, so that every row takes the same code.
 template <class T, Pairing P>
 void pair_blocks(Tile<T> tile, Panel<T> panel, T* out, Index stride) {
   constexpr int W = kLanes<T>;
-  // The expanded form cannot tell a distance this small, relative to the norms, from zero.
-  constexpr T noise = sizeof(T) == 4 ? T(1e-6) : T(2e-15);
   for (Index first = 0; first < tile.n; first += kBlockRows) {
     const T* rows[kBlockRows];
     FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
@@ -49,9 +56,7 @@ void pair_blocks(Tile<T> tile, Panel<T> panel, T* out, Index stride) {
       FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
         Vec<T> value = sums[r][v];
         if constexpr (P == Pairing::expanded) {
-          const Vec<T> norms = tile.norms[row] + load<W>(panel.norms + v * W);
-          value = norms - 2 * value;
-          value = value < noise * norms ? Vec<T>{} : value;
+          value = expand<T>(value, tile.norms[row] + load<W>(panel.norms + v * W));
         }
         store<W>(out + row * stride + v * W, value);
       }

@@ -2,6 +2,7 @@
 // float32, an offset folded into the bias would cancel the digits that matter.
 #pragma once
 
+#include "kernels/sparse.hpp"
 #include "kernels/vectors.hpp"
 
 namespace fastmil {
@@ -86,6 +87,7 @@ void score_rows(const Stored* x, Index n, Index d, const T* center, const T* con
 /// is read fastest in order. Several vectors are limited by loads, which a larger block saves.
 template <class T>
 void scores(Rows x, const T* center, const T* const* w, Index m, T* out, Index stride) {
+  if (x.borders) return sparse_scores(x, w, m, out, stride);
   with_stored<T>(x, [=](auto data) {
     constexpr int W = kLanes<T>;
     if (x.d < 32) return score_rows<T, W, 8, 1>(data, x.n, x.d, center, w, m, out, stride);
@@ -110,6 +112,7 @@ FASTMIL_INLINE void add_as_doubles(Vec<T, W> v, double* total) {
 
 template <class T>
 void add_rows(Rows x, const Index* rows, const T* weights, Index k, const T* center, double* sum) {
+  if (x.borders) return add_sparse_rows(x, rows, weights, k, sum);
   with_stored<T>(x, [=](auto data) {
     for (Index first = 0; first < k; first += kRowsInSum) {
       cover<4 * kLanes<T>>(0, x.d, [=](Index j, auto width) {

@@ -19,6 +19,7 @@ constexpr Kernels<T> make_kernels() {
   k.summarize = summarize<T>;
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;
+  k.pair_sparse = pair_sparse<T>;
   k.column_min = column_min<T>;
   k.column_top = column_top<T>;
   k.decay = decay<T>;

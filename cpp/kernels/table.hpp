@@ -14,11 +14,14 @@ using Index = std::int64_t;
 /// How instances are stored. float16 and float32 are computed in float, float64 in double.
 enum class Storage { float16, float32, float64 };
 
-/// Consecutive instances.
+/// Consecutive instances. If they are sparse, row i is the values from `data[borders[i]]` up to
+/// `data[borders[i + 1]]`, in the ascending `columns` at the same places. Those are never centred.
 struct Rows {
   const void* data;
   Storage storage;
   Index n, d;
+  const Index* borders = nullptr;
+  const std::int32_t* columns = nullptr;
 };
 
 /// What `pairwise` computes for an instance x and a point p.
@@ -71,6 +74,9 @@ struct Kernels {
 
   /// out[i * stride + j] = pairing(tile row i, panel point j).
   void (*pairwise)(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index stride);
+  /// The same for sparse rows times `scale`, and `product` or `expanded`. Also gives their norms.
+  void (*pair_sparse)(Pairing pairing, Rows x, const T* scale, Panel<T> panel, T* norms, T* out,
+                      Index stride);
   /// best[j] = min(best[j], values[i * stride + j] for i < n), for j < m.
   void (*column_min)(const T* values, Index n, Index m, Index stride, T* best);
   /// For `panel_width` columns: row j of `highest` gets each one's j-th largest value, for j < k.

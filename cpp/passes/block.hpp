@@ -8,13 +8,23 @@ namespace fastmil {
 
 /// Bag b is `sizes[b]` rows of X from `starts[b]`; the features of a row x are
 /// (x - center) * scale. X is not owned. Results for instances are listed bag after bag, so that
-/// bag b has the places from `offsets[b]` to `offsets[b + 1]`.
+/// bag b has the places from `offsets[b]` to `offsets[b + 1]`. `weights` are listed so too; they
+/// weigh every mean over a bag's instances, and are empty if all count alike.
 struct Block {
-  Block(Rows X, Indices starts, Indices sizes, Vector center, Vector scale);
+  Block(Rows X, Indices starts, Indices sizes, Vector center, Vector scale, Vector weights = {});
 
   Index n_bags() const { return sizes.size(); }
   Index n() const { return offsets[n_bags()]; }
   Index d() const { return X.d; }
+  bool sparse() const { return X.borders; }
+  /// The stored values of an average instance.
+  Index row_length() const { return sparse() ? 1 + (X.borders[X.n] - X.borders[0]) / X.n : X.d; }
+
+  /// Null if all instances count alike.
+  const double* weights_of(Index bag) const {
+    return weights.size() ? &weights[offsets[bag]] : nullptr;
+  }
+  double weight(Index instance) const { return weights.size() ? weights[instance] : 1; }
 
   Rows rows(Index bag) const { return rows(bag, 0, sizes[bag]); }
   Rows rows(Index bag, Index first, Index count) const;
@@ -34,7 +44,8 @@ struct Block {
 
   Rows X;
   Indices starts, sizes, offsets;
-  Vector center, scale;
+  Vector center, scale, weights;
+  Vector totals;  ///< of each bag's weights
 };
 
 /// The running sum of the sizes, from zero.

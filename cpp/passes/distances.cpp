@@ -16,6 +16,11 @@ constexpr T kFar = std::numeric_limits<T>::infinity();
 template <class T>
 PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric, bool direct = false) {
   require(points.rows() > 0 && points.cols() == block.d(), "points and bags differ in width");
+  if (block.sparse()) {
+    require(metric == Metric::sqeuclidean || metric == Metric::euclidean,
+            "this metric needs dense instances");
+    return {points, Pairing::expanded};
+  }
   if (metric == Metric::chi2) return {points, Pairing::chi2};
   if (metric == Metric::manhattan) return {points, Pairing::absolute};
   return {points, direct || block.d() <= 16 ? Pairing::direct : Pairing::expanded};
@@ -129,7 +134,8 @@ std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block& block, View<Matrix> point
     kernels<T>().column_min(p.values, p.n, p.m, p.stride, &least(bag, p.point));
     for (Index i = 0; i < p.n; ++i) {
       kernels<T>().decay(p.row(i), p.m, T(gamma), false);
-      kernels<T>().axpy(1 / T(block.sizes[bag]), p.row(i), &mean(bag, p.point), p.m);
+      const T share = T(block.weight(p.instance + i) / block.totals[bag]);
+      kernels<T>().axpy(share, p.row(i), &mean(bag, p.point), p.m);
     }
   });
   return {std::move(least), std::move(mean)};

@@ -43,6 +43,15 @@ class PackedPoints {
     }
   }
 
+  /// The same for sparse rows, whose squared norms it also gives.
+  void pair(Rows rows, const T* scale, T* norms, Index first, Index count, T* out,
+            Index stride) const {
+    for (Index p = first; p < first + count; p += width_) {
+      const Panel<T> panel{&values_[p * d_], &norms_[p], d_};
+      kernels<T>().pair_sparse(pairing_, rows, scale, panel, norms, out + (p - first), stride);
+    }
+  }
+
  private:
   Pairing pairing_;
   Index m_, d_, width_;
@@ -76,7 +85,7 @@ class PairLoop {
         tile_stride_(spread(block.d())),
         center_(to_buffer<T>(block.center)),
         scale_(to_buffer<T>(block.scale)),
-        tile_(rows_ * tile_stride_),
+        tile_(block.sparse() ? 0 : rows_ * tile_stride_),
         norms_(rows_),
         patch_(rows_ * spread(width_)) {}
 
@@ -86,12 +95,10 @@ class PairLoop {
     for (; begin < end; begin += rows_) {
       workers_.check();
       const Index n = std::min(rows_, end - begin);
-      block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
-        kernels<T>().load(rows, center_.data(), scale_.data(), tile(instance - begin, rows.n));
-      });
+      if (!block_.sparse()) load(begin, n);
       for (Index point = 0; point < points_.size(); point += width_) {
         const Index m = std::min(width_, points_.size() - point);
-        points_.pair(tile(0, n), point, m, patch_.data(), spread(width_));
+        pair(begin, n, point, m);
         reduce(Patch<T>{patch_.data(), begin, n, point, m, spread(width_), norms_.data()});
       }
     }
@@ -102,6 +109,21 @@ class PairLoop {
   static Index spread(Index length) {
     constexpr Index line = 64 / sizeof(T);
     return (round_up(length, line) / line | 1) * line;
+  }
+
+  void load(Index begin, Index n) {
+    block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
+      kernels<T>().load(rows, center_.data(), scale_.data(), tile(instance - begin, rows.n));
+    });
+  }
+
+  void pair(Index begin, Index n, Index point, Index m) {
+    const Index stride = spread(width_);
+    if (!block_.sparse()) return points_.pair(tile(0, n), point, m, patch_.data(), stride);
+    block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
+      const Index i = instance - begin;
+      points_.pair(rows, scale_.data(), &norms_[i], point, m, &patch_[i * stride], stride);
+    });
   }
 
   Tile<T> tile(Index first, Index n) {
@@ -120,7 +142,7 @@ template <class T, class MakeReduce>
 void for_each_patch(const Block& block, const PackedPoints<T>& points, Index patch_width,
                     Workers& workers, MakeReduce make_reduce) {
   const Index n = block.n();
-  const double operations = double(n) * double(points.size() * (block.d() + 16)) / 4;
+  const double operations = double(n) * double(points.size() * (block.row_length() + 16)) / 4;
   workers.run((n + kTileRows - 1) / kTileRows, operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, points, workers, patch_width);
     auto reduce = make_reduce();
@@ -140,7 +162,7 @@ void for_each_bag_patch(const Block& block, const PackedPoints<T>& points, Worke
     });
   };
   const auto borders = group_bags(block.offsets, 4 * kTileRows);
-  const double operations = double(block.n()) * double(points.size() * block.d()) / 4;
+  const double operations = double(block.n()) * double(points.size() * block.row_length()) / 4;
   workers.run(Index(borders.size()) - 1, operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, points, workers, kPatchWidth);
     for (Index t; tasks.next(t);) {

@@ -1,10 +1,181 @@
 #include "passes/summary.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
 #include "runtime/dispatch.hpp"
 
 namespace fastmil {
+namespace {
+
+/// The statistics of weighted values, one at a time (West, 1979).
+struct Running {
+  void add(double value, double weight) {
+    const double step = value - mean;
+    total += weight;
+    mean += step * (weight / total);
+    squares += weight * step * (value - mean);
+    min = std::min(min, value);
+    max = std::max(max, value);
+    ++count;
+  }
+
+  template <class Table>
+  void write(SummaryIn<Table>& out, Index at) const {
+    const double none = std::numeric_limits<double>::quiet_NaN();
+    out.mean.data()[at] = count ? mean : none;
+    out.variance.data()[at] = count ? std::max(0.0, squares / total) : none;
+    out.min.data()[at] = count ? min : none;
+    out.max.data()[at] = count ? max : none;
+  }
+
+  double total = 0, mean = 0, squares = 0;
+  double min = std::numeric_limits<double>::infinity(), max = -min;
+  Index count = 0;
+};
+
+/// Calls visit(column, value, weight) for the values of a dense bag that are not NaN.
+template <class T>
+class Observed {
+ public:
+  explicit Observed(const Block& block)
+      : block_(block), zero_(block.d()), one_(block.d(), 1), row_(block.d()) {
+    require(!block.sparse(), "these instances must be dense");
+  }
+
+  template <class Visit>
+  void each(Index bag, Visit visit) {
+    // Some kernels widen a float16's NaN to a number past that type's range.
+    const T most = block_.X.storage == Storage::float16 ? 65504 : std::numeric_limits<T>::max();
+    const Index d = block_.d();
+    for (Index i = 0; i < block_.sizes[bag]; ++i) {
+      T norm;
+      kernels<T>().load(block_.rows(bag, i, 1), zero_.data(), one_.data(),
+                        {row_.data(), &norm, 1, d, d});
+      const double weight = block_.weight(block_.offsets[bag] + i);
+      for (Index j = 0; j < d; ++j) {
+        if (std::abs(row_[j]) <= most) visit(j, row_[j], weight);
+      }
+    }
+  }
+
+ private:
+  const Block& block_;
+  Buffer<T> zero_, one_, row_;
+};
+
+using Weighted = std::vector<std::pair<double, double>>;  ///< values, each with its weight
+
+double quantile_of(Weighted& values, double share) {
+  std::sort(values.begin(), values.end());
+  double total = 0, below = 0;
+  for (const auto& [value, weight] : values) total += weight;
+  const double wanted = share * total, rounding = 1e-12 * total;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    below += values[i].second;
+    if (below > wanted + rounding || i + 1 == values.size()) return values[i].first;
+    if (below >= wanted - rounding) return (values[i].first + values[i + 1].first) / 2;
+  }
+  return std::numeric_limits<double>::quiet_NaN();
+}
+
+/// Each bag's columns that have a value, ascending.
+void find_pattern(const Block& block, SparseSummary& out, Workers& workers) {
+  std::vector<std::int32_t> columns;
+  std::vector<Index> last_bag(block.d(), -1);
+  out.borders.setZero(block.n_bags() + 1);
+  for (Index bag = 0; bag < block.n_bags(); ++bag) {
+    workers.check();
+    const Rows x = block.rows(bag);
+    for (Index at = x.borders[0]; at < x.borders[x.n]; ++at) {
+      if (std::exchange(last_bag[x.columns[at]], bag) != bag) columns.push_back(x.columns[at]);
+    }
+    std::sort(columns.begin() + out.borders[bag], columns.end());
+    out.borders[bag + 1] = columns.size();
+  }
+  out.columns = Eigen::Map<VectorOf<std::int32_t>>(columns.data(), columns.size());
+}
+
+}  // namespace
+
+std::pair<Summary, Matrix> summarize_observed(const Block& block, Workers& workers) {
+  const Index n = block.n_bags(), d = block.d();
+  Summary out{Matrix(n, d), Matrix(n, d), Matrix(n, d), Matrix(n, d)};
+  Matrix shares(n, d);
+  with_precision(block, [&](auto precision) {
+    for_each_bag(block.offsets, 16 * d, workers, [&] {
+      return [&, observed = Observed<decltype(precision)>(block),
+              columns = std::vector<Running>()](Index bag) mutable {
+        columns.assign(d, {});
+        observed.each(bag,
+                      [&](Index j, double value, double weight) { columns[j].add(value, weight); });
+        for (Index j = 0; j < d; ++j) {
+          columns[j].write(out, bag * d + j);
+          shares(bag, j) =
+              columns[j].count == block.sizes[bag] ? 1 : columns[j].total / block.totals[bag];
+        }
+      };
+    });
+  });
+  return {std::move(out), std::move(shares)};
+}
+
+Matrix quantile(const Block& block, double share, Workers& workers) {
+  Matrix out(block.n_bags(), block.d());
+  with_precision(block, [&](auto precision) {
+    for_each_bag(block.offsets, 64 * block.d(), workers, [&] {
+      return [&, observed = Observed<decltype(precision)>(block),
+              columns = std::vector<Weighted>(block.d())](Index bag) mutable {
+        observed.each(bag, [&](Index j, double value, double weight) {
+          columns[j].emplace_back(value, weight);
+        });
+        for (Index j = 0; j < block.d(); ++j) {
+          out(bag, j) = quantile_of(columns[j], share);
+          columns[j].clear();
+        }
+      };
+    });
+  });
+  return out;
+}
+
+SparseSummary summarize_sparse(const Block& block, Workers& workers) {
+  require(block.sparse(), "these instances must be sparse");
+  SparseSummary out;
+  find_pattern(block, out, workers);
+  for (Vector* table : {&out.mean, &out.variance, &out.min, &out.max})
+    table->resize(out.columns.size());
+  with_precision(block, [&](auto precision) {
+    const auto* values = static_cast<const decltype(precision)*>(block.X.data);
+    for_each_bag(block.offsets, 32 * block.row_length(), workers, [&] {
+      return [&, place = std::vector<std::int32_t>(block.d()),
+              columns = std::vector<Running>()](Index bag) mutable {
+        const Index first = out.borders[bag], count = out.borders[bag + 1] - first;
+        for (Index j = 0; j < count; ++j) place[out.columns[first + j]] = std::int32_t(j);
+        columns.assign(count, {});
+        const Rows x = block.rows(bag);
+        for (Index i = 0; i < x.n; ++i) {
+          for (Index at = x.borders[i]; at < x.borders[i + 1]; ++at) {
+            columns[place[x.columns[at]]].add(values[at], block.weight(block.offsets[bag] + i));
+          }
+        }
+        for (Index j = 0; j < count; ++j) {
+          // The other instances are zero here.
+          if (columns[j].count < x.n)
+            columns[j].add(0, std::max(0.0, block.totals[bag] - columns[j].total));
+          columns[j].write(out, first + j);
+        }
+      };
+    });
+  });
+  return out;
+}
 
 Summary summarize(const Block& block, Workers& workers) {
+  require(!block.sparse(), "these instances must be dense");
+  if (block.weights.size()) return summarize_observed(block, workers).first;
   const Index n = block.n_bags(), d = block.d();
   Summary out{Matrix(n, d), Matrix(n, d), Matrix(n, d), Matrix(n, d)};
   with_precision(block, [&](auto precision) {

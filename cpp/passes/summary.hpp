@@ -6,10 +6,29 @@
 namespace fastmil {
 
 /// One row a bag, in double precision and of the stored values, whatever the block's scaling.
-struct Summary {
-  Matrix mean, variance, min, max;
+template <class Table>
+struct SummaryIn {
+  Table mean, variance, min, max;
 };
+using Summary = SummaryIn<Matrix>;
 
 Summary summarize(const Block& block, Workers& workers);
+
+/// For instances in which NaN means "not measured". Also gives the share of each bag's weight that
+/// is measured; where that is zero, the four statistics are NaN.
+std::pair<Summary, Matrix> summarize_observed(const Block& block, Workers& workers);
+
+/// Bags x features: the least measured value that has this share of the weight at or below it.
+/// Where that is the share exactly, the middle between it and the next, as for the median of an
+/// even count.
+Matrix quantile(const Block& block, double share, Workers& workers);
+
+/// For sparse instances. The tables have one pattern, the columns that each bag has values in.
+struct SparseSummary : SummaryIn<Vector> {
+  Indices borders;
+  VectorOf<std::int32_t> columns;
+};
+
+SparseSummary summarize_sparse(const Block& block, Workers& workers);
 
 }  // namespace fastmil

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "passes/pair_loop.hpp"
+#include "solvers/lfp.hpp"
 
 namespace fastmil {
 namespace {
 
 // Each task has sums of its own, which are added in order: few tasks, whatever the threads.
-constexpr Index kMostTasks = 16, kLeastTaskRows = 4096;
+constexpr Index kMostTasks = 16, kMostSums = 1 << 23, kLeastTaskRows = 4096;
 
 /// A bag's loss for a unit cost, and its derivative by the score.
 std::pair<double, double> loss_and_slope(Loss loss, double value, double score) {
@@ -43,14 +44,17 @@ class BagReducer {
       const Index k = std::min(n, problems_.k[p]);
       double total = 0;
       for (Index j = 0; j < k; ++j) total += highest_[j * stride_ + p];
-      bag_scores[p] = total / double(k) + problems_.bias[p];
+      const bool weighted = block_.weights.size() && k > 1;
+      bag_scores[p] =
+          (weighted ? solve_weighted(bag, p, k) : total / double(k)) + problems_.bias[p];
 
       const double cost = problems_.costs(bag, p);
       const auto [loss, slope] =
           loss_and_slope(problems_.loss, problems_.values(bag, p), bag_scores[p]);
       if (cost * slope == 0) continue;
-      const Index found = find_top_rows(p, n, k);
+      const Index found = weighted ? k : find_top_rows(p, n, k);
       shares_.assign(found, T(cost * slope / double(k)));
+      if (weighted) share_by_weight(bag, k, cost * slope);
       kernels<T>().add_rows(block_.rows(bag), rows_.data(), shares_.data(), found, center_.data(),
                             &sums(p, 0));
       sums(p, d) += cost * slope;
@@ -59,6 +63,21 @@ class BagReducer {
   }
 
  private:
+  double solve_weighted(Index bag, Index p, Index k) {
+    column_.resize(block_.sizes[bag]);
+    for (Index i = 0; i < block_.sizes[bag]; ++i) column_[i] = scores_[i * stride_ + p];
+    return lfp_.solve(column_.data(), block_.weights_of(bag), block_.sizes[bag], k);
+  }
+
+  /// Lists the top rows of the last `solve_weighted`, and shares the amount among them.
+  void share_by_weight(Index bag, Index k, double amount) {
+    const double* weights = block_.weights_of(bag);
+    std::copy_n(lfp_.top(), k, rows_.begin());
+    double total = 0;
+    for (Index j = 0; j < k; ++j) total += weights[rows_[j]];
+    for (Index j = 0; j < k; ++j) shares_[j] = T(amount * weights[rows_[j]] / total);
+  }
+
   /// Lists k rows, or fewer if scores are NaN. Of the rows that tie for last place, the first win.
   Index find_top_rows(Index p, Index n, Index k) {
     const T last = highest_[(k - 1) * stride_ + p];
@@ -76,7 +95,8 @@ class BagReducer {
   const Block& block_;
   const Problems& problems_;
   const Index stride_;
-  Buffer<T> center_, scores_, highest_, shares_;
+  Buffer<T> center_, scores_, highest_, shares_, column_;
+  LfpSolver<T> lfp_;
   std::vector<Index> rows_;
 };
 
@@ -85,10 +105,11 @@ TopGradient top_gradient_in(const Block& block, const Problems& problems, Worker
   const Index m = problems.W.rows(), d = block.d();
   const PackedPoints<T> directions(problems.W, Pairing::product);
   const Index stride = directions.padded_size();
-  const auto borders = group_bags(block.offsets, std::max(kLeastTaskRows, block.n() / kMostTasks));
+  const Index most_tasks = std::clamp<Index>(kMostSums / (m * d), 2, kMostTasks);
+  const auto borders = group_bags(block.offsets, std::max(kLeastTaskRows, block.n() / most_tasks));
   std::vector<Matrix> sums(borders.size() - 1);
   TopGradient out{Matrix(block.n_bags(), m), Matrix::Zero(m, d + 2)};
-  const double operations = double(block.n()) * double(stride * (d + 16)) / 4;
+  const double operations = double(block.n()) * double(stride * (block.row_length() + 16)) / 4;
   workers.run(Index(sums.size()), operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, directions, workers, stride);
     BagReducer<T> reducer(block, problems, stride);

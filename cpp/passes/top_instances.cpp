@@ -22,6 +22,13 @@ void require_selection(View<Indices> sizes, View<Indices> k, View<Vector> weight
   require(weights.size() == 0 || weights.size() == sizes.sum(), "one weight an instance is needed");
 }
 
+/// A bag's cut: dense, or as terms by ascending column. A column may have several.
+struct Cut {
+  bool exists = false;
+  Vector dense;
+  std::vector<std::pair<std::int32_t, double>> terms;
+};
+
 /// Vectors to score with, in the block's precision and with its scale folded in.
 template <class T>
 struct Directions {
@@ -39,8 +46,8 @@ struct Directions {
   }
 
   /// Eq. 10: the weighted mean of the features of a bag's top instances.
-  Vector top_mean(Index bag, const Index* top, Index k, const double* weights,
-                  Buffer<T>& shares) const {
+  Cut top_mean(Index bag, const Index* top, Index k, const double* weights,
+               Buffer<T>& shares) const {
     shares.assign(k, 1);
     double total = double(k);
     if (weights) {  // relative to the greatest, so that T can hold them
@@ -48,10 +55,23 @@ struct Directions {
       for (Index j = 0; j < k; ++j) greatest = std::max(greatest, weights[top[j]]);
       for (Index j = 0; j < k; ++j) total += shares[j] = T(weights[top[j]] / greatest);
     }
+    if (block.sparse()) return sparse_sum(block.rows(bag), top, shares, 1 / total);
     Vector sum = Vector::Zero(block.d());
     kernels<T>().add_rows(block.rows(bag), top, shares.data(), k, center.data(), sum.data());
     sum.array() *= block.scale.array() * (1 / total);
-    return sum;
+    return {true, std::move(sum), {}};
+  }
+
+  Cut sparse_sum(Rows x, const Index* top, const Buffer<T>& shares, double factor) const {
+    Cut cut{true, {}, {}};
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      for (Index at = x.borders[top[i]]; at < x.borders[top[i] + 1]; ++at) {
+        const double value = static_cast<const T*>(x.data)[at] * block.scale[x.columns[at]];
+        cut.terms.emplace_back(x.columns[at], factor * shares[i] * value);
+      }
+    }
+    if (shares.size() > 1) std::sort(cut.terms.begin(), cut.terms.end());
+    return cut;
   }
 
   const Block& block;
@@ -60,15 +80,30 @@ struct Directions {
 };
 
 /// Packs the cuts that exist, of one for each bag, into the answer.
-void collect(const std::vector<Vector>& cuts, Index d, Answer& answer) {
-  const Index count = std::count_if(cuts.begin(), cuts.end(), [](auto& c) { return c.size(); });
+void collect(const std::vector<Cut>& cuts, const Block& block, Answer& answer) {
+  const Index count = std::count_if(cuts.begin(), cuts.end(), [](auto& c) { return c.exists; });
   answer.bags.resize(count);
-  answer.cuts.resize(count, d);
   for (Index bag = 0, row = 0; row < count; ++bag) {
-    if (!cuts[bag].size()) continue;
-    answer.bags[row] = bag;
-    answer.cuts.row(row++) = cuts[bag];
+    if (cuts[bag].exists) answer.bags[row++] = bag;
   }
+  if (!block.sparse()) {
+    answer.cuts.resize(count, block.d());
+    for (Index row = 0; row < count; ++row) answer.cuts.row(row) = cuts[answer.bags[row]].dense;
+    return;
+  }
+  SparseMatrix& out = answer.sparse_cuts;
+  out.resize(count, block.d());
+  for (Index row = 0; row < count; ++row) {
+    out.startVec(row);
+    const auto& terms = cuts[answer.bags[row]].terms;
+    for (auto term = terms.begin(); term != terms.end();) {
+      const Index column = term->first;
+      double sum = 0;
+      for (; term != terms.end() && term->first == column; ++term) sum += term->second;
+      out.insertBack(row, column) = sum;
+    }
+  }
+  out.finalize();
 }
 
 template <class T>
@@ -77,14 +112,14 @@ std::vector<Answer> top_pass_in(const Block& block, const std::vector<Query>& qu
   const Index m = queries.size();
   Directions<T> directions(block);
   std::vector<Answer> answers(m);
-  std::vector<std::vector<Vector>> cuts(m, std::vector<Vector>(block.n_bags()));
+  std::vector<std::vector<Cut>> cuts(m, std::vector<Cut>(block.n_bags()));
   for (Index q = 0; q < m; ++q) {
     require_selection(block.sizes, queries[q].k, queries[q].weights);
     require(queries[q].floors.size() == block.n_bags(), "one floor a bag is needed");
     directions.add(queries[q].w);
     answers[q].scores.setConstant(block.n_bags(), std::numeric_limits<double>::quiet_NaN());
   }
-  for_each_bag(block.offsets, (block.d() + 16) * (1 + m / 4), workers, [&] {
+  for_each_bag(block.offsets, (block.row_length() + 16) * (1 + m / 4), workers, [&] {
     return [&, lfp = LfpSolver<T>(), scores = Buffer<T>(), shares = Buffer<T>(),
             chosen = std::vector<const T*>()](Index bag) mutable {
       const auto asks = [&](Index q) { return queries[q].floors[bag] < kInfinity; };
@@ -105,7 +140,7 @@ std::vector<Answer> top_pass_in(const Block& block, const std::vector<Query>& qu
       }
     };
   });
-  for (Index q = 0; q < m; ++q) collect(std::exchange(cuts[q], {}), block.d(), answers[q]);
+  for (Index q = 0; q < m; ++q) collect(std::exchange(cuts[q], {}), block, answers[q]);
   return answers;
 }
 
@@ -128,7 +163,8 @@ void solve_bags(View<Vector> scores, View<Indices> sizes, View<Indices> k, View<
 }  // namespace
 
 Matrix instance_scores(const Block& block, View<Matrix> W, Workers& workers) {
-  const Index m = W.rows(), n = block.n(), task_rows = 1 + (Index{1} << 19) / (block.d() + 16);
+  const Index m = W.rows(), n = block.n(),
+              task_rows = 1 + (Index{1} << 19) / (block.row_length() + 16);
   Matrix out(m, n);
   with_precision(block, [&](auto precision) {
     using T = decltype(precision);
@@ -136,7 +172,7 @@ Matrix instance_scores(const Block& block, View<Matrix> W, Workers& workers) {
     std::vector<const T*> all;
     for (Index q = 0; q < m; ++q) directions.add(W.row(q));
     for (const auto& w : directions.vectors) all.push_back(w.data());
-    const double operations = double(n) * double(block.d() * m);
+    const double operations = double(n) * double(block.row_length() * m);
     workers.run((n + task_rows - 1) / task_rows, operations, [&](Workers::Tasks& tasks) {
       Buffer<T> scores;
       const auto score_run = [&](Index, Rows rows, Index first) {

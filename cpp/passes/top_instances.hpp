@@ -23,6 +23,7 @@ struct Answer {
   Vector scores;  ///< NaN for a skipped bag
   Indices bags;   ///< the bags that have a cut, ascending
   Matrix cuts;
+  SparseMatrix sparse_cuts;  ///< in their place, for sparse instances
 };
 
 /// Answers all the queries in one read of the block.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <Eigen/SparseCore>
 #include <new>
 #include <stdexcept>
 #include <vector>
@@ -18,6 +19,7 @@ using VectorOf = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 using Matrix = MatrixOf<double>;
 using Vector = VectorOf<double>;
 using Indices = VectorOf<Index>;
+using SparseMatrix = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 
 template <class Array>
 using View = Eigen::Ref<const Array>;

@@ -2,20 +2,20 @@
 
 #include <limits>
 
-#include "runtime/dispatch.hpp"
 #include "solvers/hinge.hpp"
 
 namespace fastmil {
 
-Bundle::Bundle(Vector sign, Vector cost, Index d, Index max_cuts)
-    : qp_(std::move(sign), std::move(cost), d),
+Bundle::Bundle(Vector sign, Vector cost, Index d, Index max_cuts, const Vector& origin)
+    : qp_(std::move(sign), std::move(cost), d, origin),
       max_cuts_(max_cuts),
       w_(Vector::Zero(d)),
       scores_(Vector::Zero(qp_.sign().size())) {
   reopen();
 }
 
-void Bundle::require_pass(View<Vector> scores, View<Indices> bags, View<Matrix> cuts) const {
+template <class Cuts>
+void Bundle::require_pass(View<Vector> scores, View<Indices> bags, const Cuts& cuts) const {
   require(scores.size() == scores_.size(), "one score a bag is needed");
   require(cuts.rows() == bags.size() && cuts.cols() == qp_.d(), "the cuts have the wrong shape");
   require((bags.array() >= 0 && bags.array() < scores_.size()).all(), "a cut belongs to no bag");
@@ -29,14 +29,15 @@ void Bundle::reopen() {
   lower_ = 0;
 }
 
-void Bundle::restart(View<Vector> w, View<Vector> scores, View<Indices> bags, View<Matrix> cuts) {
+template <class Cuts>
+void Bundle::restart(View<Vector> w, View<Vector> scores, View<Indices> bags, const Cuts& cuts) {
   require_pass(scores, bags, cuts);
   require(w.size() == qp_.d(), "w needs one value a feature");
   for (Index c = 0; c < bags.size(); ++c) {
     if (qp_.sign()[bags[c]] > 0) {
-      qp_.set_cut(bags[c], cuts.row(c).data(), qp_.alpha(bags[c]));
+      qp_.set_cut(bags[c], {cuts, c}, qp_.alpha(bags[c]));
     } else {
-      qp_.add_cut(bags[c], cuts.row(c).data());
+      qp_.add_cut(bags[c], {cuts, c});
     }
   }
   w_ = w;
@@ -62,7 +63,8 @@ Vector Bundle::floors() const {
   return negative.select(floor, std::numeric_limits<double>::infinity());
 }
 
-Index Bundle::tell(View<Vector> scores, View<Indices> bags, View<Matrix> cuts) {
+template <class Cuts>
+Index Bundle::tell(View<Vector> scores, View<Indices> bags, const Cuts& cuts) {
   require_pass(scores, bags, cuts);
   Vector all = (qp_.sign().array() > 0).select(qp_.scores(), scores);
   const HingeLoss hinge = best_bias(all, qp_.sign(), qp_.cost());
@@ -76,13 +78,18 @@ Index Bundle::tell(View<Vector> scores, View<Indices> bags, View<Matrix> cuts) {
   Index added = 0;
   for (Index c = 0; c < bags.size(); ++c) {
     // A pass in float32 may take a known cut for a new one; double precision tells them apart.
-    const double score = kernels<double>().dot(qp_.w().data(), cuts.row(c).data(), qp_.d());
-    if (score > qp_.scores()[bags[c]] + 1e-12) {
-      qp_.add_cut(bags[c], cuts.row(c).data());
+    CutVector cut(cuts, c);
+    if (cut.dot(qp_.w().data()) > qp_.scores()[bags[c]] + 1e-12) {
+      qp_.add_cut(bags[c], std::move(cut));
       ++added;
     }
   }
   return added;
 }
+
+template void Bundle::restart(View<Vector>, View<Vector>, View<Indices>, const View<Matrix>&);
+template void Bundle::restart(View<Vector>, View<Vector>, View<Indices>, const SparseMatrix&);
+template Index Bundle::tell(View<Vector>, View<Indices>, const View<Matrix>&);
+template Index Bundle::tell(View<Vector>, View<Indices>, const SparseMatrix&);
 
 }  // namespace fastmil

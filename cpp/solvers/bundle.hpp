@@ -10,15 +10,17 @@
 
 namespace fastmil {
 
+/// Cuts come as the rows of a View<Matrix>, or always of a SparseMatrix.
 class Bundle {
  public:
-  /// At most about `max_cuts` cuts are kept, but always two a bag.
-  Bundle(Vector sign, Vector cost, Index d, Index max_cuts);
+  /// At most about `max_cuts` cuts are kept, but always two a bag. `origin` is as for BundleQp.
+  Bundle(Vector sign, Vector cost, Index d, Index max_cuts, const Vector& origin = {});
 
   /// Starts a round at w, from a pass there. Its cuts become the features of positive bags, and
   /// join those of negative bags. A score of NaN means "as at the best point so far". Cuts and
   /// multipliers carry over, and upper() is then eq. 16 at w.
-  void restart(View<Vector> w, View<Vector> scores, View<Indices> bags, View<Matrix> cuts);
+  template <class Cuts>
+  void restart(View<Vector> w, View<Vector> scores, View<Indices> bags, const Cuts& cuts);
 
   /// Solves the QP to a gap of tol * objective, and returns its w.
   Vector ask(double tol, Workers& workers);
@@ -28,7 +30,8 @@ class Bundle {
   Vector floors() const;
 
   /// Takes the pass at that w, and returns the number of cuts that improved the model.
-  Index tell(View<Vector> scores, View<Indices> bags, View<Matrix> cuts);
+  template <class Cuts>
+  Index tell(View<Vector> scores, View<Indices> bags, const Cuts& cuts);
 
   /// Multiplies every cost, for a warm start along C.
   void scale_costs(double factor);
@@ -41,7 +44,8 @@ class Bundle {
   Index n_cuts() const { return qp_.n_cuts(); }
 
  private:
-  void require_pass(View<Vector> scores, View<Indices> bags, View<Matrix> cuts) const;
+  template <class Cuts>
+  void require_pass(View<Vector> scores, View<Indices> bags, const Cuts& cuts) const;
   void reopen();
 
   BundleQp qp_;

@@ -1,5 +1,6 @@
 #include "solvers/bundle_qp.hpp"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -12,40 +13,48 @@ namespace fastmil {
 namespace {
 
 constexpr int kIdleSolves = 2;
+constexpr Index kShortCut = 1024;
 constexpr double kRhoShare = 0.02;
 
 }  // namespace
 
-BundleQp::BundleQp(Vector sign, Vector cost, Index d)
+BundleQp::BundleQp(Vector sign, Vector cost, Index d, const Vector& origin)
     : sign_(std::move(sign)),
       cost_(std::move(cost)),
       d_(d),
-      padded_d_(round_up(d, 8)),
       bags_(sign_.size()),
       scores_(Vector::Constant(sign_.size(), -std::numeric_limits<double>::infinity())) {
   require(d > 0 && cost_.size() == sign_.size(), "one sign and one cost a bag are needed");
   require((sign_.array().abs() == 1 && cost_.array() >= 0).all() && cost_.allFinite(),
           "signs must be +1 or -1, and costs finite and not negative");
-  w_.resize(padded_d_);
+  w_.resize(CutVector::padded(d));
+  if (origin.size() == 0) return;
+  require(origin.size() == d, "the origin needs one value a feature");
+  origin_ = to_buffer<double>(origin);
+  origin_.resize(w_.size());
+  origin_norm_ = origin.squaredNorm();
 }
 
-void BundleQp::add_cut(Index bag, const double* phi) {
+void BundleQp::add_cut(Index bag, CutVector phi) {
   Cuts& cuts = bags_[bag];
-  Cut cut{Buffer<double>(padded_d_), {}};
-  std::copy_n(phi, d_, cut.phi.begin());
+  Cut cut{std::move(phi), {}};
+  if (!origin_.empty()) cut.at_origin = cut.phi.dot(origin_.data());
+  const auto product = [&](const Cut& other) {
+    return cut.phi.dot(other.phi) + (origin_norm_ - cut.at_origin - other.at_origin);
+  };
   for (Cut& other : cuts) {
-    cut.products.push_back(kernels<double>().dot(cut.phi.data(), other.phi.data(), padded_d_));
+    cut.products.push_back(product(other));
     other.products.push_back(cut.products.back());
   }
-  cut.products.push_back(kernels<double>().dot(cut.phi.data(), cut.phi.data(), padded_d_));
+  cut.products.push_back(product(cut));
   cuts.push_back(std::move(cut));
   ++n_cuts_;
 }
 
-void BundleQp::set_cut(Index bag, const double* phi, double alpha) {
+void BundleQp::set_cut(Index bag, CutVector phi, double alpha) {
   n_cuts_ -= bags_[bag].size();
   bags_[bag].clear();
-  add_cut(bag, phi);
+  add_cut(bag, std::move(phi));
   bags_[bag][0].alpha = std::clamp(alpha, 0.0, cost_[bag]);
 }
 
@@ -77,16 +86,14 @@ void BundleQp::prune(Index limit) {
       if (cuts[c].idle > kIdleSolves && cuts.size() > 1) remove_cut(cuts, c);
     }
   }
-  Vector mean(d_);
   for (Index bag = 0; bag < sign_.size() && n_cuts_ > limit; ++bag) {
     Cuts& cuts = bags_[bag];
     const double total = alpha(bag);
     while (total == 0 && cuts.size() > 1) remove_cut(cuts, 0);
-    if (cuts.size() < 2) continue;
-    mean.setZero();
-    for (Cut& cut : cuts)
-      kernels<double>().axpy(cut.alpha / total, cut.phi.data(), mean.data(), d_);
-    set_cut(bag, mean.data(), total);
+    if (cuts.size() < 2 || cuts[0].phi.sparse()) continue;
+    Buffer<double> mean(w_.size());
+    for (Cut& cut : cuts) cut.phi.add_to(mean.data(), cut.alpha / total);
+    set_cut(bag, {mean.data(), d_}, total);
   }
 }
 
@@ -105,30 +112,38 @@ void BundleQp::choose_rho() {
 
 // Rebuilds w from the multipliers, and computes both bounds.
 void BundleQp::evaluate() {
-  const auto& kernel = kernels<double>();
-  Matrix sides = Matrix::Zero(2, d_);  // sum alpha phi, over negative and over positive bags
+  // The sums of alpha phi, over negative and over positive bags.
+  negative_.assign(w_.size(), 0);
+  positive_.assign(w_.size(), 0);
+  const Eigen::Map<Vector> negative(negative_.data(), d_), positive(positive_.data(), d_);
   double mass[2] = {0, 0};
   for (Index bag = 0; bag < sign_.size(); ++bag) {
     const int side = sign_[bag] > 0;
     for (const Cut& cut : bags_[bag]) {
-      if (cut.alpha > 0) kernel.axpy(cut.alpha, cut.phi.data(), &sides(side, 0), d_);
+      if (cut.alpha > 0) cut.phi.add_to((side ? positive_ : negative_).data(), cut.alpha);
       mass[side] += cut.alpha;
     }
   }
-  Eigen::Map<Eigen::RowVectorXd>(w_.data(), d_) = sides.row(1) - sides.row(0);
+  Eigen::Map<Vector>(w_.data(), d_) = positive - negative;
   imbalance_ = mass[1] - mass[0];
+  if (!origin_.empty()) {
+    kernels<double>().axpy(-imbalance_, origin_.data(), w_.data(), d_);
+    w_at_origin_ = kernels<double>().dot(w_.data(), origin_.data(), d_);
+    moved_ = 0;
+  }
 
   // Shrinking the heavier side until the two balance gives a feasible point of the true dual.
   const double balanced = std::min(mass[0], mass[1]);
-  dual_ = balanced > 0 ? 2 * balanced - 0.5 * (balanced / mass[1] * sides.row(1) -
-                                               balanced / mass[0] * sides.row(0))
-                                                  .squaredNorm()
-                       : 0;
+  dual_ =
+      balanced > 0
+          ? 2 * balanced -
+                0.5 * (balanced / mass[1] * positive - balanced / mass[0] * negative).squaredNorm()
+          : 0;
 
   for (Index bag = 0; bag < sign_.size(); ++bag) {
     double margin = std::numeric_limits<double>::infinity();
     for (const Cut& cut : bags_[bag]) {
-      margin = std::min(margin, sign_[bag] * kernel.dot(w_.data(), cut.phi.data(), padded_d_));
+      margin = std::min(margin, sign_[bag] * cut.phi.dot(w_.data()));
     }
     scores_[bag] = sign_[bag] * margin;
   }
@@ -137,11 +152,14 @@ void BundleQp::evaluate() {
   primal_ = 0.5 * w().squaredNorm() + hinge.loss;
 }
 
+double BundleQp::centred_score(const Cut& cut) const {
+  return cut.phi.dot(w_.data()) - (w_at_origin_ + moved_ * (cut.at_origin - origin_norm_));
+}
+
 // Pairwise steps within one bag's capped simplex. The unused part of the cost is one more
 // multiplier, `none`, of a cut that is never violated. Returns the bag's share of the duality gap
 // before the steps.
 double BundleQp::improve(Index bag) {
-  const auto& kernel = kernels<double>();
   Cuts& cuts = bags_[bag];
   const std::size_t none = cuts.size();
   const double sign = sign_[bag], b = center_ + rho_ * imbalance_;
@@ -149,7 +167,7 @@ double BundleQp::improve(Index bag) {
   before_.resize(none);
   double unused = cost_[bag], worst = 0, gap = 0;
   for (std::size_t c = 0; c < none; ++c) {
-    violation_[c] = 1 - sign * (kernel.dot(w_.data(), cuts[c].phi.data(), padded_d_) + b);
+    violation_[c] = 1 - sign * (centred_score(cuts[c]) + b);
     before_[c] = cuts[c].alpha;
     unused -= cuts[c].alpha;
     worst = std::max(worst, violation_[c]);
@@ -180,8 +198,10 @@ double BundleQp::improve(Index bag) {
   }
   for (std::size_t c = 0; c < none; ++c) {
     const double change = sign * (cuts[c].alpha - before_[c]);
-    if (change != 0) kernel.axpy(change, cuts[c].phi.data(), w_.data(), padded_d_);
+    if (change != 0) cuts[c].phi.add_to(w_.data(), change);
     imbalance_ += change;
+    moved_ += change;
+    w_at_origin_ += change * cuts[c].at_origin;
   }
   return gap;
 }
@@ -213,6 +233,34 @@ double BundleQp::sweep(double gap, Workers& workers) {
   return work;
 }
 
+// Dense rows with the same products as the cuts. Wide sparse cuts are never filled in.
+Matrix BundleQp::coordinates_of(const std::vector<Cut*>& cuts) const {
+  const Index n = cuts.size();
+  if (n > 0 && cuts[0]->phi.sparse() && d_ > n) {
+    Eigen::MatrixXd gram(n, n);
+    for (Index a = 0; a < n; ++a) {
+      for (Index b = 0; b <= a; ++b) gram(a, b) = cuts[a]->phi.dot(cuts[b]->phi);
+    }
+    const Eigen::LDLT<Eigen::MatrixXd> factor(gram);
+    const Eigen::MatrixXd L = factor.matrixL();
+    return factor.transpositionsP().transpose() *
+           (L * factor.vectorD().cwiseMax(0).cwiseSqrt().asDiagonal()).eval();
+  }
+  Matrix phi = Matrix::Zero(n, w_.size());
+  for (Index c = 0; c < n; ++c) cuts[c]->phi.add_to(&phi(c, 0), 1);
+  return phi.leftCols(d_);
+}
+
+// In the units of the budget below. A short cut costs what reaching it does, however sparse.
+double BundleQp::step_cost() const {
+  double values = 0;
+  for (const Cuts& cuts : bags_) {
+    for (const Cut& cut : cuts) values += double(std::min(d_, cut.phi.size()));
+  }
+  const double mean = values / double(std::max<Index>(n_cuts_, 1));
+  return 0.5 * std::max(mean, double(std::min(d_, kShortCut))) + 60;
+}
+
 void BundleQp::solve_by_interior_point(Workers& workers) {
   std::vector<Cut*> all;
   std::vector<Index> owners;
@@ -220,9 +268,7 @@ void BundleQp::solve_by_interior_point(Workers& workers) {
     if (cost_[bag] == 0) continue;
     for (Cut& cut : bags_[bag]) all.push_back(&cut), owners.push_back(bag);
   }
-  Matrix phi(all.size(), d_);
-  for (Index c = 0; c < phi.rows(); ++c) std::copy_n(all[c]->phi.data(), d_, &phi(c, 0));
-  const Vector alphas = interior_point(std::move(phi), owners, sign_, cost_, workers);
+  const Vector alphas = interior_point(coordinates_of(all), owners, sign_, cost_, workers);
   for (Index c = 0; c < alphas.size(); ++c) all[c]->alpha = alphas[c];
 }
 
@@ -231,13 +277,13 @@ void BundleQp::solve(double tol, Workers& workers) {
   evaluate();
   // Give the coordinate steps about the time that the interior-point method would take.
   const double n = double(n_cuts_), d = double(d_), rank = std::min(n, d) + 1;
-  const double budget = (3 * n * rank * (rank + 40) + 2e4) / (0.5 * d + 60);
+  const double budget = (3 * n * rank * (rank + 40) + 2e4) / step_cost();
   double work = 0;
   for (double share = 0.7; primal_ - dual_ > tol * primal_; share = std::max(0.1, 0.7 * share)) {
     if (work > budget) {
       solve_by_interior_point(workers);
       evaluate();
-      center_ = bias_;
+      center_ = bias_ + w_at_origin_;
       break;
     }
     work += sweep(share * (tol * primal_), workers) + 2 * n + 1;

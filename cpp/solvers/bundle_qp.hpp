@@ -14,22 +14,27 @@
 
 #include "runtime/arrays.hpp"
 #include "runtime/workers.hpp"
+#include "solvers/cut_vector.hpp"
 
 namespace fastmil {
 
 class BundleQp {
  public:
   /// sign is +1 or -1 and cost >= 0, for each bag. A bag of zero cost takes no part.
-  BundleQp(Vector sign, Vector cost, Index d);
+  ///
+  /// The steps work best on centred cuts. Sparse ones cannot be centred, so their `origin` is
+  /// subtracted from their products instead: the steps are then those of the dense cuts.
+  BundleQp(Vector sign, Vector cost, Index d, const Vector& origin = {});
 
   /// Adds a cut with a multiplier of zero.
-  void add_cut(Index bag, const double* phi);
+  void add_cut(Index bag, CutVector phi);
   /// Makes phi the bag's only cut.
-  void set_cut(Index bag, const double* phi, double alpha);
+  void set_cut(Index bag, CutVector phi, double alpha);
   /// Multiplies every cost; the multipliers stay as a warm start.
   void scale_costs(double factor);
   /// Drops cuts that have been idle for a few solves. If more than `limit` remain, merges each
-  /// bag's into their alpha-weighted mean, which is a valid cut and leaves the dual value as it is.
+  /// bag's dense ones into their alpha-weighted mean, which is a valid cut and leaves the dual
+  /// value as it is.
   void prune(Index limit);
 
   /// Continues from the current multipliers until the duality gap is at most tol * objective, or
@@ -54,8 +59,9 @@ class BundleQp {
 
  private:
   struct Cut {
-    Buffer<double> phi;            ///< padded with zeros to whole cache lines
+    CutVector phi;
     std::vector<double> products;  ///< with each cut of the same bag
+    double at_origin = 0;  ///< phi.origin
     double alpha = 0;
     int idle = 0;
   };
@@ -63,17 +69,23 @@ class BundleQp {
 
   void remove_cut(Cuts& cuts, std::size_t c);
   void choose_rho();
+  double centred_score(const Cut& cut) const;
+  double step_cost() const;
+  Matrix coordinates_of(const std::vector<Cut*>& cuts) const;
   void evaluate();
   double improve(Index bag);
   double sweep(double gap, Workers& workers);
   void solve_by_interior_point(Workers& workers);
 
   Vector sign_, cost_;
-  Index d_, padded_d_, n_cuts_ = 0;
+  Index d_, n_cuts_ = 0;
   std::vector<Cuts> bags_;
 
-  Buffer<double> w_;
-  double imbalance_ = 0;  ///< sum alpha sign
+  Buffer<double> w_, positive_, negative_;  ///< the last two are scratch space
+  // During a sweep, w is w_ - moved_ * origin, and w_.origin is w_at_origin_.
+  Buffer<double> origin_;
+  double origin_norm_ = 0, moved_ = 0, w_at_origin_ = 0;
+  double imbalance_ = 0;                    ///< sum alpha sign
   double center_ = 0, rho_ = 1;
   Vector scores_;
   double bias_ = 0, primal_ = 0, dual_ = 0;

@@ -5,6 +5,7 @@ from importlib.metadata import version as _version
 from . import datasets, plot
 from ._bags import Bags
 from ._io.read import read
+from ._models.each_instance import EachInstance
 from ._models.ismil.estimator import ISMIL
 from ._models.ismil.miles import MILES
 from ._models.pooler import BagPooler
@@ -28,6 +29,7 @@ __all__ = [
     "AutoMIL",
     "BagPooler",
     "Bags",
+    "EachInstance",
     "GMMWeights",
     "SoftBagSVM",
     "datasets",

@@ -11,15 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import _gather
 from ._runtime.memory import allowance
 from ._runtime.messages import name_bag, warn
+from ._runtime.parameters import MISSING, check_parameters
 from ._runtime.records import OpenRecord, Stored
-from ._runtime.types import Array, Floats, Indices
+from ._runtime.types import Array, Floats, Indices, Matrix
 from ._runtime.values import number_by_appearance, one_a_bag
-from ._stores.base import Part, Store, offsets_of
-from ._stores.columns import ColumnStore
+from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
+from ._stores.columns import ColumnStore, take_columns
 from ._stores.convert import (
+    SKIP_ADVICE,
+    all_usable,
     check_sizes,
     column_names,
     gather,
@@ -28,10 +30,12 @@ from ._stores.convert import (
     to_floats,
     to_matrix,
 )
+from ._stores.facts import to_covariates, to_weights
 from ._stores.frames import (
     LABEL_NAMES,
     as_list,
     as_pandas,
+    bag_covariates,
     bag_groups,
     bag_numbers,
     find_column,
@@ -39,8 +43,9 @@ from ._stores.frames import (
     numbers_in,
 )
 from ._stores.mapped import MappedStore, mapping_of
-from ._stores.memory import MemoryStore
-from ._stores.opening import coords_of, open_sources, store_of
+from ._stores.memory import SparseStore, store_in_memory
+from ._stores.opening import coords_of, open_sources, store_of, weights_of
+from ._stores.rows import RowStore
 from ._stores.sources import Options, Source
 
 R = TypeVar("R")
@@ -54,18 +59,25 @@ class Bags(OpenRecord):
 
     Estimators also take plain lists, and turn them into `Bags` on every call. Do it once yourself
     to skip that copy. `bags[3]` is one bag; a slice, a mask or an array of positions gives `Bags`
-    that share the data and keep their ids, groups and coordinates.
+    that share the data and keep all that describes them.
 
     Parameters
     ----------
     bags : list of 2-D arrays, data frames or sparse matrices, or a 3-D array
-        float16, float32 and float64 are kept as they are. Sparse bags are made dense.
-        Frames' columns are matched by name.
+        float16, float32 and float64 are kept as they are. Sparse bags stay sparse, though `bags[3]`
+        is always a dense array. Frames' columns are matched by name. A bag may also be a list of
+        strings, for `EachInstance` to turn into numbers.
     ids, groups : one value a bag, optional
         A bag's name, and the patient or other unit that must not be split between folds.
     coords : one array a bag with a row an instance, optional
         Where each instance lies, for pictures.
     feature_names : list of str, optional
+    weights : one array a bag with a number an instance, or all those numbers in one, optional
+        How much each instance counts in its bag, such as an element's share or a clone's count.
+    covariates : data frame, dict of columns, or array with a row a bag, optional
+        Facts about the whole bag, such as age and stage: numbers or categories, with gaps allowed.
+    missing : {"error", "skip"}, default="error"
+        With "skip", NaN in an instance means that this feature was not measured.
 
     Examples
     --------
@@ -77,13 +89,23 @@ class Bags(OpenRecord):
     """
 
     _stored = Stored(
-        "bags", 1, "ids groups coords feature_names", store="_store", numbers="_numbers"
+        "bags",
+        1,
+        "ids groups coords feature_names covariates missing",
+        store="_store",
+        numbers="_numbers",
+        weights="_weights",
+        covariate_names="_covariate_names",
     )
 
-    ids: Array | None
-    groups: Array | None
-    coords: Array | None
-    feature_names: list[str] | None
+    ids: Array | None = None
+    groups: Array | None = None
+    coords: Array | None = None
+    feature_names: list[str] | None = None
+    covariates: Array | None = None
+    missing = "error"
+    _covariate_names: list[str] | None = None
+    _weights: Floats = UNIFORM  # of these bags' instances
     _store: Store
     _numbers: Indices  # of these bags in the store
 
@@ -95,19 +117,23 @@ class Bags(OpenRecord):
         groups: ArrayLike | None = None,
         coords: Iterable[ArrayLike] | None = None,
         feature_names: Sequence[str] | None = None,
+        weights: Any = None,
+        covariates: Any = None,
+        missing: str = "error",
     ) -> None:
+        check_parameters("Bags", {"missing": MISSING}, {"missing": missing})
         if isinstance(bags, Bags):
             self.__dict__.update(bags.__dict__)
-            self._describe(ids, groups, coords, feature_names)
-            return
-        _refuse_non_bags(bags)
-        if getattr(bags, "ndim", None) == 3:
-            n, size, d = np.shape(bags)  # type: ignore[arg-type]
-            X = to_floats(to_matrix(np.asanyarray(bags).reshape(n * size, d), "The 3-D array"))
-            sizes, names = np.full(n, size), None
         else:
-            X, sizes, names = gather(list(bags), None if ids is None else np.asarray(ids))
-        self._hold(X, sizes, ids, groups, coords, names if feature_names is None else feature_names)
+            _refuse_non_bags(bags)
+            if getattr(bags, "ndim", None) == 3:
+                n, size, d = np.shape(bags)  # type: ignore[arg-type]
+                X = to_floats(to_matrix(np.asanyarray(bags).reshape(n * size, d), "The 3-D array"))
+                sizes, names = np.full(n, size), None
+            else:
+                X, sizes, names = gather(list(bags), None if ids is None else np.asarray(ids))
+            self._hold(X, sizes, ids, names if feature_names is None else feature_names, missing)
+        self._describe(ids, groups, coords, feature_names, weights, covariates)
 
     @classmethod
     def from_offsets(
@@ -119,24 +145,27 @@ class Bags(OpenRecord):
         groups: ArrayLike | None = None,
         coords: Iterable[ArrayLike] | None = None,
         feature_names: Sequence[str] | None = None,
+        weights: Any = None,
+        covariates: Any = None,
+        missing: str = "error",
     ) -> Self:
         """Bags that lie one below the other in one array.
 
         Parameters
         ----------
-        X : array of shape (n_instances, n_features)
+        X : array or sparse matrix of shape (n_instances, n_features)
             A C-contiguous float array is not copied. It may be a `numpy.memmap`.
         offsets : array of n_bags + 1 integers
             Bag b is `X[offsets[b]:offsets[b + 1]]`.
-        ids, groups, coords, feature_names
+        ids, groups, coords, feature_names, weights, covariates, missing
             As for `Bags`.
         """
         matrix, offsets = to_floats(to_matrix(X, "X")), np.asarray(offsets)
         if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) < 2:
             raise ValueError("offsets must be a 1-D array of integers, one more than the bags.")
-        if offsets[0] != 0 or offsets[-1] != len(matrix):
+        if offsets[0] != 0 or offsets[-1] != matrix.shape[0]:
             raise ValueError(
-                f"offsets must run from 0 to the {len(matrix)} rows of X, "
+                f"offsets must run from 0 to the {matrix.shape[0]} rows of X, "
                 f"but run from {offsets[0]} to {offsets[-1]}."
             )
         sizes = np.asarray(np.diff(offsets.astype(np.int64)), np.int64)
@@ -144,34 +173,58 @@ class Bags(OpenRecord):
             raise ValueError(f"offsets must rise, but fall at bag {np.argmax(sizes < 0)}.")
         names = column_names(X) if feature_names is None else feature_names
         bags = cls.__new__(cls)
-        bags._hold(matrix, sizes, ids, groups, coords, names)
+        bags._hold(matrix, sizes, ids, names, missing)
+        bags._describe(None, groups, coords, None, weights, covariates)
         return bags
 
     @classmethod
-    def from_ids(cls, X: Any, bag_ids: ArrayLike) -> Self:
+    def from_ids(
+        cls, X: Any, bag_ids: ArrayLike, *, weights: ArrayLike | None = None, missing: str = "error"
+    ) -> Self:
         """Bags from the rows of one table. They come in order of first appearance, as `ids` shows.
 
         Parameters
         ----------
-        X : array or data frame of shape (n_instances, n_features)
+        X : array, data frame or sparse matrix of shape (n_instances, n_features)
         bag_ids : array of shape (n_instances,)
             The bag of each row. A bag's rows keep their order.
+        weights : array of shape (n_instances,), optional
+        missing : {"error", "skip"}, default="error"
         """
         matrix, bag_ids = to_matrix(X, "X"), np.asarray(bag_ids)
         if bag_ids.shape != matrix.shape[:1]:
             raise ValueError(
-                f"bag_ids needs one id for each of the {len(matrix)} rows of X, "
+                f"bag_ids needs one id for each of the {matrix.shape[0]} rows of X, "
                 f"but has shape {bag_ids.shape}."
             )
         ids, numbers = number_by_appearance(bag_ids, "bag_ids")
         if (np.diff(numbers) < 0).any():
-            matrix = matrix[np.argsort(numbers, kind="stable")]
+            order = np.argsort(numbers, kind="stable")
+            matrix = matrix[order]
+            if weights is not None and np.shape(weights) == order.shape:
+                weights = np.asarray(weights)[order]
         offsets = offsets_of(np.bincount(numbers))
-        return cls.from_offsets(matrix, offsets, ids=ids, feature_names=column_names(X))
+        return cls.from_offsets(
+            matrix,
+            offsets,
+            ids=ids,
+            feature_names=column_names(X),
+            weights=weights,
+            missing=missing,
+        )
 
     @classmethod
     def from_frame(
-        cls, frame: Any, bag: Any, *, group: Any = None, coords: Any = None, ignore: Any = None
+        cls,
+        frame: Any,
+        bag: Any,
+        *,
+        group: Any = None,
+        coords: Any = None,
+        ignore: Any = None,
+        weight: Any = None,
+        covariates: Any = None,
+        missing: str = "error",
     ) -> Self:
         """Bags from the rows of a data frame, in the order of `frame.groupby(bag, sort=False)`.
 
@@ -186,20 +239,29 @@ class Bags(OpenRecord):
         coords : list of column names, optional
         ignore : column name or list, optional
             Columns to leave out, such as the label's.
+        weight : column name, optional
+            How much each instance counts in its bag.
+        covariates : column name or list, optional
+            Facts about the whole bag, on which its rows must agree.
+        missing : {"error", "skip"}, default="error"
         """
         frame = as_pandas(frame)
-        bag, groups, places, others = (
+        bag, groups, places, others, weights, facts = (
             [find_column(frame.columns, name) for name in as_list(names)]
-            for names in ([bag], group, coords, ignore)
+            for names in ([bag], group, coords, ignore, weight, covariates)
         )
-        taken = {*bag, *groups, *places, *others}
+        taken = {*bag, *groups, *places, *others, *weights, *facts}
         features = [column for column in frame.columns if column not in taken]
         for name in guess(features, LABEL_NAMES):
             warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
-        (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features)
+        (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features, missing)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
         offsets = offsets_of(np.bincount(numbers))
-        description: dict[str, Any] = {}
+        description: dict[str, Any] = {"missing": missing}
+        if weights:
+            description["weights"] = numbers_in(frame, weights)[order, 0]
+        if facts:
+            description["covariates"] = bag_covariates(frame, facts, ids, numbers)
         if groups:
             description["groups"] = bag_groups(frame, groups[0], ids, numbers)
         if places:
@@ -216,6 +278,7 @@ class Bags(OpenRecord):
         ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         client: Any = None,
+        missing: str = "error",
     ) -> "Bags":
         """Bags that stay in their files, and are streamed when they are used.
 
@@ -229,11 +292,14 @@ class Bags(OpenRecord):
             As for `Bags`. By default the ids are the files' names.
         client : dask.distributed.Client, optional
             Its workers read the files, and keep them in memory.
+        missing : {"error", "skip"}, default="error"
         """
         if isinstance(paths, str | os.PathLike):
             raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
         lists = [[Path(path).expanduser().absolute() for path in as_list(item)] for item in paths]
-        opened = open_sources(list(dict.fromkeys(chain(*lists))), Options(key), client)
+        opened = open_sources(
+            list(dict.fromkeys(chain(*lists))), Options(key, missing=missing), client
+        )
         ids = [path.stem for own in lists for path in own[:1]] if ids is None else ids
         sources = [[opened[path] for path in own] for own in lists]
         return cls._from_sources(sources, client, ids=ids, groups=groups)
@@ -242,6 +308,11 @@ class Bags(OpenRecord):
     def sizes(self) -> Indices:
         """The number of instances in each bag."""
         return self._store.sizes[self._numbers]
+
+    @property
+    def weights(self) -> list[Floats] | None:
+        """Each bag's instance weights, if there are any."""
+        return np.split(self._weights, offsets_of(self.sizes)[1:-1]) if self._weighted else None
 
     @property
     def n_features(self) -> int:
@@ -274,15 +345,23 @@ class Bags(OpenRecord):
             raise IndexError("Bags take a position, a slice, a mask or a 1-D array of positions.")
         chosen = copy.copy(self)
         chosen._numbers = numbers
-        for name in ("ids", "groups", "coords"):
+        if self._weighted:
+            chosen._weights = self._weights[ranges(offsets_of(self.sizes)[:-1][key], chosen.sizes)]
+        for name in ("ids", "groups", "coords", "covariates"):
             if (values := getattr(self, name)) is not None:
                 setattr(chosen, name, values[key])
         return chosen
 
     def __repr__(self) -> str:
+        traits = {
+            "sparse": self._sparse,
+            "weights": self._weighted,
+            "covariates": self.covariates is not None,
+        }
+        more = "".join(f", {name}" for name, present in traits.items() if present)
         return (
             f"Bags({len(self):,} bags, {self.sizes.sum():,} instances, "
-            f"{self.n_features:,} features, {self.dtype})"
+            f"{self.n_features:,} features, {self.dtype}{more})"
         )
 
     # What follows is for the package's own use.
@@ -297,13 +376,35 @@ class Bags(OpenRecord):
     @classmethod
     def _from_sources(cls, sources: list[list[Source]], client: Any, **description: Any) -> "Bags":
         bags = cls._over(store_of(sources, client))
-        names = sources[0][0].feature_names
-        return Bags(bags, coords=coords_of(sources), feature_names=names, **description)
+        names, bags.missing = sources[0][0].feature_names, sources[0][0].missing
+        check_parameters("Bags", {"missing": MISSING}, vars(bags))
+        return Bags(
+            bags,
+            coords=coords_of(sources),
+            weights=weights_of(sources),
+            feature_names=names,
+            **description,
+        )
 
     @property
     def _in_memory(self) -> bool:
         """Whether a pass is cheap. It is all that the layers above learn of the store."""
         return self._store.in_memory
+
+    @property
+    def _sparse(self) -> bool:
+        return self._store.sparse
+
+    @property
+    def _weighted(self) -> bool:
+        return len(self._weights) > 0
+
+    @property
+    def _totals(self) -> Floats:
+        """Each bag's size, or the sum of its weights."""
+        if not self._weighted:
+            return self.sizes.astype(float)
+        return np.add.reduceat(self._weights, offsets_of(self.sizes)[:-1])
 
     @property
     def _allowance(self) -> int:
@@ -312,20 +413,46 @@ class Bags(OpenRecord):
 
     def _attach(self, store: Store) -> None:
         self._store, self._numbers = store, np.arange(len(store.sizes))
-        self.ids = self.groups = self.coords = self.feature_names = None
 
-    def _hold(self, X: Floats, sizes: Indices, *description: Any) -> None:
-        self._attach(MappedStore(X, sizes) if mapping_of(X) else MemoryStore(X, sizes))
-        self._describe(*description)
+    def _hold(self, X: Matrix, sizes: Indices, ids: Any, names: Any, missing: str) -> None:
+        check_parameters("Bags", {"missing": MISSING}, {"missing": missing})
+        mapped = isinstance(X, np.ndarray) and mapping_of(X)
+        self._attach(MappedStore(X, sizes) if mapped else store_in_memory(X, sizes))
+        self._describe(ids, feature_names=names)
+        self.missing = missing
         check_sizes(sizes, self.ids)
         if X.shape[1] == 0:
             raise ValueError("The instances have no features.")
-        for part in self._map(lambda part: part):
-            if not _gather.all_finite(X[part.instances]):
-                b = next(b for b in range(len(self))[part.bags] if not _gather.all_finite(self[b]))
-                raise not_finite(self[b], name_bag(b, self.ids), self.feature_names)
+        self._check_values(missing)
 
-    def _describe(self, ids: Any, groups: Any, coords: Any, feature_names: Any) -> None:
+    def _check_values(self, missing: str, advice: str = SKIP_ADVICE) -> None:
+        """One pass. Sparse bags and texts have no gaps."""
+        if self._sparse or self.dtype == object:
+            return
+
+        def usable(part: Part) -> tuple[slice, bool]:
+            first, count = part.starts[0], part.sizes.sum()
+            in_order = np.array_equal(part.starts - first, offsets_of(part.sizes)[:-1])
+            return part.bags, all_usable(
+                part.X[first : first + count] if in_order else part.X[part.rows()], missing
+            )
+
+        for bags, fine in self._map(usable):
+            if not fine:
+                b = next(b for b in range(len(self))[bags] if not all_usable(self[b], missing))
+                raise not_finite(
+                    self[b], name_bag(b, self.ids), self.feature_names, missing, advice
+                )
+
+    def _describe(
+        self,
+        ids: Any,
+        groups: Any = None,
+        coords: Any = None,
+        feature_names: Any = None,
+        weights: Any = None,
+        covariates: Any = None,
+    ) -> None:
         if ids is not None:
             self.ids = one_a_bag(ids, len(self), "ids")
         if groups is not None:
@@ -346,9 +473,41 @@ class Bags(OpenRecord):
                     f"There are {len(feature_names)} feature names for {self.n_features} features."
                 )
 
+        if weights is not None:
+            self._weights = to_weights(weights, self.sizes, self.ids)
+        if covariates is not None:
+            self.covariates, self._covariate_names = to_covariates(covariates, len(self), self.ids)
+
+    def _but(self, **attributes: Any) -> Self:
+        """A shallow copy with some attributes changed."""
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed
+
+    def _in(self, store: Store) -> Self:
+        """Other features for the same bags, from a store that holds just them."""
+        names = self.feature_names if store.n_features == self.n_features else None
+        return self._but(_store=store, _numbers=np.arange(len(self)), feature_names=names)
+
     def _map(self, function: Callable[[Part], R]) -> Iterator[R]:
         """One pass over the instances."""
-        return self._store.map(function, self._numbers)
+        weights, covariates = self._weights, self.covariates
+
+        def described(part: Part) -> R:
+            facts = None if covariates is None else covariates[part.bags]
+            return function(part._replace(weights=weights[part.instances], covariates=facts))
+
+        return self._store.map(
+            described if self._weighted or covariates is not None else function, self._numbers
+        )
+
+    def _counted(self) -> Self:
+        """Without the instances of zero weight, as all that sums a bag up must have them."""
+        if (kept := self._weights > 0).all():
+            return self
+        rest = self._in(RowStore(self._store, self._numbers, kept))
+        rest._weights, rest.coords = self._weights[kept], None
+        return rest._loaded() if rest._in_memory else rest
 
     def _take(self, instances: Indices) -> Floats:
         """Instances by their place among all, counted bag after bag."""
@@ -369,7 +528,11 @@ class Bags(OpenRecord):
 
     def _with_columns(self, columns: Indices) -> Self:
         chosen, names = copy.copy(self), self.feature_names
-        chosen._store = ColumnStore(self._store, columns)
+        store = self._store
+        if isinstance(store, SparseStore):
+            chosen._store = SparseStore(take_columns(store.X, columns), store.sizes, store.starts)
+        else:
+            chosen._store = ColumnStore(store, columns)
         chosen.feature_names = None if names is None else [names[j] for j in columns]
         return chosen
 
@@ -383,18 +546,19 @@ class Bags(OpenRecord):
 
     def _loaded(self) -> Self:
         """A copy in one array of its own."""
-        sizes = self.sizes
-        X = np.empty((sizes.sum(), self.n_features), self.dtype)
-        for instances, rows in self._map(lambda part: (part.instances, part.X[part.rows()])):
-            X[instances] = rows
-        loaded = copy.copy(self)
-        loaded._store, loaded._numbers = MemoryStore(X, sizes), np.arange(len(sizes))
-        return loaded
+        parts = self._map(lambda part: (part.instances, part.X[part.rows()]))
+        if self._sparse:
+            X = sparse.csr_array(sparse.vstack([rows for _, rows in parts], "csr"))
+        else:
+            X = np.empty((self.sizes.sum(), self.n_features), self.dtype)
+            for instances, rows in parts:
+                X[instances] = rows
+        return self._in(store_in_memory(X, self.sizes))
 
 
-def as_bags(bags: BagsLike) -> Bags:
+def as_bags(bags: BagsLike, missing: str = "error") -> Bags:
     """What an estimator was given, as at least one bag."""
-    bags = bags if isinstance(bags, Bags) else Bags(bags)
+    bags = bags if isinstance(bags, Bags) else Bags(bags, missing=missing)
     if len(bags) == 0:
         raise ValueError("There are no bags.")
     return bags

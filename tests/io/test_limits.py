@@ -113,19 +113,13 @@ def packed_zeros(name):
         savemat(name, {"features": zeros, "bag_ids": np.ones(1000)}, do_compression=True)
     elif name == "toy.parquet":
         pd.DataFrame({"bag": 1, "f": zeros.ravel()}).to_parquet(name)
-    elif name == "toy.h5":
+    else:
         with h5py.File(name, "w") as file:
             file.create_dataset("features", zeros.shape, "f8", chunks=True)
-    else:
-        attributes = (f"@attribute f{j} numeric" for j in range(1000))
-        bag = "{}\\n" * 1000
-        write(name, "@attribute b relational", *attributes, "@end b", "@data", f"'{bag}'")
     return name
 
 
-@pytest.mark.parametrize(
-    "name", ["toy.csv.gz", "toy.csv.zip", "toy.mat", "toy.parquet", "toy.h5", "toy.arff"]
-)
+@pytest.mark.parametrize("name", ["toy.csv.gz", "toy.csv.zip", "toy.mat", "toy.parquet", "toy.h5"])
 def test_growth_past_the_memory_limit_is_refused_until_that_is_raised(name):
     with fastmil.memory_limit("2MB"), pytest.raises(ValueError, match=r"too large.*memory_limit"):
         fastmil.read(packed_zeros(name))

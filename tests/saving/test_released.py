@@ -46,6 +46,8 @@ def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path)
 def test_every_estimator_has_a_kept_file(suffix):
     public = [getattr(fastmil, name) for name in fastmil.__all__]
     estimators = {kind for kind in public if isinstance(kind, type) and hasattr(kind, "fit")}
+    if suffix == ".fastmil":
+        estimators.remove(fastmil.EachInstance)  # which holds any transformer, and so is pickled
     assert {type(opened(path)) for path in RELEASED if path.suffix == suffix} == estimators
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._models.classifier import BagClassifier
+from .._models.inputs import Inputs
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
 from .._runtime.optional import need
@@ -50,6 +51,9 @@ def info(args: Namespace) -> Result:
         "multilabel": y is not None and y.ndim == 2,
         "groups": None if bags.groups is None else len(np.unique(bags.groups)),
         "coords": bags.coords is not None,
+        "sparse": bags._sparse,
+        "weights": bags._weighted,
+        "covariates": Inputs.of(bags).covariates,
         "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
         "feature_names": bags.feature_names,
     }
@@ -60,11 +64,13 @@ def info(args: Namespace) -> Result:
         "bags": f"{len(bags):,}"
         + ("" if bags.ids is None else f": {listing(bags.ids.tolist(), 3)}"),
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
-        "features": f"{bags.n_features:,} ({bags.dtype})"
+        "features": f"{bags.n_features:,} ({bags.dtype}{', sparse' * bags._sparse})"
         + (f": {listing(bags.feature_names, 3)}" if bags.feature_names else ""),
         "labels": ", ".join(counts) or "none",
         "groups": result["groups"] or "none",
         "coordinates": "yes" if result["coords"] else "none",
+        "weights": "yes" if bags._weighted else None,
+        "covariates": result["covariates"] and listing(Inputs.of(bags).covariates or []),
     }
     return result, _aligned(lines)
 
@@ -110,6 +116,7 @@ def fit(args: Namespace) -> Result:
         "data": bags,
         "time": f"{seconds:.3g} s for {len(tried(model.leaderboard_))} models",
         "blend": f"\n{'':19}".join(f"{row['weight']:.0%} {row['model']}" for row in blend),
+        "covariates alone": _covariates_alone(model),
         "best k": model.best_k_,
         "witnesses in": model.pos_label_,
         "saved": args.output,
@@ -140,6 +147,16 @@ def predict(args: Namespace) -> Result:
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
     outputs.write_rows(text := io.StringIO(), table)
     return result, text.getvalue().rstrip("\n")
+
+
+def _covariates_alone(model: AutoMIL) -> str | None:
+    rows = tried(model.leaderboard_)
+    alone = [row["inner_score"] for row in rows if row["family"] == "covariates"]
+    return (
+        f"inner score {alone[0]:.3f}, against {rows[0]['inner_score']:.3f} for the best model"
+        if alone
+        else None
+    )
 
 
 def _model(args: Namespace, y: Any) -> AutoMIL:

@@ -20,8 +20,21 @@ from .._stores.text import Dialect
 from ..datasets import _MUSK1
 
 # A model remembers these flags. It needs the last two only if its features have no names.
-REMEMBERED = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header")
+REMEMBERED = (
+    "bag",
+    "coords",
+    "key",
+    "merge",
+    "sep",
+    "decimal",
+    "encoding",
+    "header",
+    "weight",
+    "covariates",
+    "missing",
+)
 FOR_UNNAMED = ("label", "ignore")
+NEEDED = ("weight", "covariates", "missing")  # which are never dropped
 NEVER_WRITTEN = (*KEYED, ".npz")  # an input may link to any such file
 
 
@@ -31,7 +44,18 @@ def _data_path(args: Namespace) -> Path:
 
 
 def read_data(args: Namespace, **purpose: Any) -> Dataset:
-    named = Columns(args.bag, args.label, args.group, args.coords, args.ignore, **purpose)
+    covariates = [name for names in args.covariates for name in names.split(",")]
+    named = Columns(
+        args.bag,
+        args.label,
+        args.group,
+        args.coords,
+        args.ignore,
+        args.weight,
+        covariates,
+        args.missing or "error",
+        **purpose,
+    )
     join = Join(args.labels, args.merge, args.key, args.skip_unmatched)
     sep = "\t" if args.sep in ("\\t", "tab") else args.sep
     dialect = Dialect(sep, args.decimal, args.encoding or Dialect.encoding, args.header)
@@ -70,6 +94,8 @@ def read_for(model: BagClassifier, args: Namespace) -> Bags:
         kept = {
             name: value for name, value in kept.items() if name not in ("bag", "merge", "label")
         }
+    needed = {name: kept.pop(name) for name in NEEDED if name in kept}
+    args = Namespace(**vars(args) | needed)
     if not kept:
         return read(args).bags
     try:

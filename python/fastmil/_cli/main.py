@@ -15,7 +15,10 @@ from .._runtime.memory import memory_limit
 from . import commands
 from .parser import make_parser
 
-_OPTIONS = "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding"
+_OPTIONS = (
+    "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding|"
+    "weight|covariates|where|time|event|censored"
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,6 +66,7 @@ def _unwinding() -> Iterator[None]:
 def _say(kind: str, message: object, seen: set[str]) -> None:
     """Once, and with the library's options spelled as the command's."""
     text = " ".join(str(message).split()).replace('class_weight="balanced"', "--balanced")
+    text = text.replace('missing="skip"', "--missing skip").replace("Bags(weights=) or ", "")
     text = re.sub(
         rf"(?<![\w'/-])({_OPTIONS})=(True)?(?=(['\d])?)",
         lambda match: "--" + match[1].replace("_", "-") + " " * bool(match[3]),

@@ -93,6 +93,18 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--group", metavar="COLUMN", help="a patient or other unit that folds must keep together")
     add("--coords", nargs=2, default=[], metavar=("X", "Y"), help="a table's columns of positions")
     add("--ignore", help="a column that is no feature; may be repeated", **several)  # type: ignore[arg-type]
+    add("--weight", metavar="COLUMN", help="how much each instance counts in its bag")
+    add(
+        "--covariates",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="facts about the whole bag, such as age",
+    )
+    add(
+        "--missing", choices=("error", "skip"), help="skip: an empty cell or NaN means not measured"
+    )
     add("--labels", metavar="TABLE", help="for a folder: a table of file names and labels")
     add("--merge", metavar="COLUMN", help="for a folder: files that share this become one bag")
     add("--key", metavar="NAME", help="the array of features in .h5, .pt, .h5ad, .mat files")

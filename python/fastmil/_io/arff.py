@@ -1,21 +1,26 @@
 """ARFF: Weka's relational form, with a line a bag, or the flat form of Weka and KEEL."""
 
+from array import array
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from scipy import sparse
 
 from .._bags import Bags
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import text_array
-from .._runtime.types import Floats
+from .._runtime.types import Matrix
 from .._runtime.values import number_by_appearance
-from .._stores.convert import check_dense_size
-from .._stores.frames import find_column, is_numeric
+from .._stores.base import offsets_of
+from .._stores.convert import SKIP_ADVICE
+from .._stores.frames import find_column
 from .._stores.text import Dialect
 from .arff_syntax import Attribute, Header, read_header, read_row
 from .columns import Columns
 from .dataset import Dataset, combine, labels_of_rows
+
+GAP_MARKS = ("?", "<null>")
 
 
 def read_arff(path: Path, named: Columns, dialect: Dialect) -> Dataset:
@@ -26,9 +31,6 @@ def read_arff(path: Path, named: Columns, dialect: Dialect) -> Dataset:
         data = list(lines)
     if not data:
         raise ValueError("there are no bags after @data.")
-    width = sum(len(a.categories) or 1 for a in header.inner or header.outer)
-    n_rows = sum(line.count("\\n") + 1 for _, line in data)
-    check_dense_size(n_rows, width + len(header.outer), sum(len(line) for _, line in data) // 2)
     return (_relational if header.inner else _flat)(path, header, data, named)
 
 
@@ -37,26 +39,31 @@ def _relational(path: Path, header: Header, data: list[tuple[int, str]], named: 
     if named.bag is not None:
         raise ValueError("bag= is for a flat ARFF file. This one has a line a bag.")
     where = [a.kind for a in outer].index("relational")
-    rows, bags = [], []
+    rows, instances, sizes = [], [], []
     for number, line in data:
         cells = read_row(line, outer, number)
-        texts = [text for text in cells[where].splitlines() if text.strip()]
+        texts = [text for text in cells.pop(where, "").splitlines() if text.strip()]
         if not texts or texts == ["?"]:
             raise ValueError(f"line {number} has a bag without instances.")
-        bags.append(_features([(number, text) for text in texts], inner, inner))
-        rows.append([*cells[:where], "", *cells[where + 1 :]])
+        instances += [(number, text) for text in texts]
+        sizes.append(len(texts))
+        rows.append([cells.get(j, a.default) for j, a in enumerate(outer)])
 
     columns = {
         a.name: text_array(own) for a, own in zip(outer, zip(*rows, strict=True), strict=True)
     }
-    ids = columns[outer[0].name] if where else np.arange(len(bags))
+    ids = columns[outer[0].name] if where else np.arange(len(rows))
     others = [a for j, a in enumerate(outer) if j not in (0, where)]
     chosen = [find_column(columns, name) for name in named.label] or _label_names(path, others)
     if not named.label and (unused := [a.name for a in others if a.name not in chosen]):
         warn(f"Left out the bags' own attributes {listing(unused)}.")
     chosen = [] if named.predicting else chosen
     labels = {name: labels_of_rows(columns[name], ids, np.arange(len(ids))) for name in chosen}
-    return Dataset(Bags(bags, ids=ids, feature_names=_names(inner)), *combine(labels))
+    X, offsets = _features(instances, inner, inner, named.missing), offsets_of(np.array(sizes))
+    bags = Bags.from_offsets(
+        X, offsets, ids=ids, feature_names=_names(inner), missing=named.missing
+    )
+    return Dataset(bags, *combine(labels))
 
 
 def _flat(path: Path, header: Header, data: list[tuple[int, str]], named: Columns) -> Dataset:
@@ -74,10 +81,13 @@ def _flat(path: Path, header: Header, data: list[tuple[int, str]], named: Column
     places = [names.index(name) for name in (bag, *chosen)]
     rows = (read_row(line, attributes, number) for number, line in data)
     bag_ids, *columns = map(
-        text_array, zip(*([row[j] for j in places] for row in rows), strict=True)
+        text_array,
+        zip(*([row.get(j, attributes[j].default) for j in places] for row in rows), strict=True),
     )
     features = [a for a in attributes if a.name not in (bag, *chosen)]
-    bags = Bags.from_ids(_features(data, attributes, features), bag_ids)
+    bags = Bags.from_ids(
+        _features(data, attributes, features, named.missing), bag_ids, missing=named.missing
+    )
     ids, numbers = number_by_appearance(bag_ids, "the bag ids")
     labels = {n: labels_of_rows(c, ids, numbers) for n, c in zip(chosen, columns, strict=True)}
     return Dataset(
@@ -90,27 +100,40 @@ def _names(attributes: list[Attribute]) -> list[str]:
 
 
 def _features(
-    lines: list[tuple[int, str]], attributes: list[Attribute], wanted: list[Attribute]
-) -> Floats:
-    """The instances on these lines."""
-    rows, features = [read_row(text, attributes, number) for number, text in lines], []
-    names = {attribute.name for attribute in wanted}
-    for attribute, cells in zip(attributes, zip(*rows, strict=True), strict=True):
-        if attribute.name not in names:
-            continue
-        categories = attribute.categories
-        try:
-            if categories:
-                codes = np.array([categories.index(cell) for cell in cells])
-                features += list(codes == np.arange(len(categories))[:, None])
-            else:
-                features.append(list(map(float, cells)))
-        except ValueError:
-            allowed = categories.__contains__ if categories else is_numeric
-            row, bad = next((row, cell) for row, cell in enumerate(cells) if not allowed(cell))
-            what = "a missing value" if bad in ("?", "<null>") else f"the invalid value {bad!r}"
-            raise ValueError(f"line {lines[row][0]} has {what} for {attribute.name!r}.") from None
-    return np.array(features, float).T
+    lines: list[tuple[int, str]], attributes: list[Attribute], wanted: list[Attribute], missing: str
+) -> Matrix:
+    """The instances on these lines, as a sparse matrix."""
+    names, widths = {a.name for a in wanted}, [len(a.categories) or 1 for a in wanted]
+    places = [j for j, a in enumerate(attributes) if a.name in names]
+    firsts = dict(zip(places, offsets_of(np.array(widths)).tolist(), strict=False))
+    categories = {j: attributes[j].categories for j in places if attributes[j].categories}
+    defaults = {
+        j: attributes[j].default for j in places if attributes[j].default != "0" or j in categories
+    }
+    columns, values, borders = array("q"), array("d"), [0]
+    for number, text in lines:
+        for j, cell in (defaults | read_row(text, attributes, number)).items():
+            if j not in firsts:
+                continue
+            try:
+                if cell in GAP_MARKS and missing == "skip":
+                    column, found = firsts[j], [np.nan] * len(categories.get(j, [0]))
+                elif j in categories:
+                    column, found = firsts[j] + categories[j].index(cell), [1.0]
+                else:
+                    column, found = firsts[j], [float(cell)]
+            except ValueError:
+                what = "a missing value" if cell in GAP_MARKS else f"the invalid value {cell!r}"
+                advice = f" {SKIP_ADVICE}" if cell in GAP_MARKS else ""
+                raise ValueError(
+                    f"line {number} has {what} for {attributes[j].name!r}.{advice}"
+                ) from None
+            columns.extend(range(column, column + len(found)))
+            values.extend(found)
+        borders.append(len(values))
+    X = sparse.csr_array((np.array(values), np.array(columns), borders), (len(lines), sum(widths)))
+    X.eliminate_zeros()
+    return X
 
 
 def _label_names(path: Path, attributes: list[Attribute]) -> list[str]:

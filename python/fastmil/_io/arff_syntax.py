@@ -26,6 +26,14 @@ class Attribute(NamedTuple):
         """Nominal values that become one 0/1 feature each."""
         return [] if all(map(is_numeric, self.values)) else self.values
 
+    @property
+    def default(self) -> str:
+        """The value that a sparse row leaves out."""
+        return self.values[0] if self.values else "0"
+
+
+Row = dict[int, str]  # the values that a line gives, by their attribute's place
+
 
 class Header(NamedTuple):
     outer: list[Attribute]
@@ -64,7 +72,7 @@ def read_header(lines: Lines) -> Header:
     raise ValueError("there is no @data line.")
 
 
-def read_row(text: str, attributes: list[Attribute], number: int) -> list[str]:
+def read_row(text: str, attributes: list[Attribute], number: int) -> Row:
     """Its values, from the dense or the sparse form. A weight after them, as `{4}`, is dropped.
 
     Commas and spaces both part values. If that gives too many, only commas do.
@@ -82,11 +90,11 @@ def read_row(text: str, attributes: list[Attribute], number: int) -> list[str]:
         raise ValueError(
             f"line {number} has {len(words)} values for the {len(attributes)} attributes {names}."
         )
-    return [_unquote(word) if word[0] in "'\"" else word for word in words]
+    return dict(enumerate(_unquote(word) if word[0] in "'\"" else word for word in words))
 
 
-def _sparse_row(words: list[str], attributes: list[Attribute], number: int) -> list[str]:
-    """`{index value, ...}`. What it leaves out is 0, or a nominal attribute's first value."""
+def _sparse_row(words: list[str], attributes: list[Attribute], number: int) -> Row:
+    """`{index value, ...}`."""
     places, values = words[1:-1:2], words[2:-1:2]
     valid = all(p.isdecimal() and len(p) < 10 and int(p) < len(attributes) for p in places)
     if words[-1] != "}" or len(words) % 2 or not valid:
@@ -94,10 +102,7 @@ def _sparse_row(words: list[str], attributes: list[Attribute], number: int) -> l
             f"line {number} is not of the form {{index value, ...}}, with indices below "
             f"{len(attributes)}."
         )
-    row = [a.values[0] if a.values else "0" for a in attributes]
-    for place, value in zip(places, values, strict=True):
-        row[int(place)] = _unquote(value)
-    return row
+    return {int(place): _unquote(value) for place, value in zip(places, values, strict=True)}
 
 
 def _words(text: str, number: int, spaced: bool) -> list[str]:

@@ -14,19 +14,36 @@ from .._bags import Bags
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
 from .._runtime.types import Array
-from .._stores.convert import to_matrix
+from .._stores.convert import to_dense
+from .columns import Columns
 from .dataset import Dataset, from_rows, labels_of_rows
 
 MAT_HEADER, MAT_COMPRESSED = 128, 15  # bytes, and the type of a compressed variable
+CSR = ("data", "indices", "indptr", "shape")  # in place of X, as SciPy saves a sparse matrix
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, missing: str) -> Dataset:
     check_zip(path)
     with np.load(path) as data:
-        if not {"X", "offsets"} <= set(data):
+        if "offsets" not in data or not ("X" in data or set(CSR) <= set(data)):
             raise ValueError(f"it needs the arrays X and offsets, but has {listing(list(data))}.")
         description = {name: data.get(name) for name in ("ids", "groups", "feature_names")}
-        bags = Bags.from_offsets(data["X"], data["offsets"], **description)
+        covariates, names = data.get("covariates"), data.get("covariate_names")
+        if covariates is not None and names is not None:
+            covariates = dict(zip(names.tolist(), covariates.T, strict=True))
+        X = (
+            data["X"]
+            if "X" in data
+            else sparse.csr_array(tuple(data[name] for name in CSR[:3]), tuple(data["shape"]))
+        )
+        bags = Bags.from_offsets(
+            X,
+            data["offsets"],
+            weights=data.get("instance_weight"),
+            covariates=covariates,
+            missing=missing,
+            **description,
+        )
         y = data.get("y")
     if y is not None and y.shape[:1] != (len(bags),):
         raise ValueError(f"y has shape {y.shape}, but there are {len(bags)} bags.")
@@ -34,7 +51,8 @@ def read_npz(path: Path) -> Dataset:
     return Dataset(bags, np.ma.masked_invalid(y) if blank else y)
 
 
-def read_mat(path: Path, labelled: bool, key: str | None) -> Dataset:
+def read_mat(path: Path, named: Columns, key: str | None) -> Dataset:
+    labelled = not named.predicting
     if matfile_version(str(path))[0] == 2:
         raise ValueError("it is a version 7.3 file. In MATLAB, save it with the option '-v7'.")
     _check_unpacked(path)
@@ -46,7 +64,9 @@ def read_mat(path: Path, labelled: bool, key: str | None) -> Dataset:
         )
     if key is None and {"features", "bag_ids"} <= set(variables):  # Andrews'
         labels = _vector(variables["labels"]) if labelled and "labels" in variables else None
-        return from_rows(variables["features"], _vector(variables["bag_ids"]), labels)
+        return from_rows(
+            variables["features"], _vector(variables["bag_ids"]), labels, named.missing
+        )
     if sets:
         if key is None and len(sets) > 1:
             warn(f"Of the data sets {listing(sets)}, only the first is read. Choose with key=.")
@@ -57,8 +77,8 @@ def read_mat(path: Path, labelled: bool, key: str | None) -> Dataset:
                 "contents as the plain arrays features, bag_ids and labels."
             )
         if value.dtype.names:
-            return _prtools(value.flat[0], labelled)
-        return _cells(value, variables, labelled)
+            return _prtools(value.flat[0], named)
+        return _cells(value, variables, named)
     raise ValueError(
         "it holds neither features with bag_ids, a cell array of bags nor a PRTools data set, "
         f"but {listing(list(variables))}."
@@ -90,25 +110,27 @@ def _is_data_set(value: Any) -> bool:
 
 def _vector(values: Any) -> Array:
     """Numbers, text or cells of text as a flat array; whole numbers as integers."""
-    flat = np.ravel(to_matrix(values, "a sparse vector") if sparse.issparse(values) else values)
+    flat = np.ravel(to_dense(values) if sparse.issparse(values) else values)
     flat = np.array([np.ravel(cell)[0] for cell in flat]) if flat.dtype == object else flat
     if flat.dtype.kind == "U":
         return np.char.strip(flat)
     return flat.astype(np.int64) if (np.abs(flat) < 2**53).all() and (flat % 1 == 0).all() else flat
 
 
-def _prtools(data: Any, labelled: bool) -> Dataset:
+def _prtools(data: Any, named: Columns) -> Dataset:
     names, numbers = data["lablist"], _vector(data["nlab"])
     names = _vector(names.flat[0] if names.dtype == object else names)
     if set(names.tolist()) == {"negative", "positive"}:  # the toolbox's words for 0 and 1
         names = (names == "positive").astype(int)
     if "milbag" not in (data["ident"].dtype.names or ()):
         raise ValueError("its PRTools data set has no ident.milbag to tell the bags.")
-    labels = np.array(["", *names.tolist()])[numbers] if labelled else None  # 0 is no label
-    return from_rows(data["data"], _vector(data["ident"]["milbag"].flat[0]), labels)
+    labels = (
+        np.array(["", *names.tolist()])[numbers] if not named.predicting else None
+    )  # 0 is no label
+    return from_rows(data["data"], _vector(data["ident"]["milbag"].flat[0]), labels, named.missing)
 
 
-def _cells(cells: Array, variables: dict[str, Any], labelled: bool) -> Dataset:
+def _cells(cells: Array, variables: dict[str, Any], named: Columns) -> Dataset:
     """Rows of a bag and its label, or a vector of bags with the labels in another variable."""
     if cells.shape[1] == 2 and cells[0, 1].size == 1:
         matrices, labels = list(cells[:, 0]), [cells[:, 1]]
@@ -117,10 +139,13 @@ def _cells(cells: Array, variables: dict[str, Any], labelled: bool) -> Dataset:
         labels = [
             v for v in variables.values() if v is not cells and sorted(v.shape) == [1, cells.size]
         ]
-    labels = labels if labelled else []
+    labels = [] if named.predicting else labels
     if len(labels) > 1:
         raise ValueError("several of its variables could be the labels. Save it with only one.")
     heights, widths = ({matrix.shape[axis] for matrix in matrices} for axis in (0, 1))
-    bags = Bags([m.T for m in matrices] if len(heights) == 1 < len(widths) else matrices)
+    bags = Bags(
+        [m.T for m in matrices] if len(heights) == 1 < len(widths) else matrices,
+        missing=named.missing,
+    )
     numbers = np.arange(len(bags))
     return Dataset(bags, labels_of_rows(_vector(labels[0]), numbers, numbers) if labels else None)

@@ -25,13 +25,21 @@ def read_c45(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     attributes = _attributes(path.with_suffix(".names"), dialect)
     if not attributes and _is_mill(frame):
         return Dataset(
-            *table_dataset(frame, 2, [3], Columns(ignore=[1], predicting=named.predicting))[:2]
+            *table_dataset(
+                frame,
+                2,
+                [3],
+                Columns(ignore=[1], missing=named.missing, predicting=named.predicting),
+            )[:2]
         )
     frame[last] = frame[last].str.strip().str.removesuffix(".")
     skipped = [2] if _names_instances(frame, attributes) else []
-    bags, y = table_dataset(frame, 1, [last], Columns(ignore=skipped, predicting=named.predicting))[
-        :2
-    ]
+    bags, y = table_dataset(
+        frame,
+        1,
+        [last],
+        Columns(ignore=skipped, missing=named.missing, predicting=named.predicting),
+    )[:2]
     names = list(attributes)[1 + len(skipped) :][: bags.n_features]
     return Dataset(Bags(bags, feature_names=names or None), y)
 

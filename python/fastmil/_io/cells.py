@@ -12,7 +12,7 @@ from .._runtime.messages import listing
 from .._runtime.optional import need
 from .._stores.base import offsets_of
 from .._stores.frames import bag_groups, bag_numbers, find_column, guess, numbers_in
-from .columns import Columns, read_labels, warn_of_patients
+from .columns import Columns, read_covariates, read_labels, warn_of_patients
 from .dataset import Dataset
 from .tables import BAG_NAMES, roles
 
@@ -37,12 +37,19 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
     usual = guess(named.open_to_guess(columns), (*BAG_NAMES[:-1], *SAMPLE_NAMES))
     bag, labels = roles(columns, replace(named, bag=named.bag or next(iter(usual), None)))
     ids, numbers = bag_numbers(frame, bag)
-    bags = Bags.from_ids(matrices[key], numbers)
+    weights = (
+        None
+        if named.weight is None
+        else numbers_in(frame, [find_column(columns, named.weight)])[:, 0]
+    )
+    bags = Bags.from_ids(matrices[key], numbers, weights=weights, missing=named.missing)
     description: dict[str, Any] = {"ids": ids}
     if key not in cells.obsm:
         description["feature_names"] = list(cells.var_names)
     if named.group is not None:
         description["groups"] = bag_groups(frame, named.group, ids, numbers)
+    if named.covariates:
+        description["covariates"] = read_covariates(frame, named, ids, numbers)
     if named.coords:
         places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
         description["coords"] = np.split(

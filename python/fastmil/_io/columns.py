@@ -9,7 +9,7 @@ import numpy as np
 
 from .._runtime.messages import warn
 from .._runtime.types import Array, Indices
-from .._stores.frames import LABEL_NAMES, factorize, find_column, guess, simplify
+from .._stores.frames import LABEL_NAMES, bag_covariates, factorize, find_column, guess, simplify
 from .dataset import bag_labels, combine
 
 
@@ -22,13 +22,26 @@ class Columns:
     group: Any = None
     coords: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
+    weight: Any = None
+    covariates: list[Any] = field(default_factory=list)
+    missing: str = "error"
     # At prediction, labels are not read, and the model tells its features' number and any names.
     predicting: bool = False
     n_features: int = 0
     features: list[str] = field(default_factory=list)
 
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
-        taken = {simplify(n) for n in (self.group, *self.coords, *self.ignore, *self.features)}
+        taken = {
+            simplify(n)
+            for n in (
+                self.group,
+                self.weight,
+                *self.covariates,
+                *self.coords,
+                *self.ignore,
+                *self.features,
+            )
+        }
         return [column for column in columns if simplify(column) not in taken]
 
 
@@ -41,6 +54,11 @@ def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
 
 def read_labels(frame: Any, columns: list[Any], ids: Array, numbers: Indices) -> tuple[Any, Any]:
     return combine({str(c): bag_labels(*factorize(frame[c]), ids, numbers) for c in columns})
+
+
+def read_covariates(frame: Any, named: Columns, ids: Array, numbers: Indices) -> Any:
+    columns = [find_column(frame.columns, name) for name in named.covariates]
+    return bag_covariates(frame, columns, ids, numbers) or None
 
 
 def warn_of_patients(frame: Any, columns: list[Any], numbers: Indices, named: Columns) -> None:

@@ -75,9 +75,9 @@ def labels_of_rows(labels: Any, ids: Array, numbers: Indices) -> Array | None:
     return bag_labels(values, codes, ids, numbers)
 
 
-def from_rows(X: Any, bag_ids: Any, labels: Any) -> Dataset:
+def from_rows(X: Any, bag_ids: Any, labels: Any, missing: str) -> Dataset:
     """From one id, and one label or None, for each row of X."""
-    bags = Bags.from_ids(X, bag_ids)
+    bags = Bags.from_ids(X, bag_ids, missing=missing)
     ids, numbers = number_by_appearance(np.asarray(bag_ids), "the bag ids")
     return Dataset(bags, None if labels is None else labels_of_rows(labels, ids, numbers))
 

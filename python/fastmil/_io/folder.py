@@ -23,7 +23,7 @@ from .._stores.frames import (
 from .._stores.opening import open_sources
 from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
 from .._stores.text import Dialect
-from .columns import Columns, label_columns, read_labels, warn_of_patients
+from .columns import Columns, label_columns, read_covariates, read_labels, warn_of_patients
 from .dataset import MAX_IDS_SHOWN, Dataset, labels_of_rows, warn_of_unlabelled
 from .label_table import INDEX, Files, id_column, label_frame, sole_label
 
@@ -42,7 +42,7 @@ class Join:
 def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> Dataset:
     table = Path(join.labels).expanduser() if isinstance(join.labels, str | os.PathLike) else None
     files = list_files(folder, table)
-    options = Options(join.key, dialect, named.coords, named.ignore)
+    options = Options(join.key, dialect, named.coords, named.ignore, named.weight, named.missing)
     if join.labels is None:
         return _without_table(files, join, named, options)
 
@@ -69,12 +69,13 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
         per_bag(ids, numbers, *bag_numbers(frame, ""), f"{join.merge} value")  # a file has one bag
         y, label_names = read_labels(frame, labels, ids, numbers)
         groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
+        covariates = read_covariates(frame, named, ids, numbers)
         warn_of_patients(frame, others, numbers, named)
     members: list[dict[str, Source]] = [{} for _ in ids]
     for number, name in zip(numbers, frame[""], strict=True):
         members[number][name] = sources[name]
     lists = [list(bag.values()) for bag in members]
-    bags = Bags._from_sources(lists, join.client, ids=ids, groups=groups)
+    bags = Bags._from_sources(lists, join.client, ids=ids, groups=groups, covariates=covariates)
     return Dataset(bags, y, label_names, lists[0][0].columns, others)
 
 
@@ -94,6 +95,11 @@ def _without_table(files: Files, join: Join, named: Columns, options: Options) -
     """Bags in several subfolders have those as their classes."""
     if named.label or join.merge or named.group:
         raise ValueError("label=, group= and merge= name columns of labels=, which is not given.")
+    if named.covariates:
+        raise ValueError(
+            f"The covariates {listing(named.covariates)} must be columns of labels=, which is "
+            "not given."
+        )
     sources = _open(files, list(files), [], [], join, options)
     bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
     classes, y = [files[name].parent.name for name in sources], None

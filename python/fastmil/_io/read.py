@@ -10,6 +10,7 @@ from .._bags import Bags
 from .._models.suspects import warn_of_suspects
 from .._runtime.errors import naming
 from .._runtime.messages import listing
+from .._runtime.parameters import MISSING, check_parameters
 from .._runtime.types import Array
 from .._stores.frames import as_list, find_column
 from .._stores.sources import BINARY_SUFFIXES
@@ -45,6 +46,9 @@ def read(
     group: str | int | None = None,
     coords: list[str] | None = None,
     ignore: str | int | list[Any] | None = None,
+    weight: str | int | None = None,
+    covariates: str | list[str] | None = None,
+    missing: str = "error",
     labels: Any = None,
     merge: str | None = None,
     key: str | None = None,
@@ -75,6 +79,13 @@ def read(
         Each instance's position in a table; it becomes `bags.coords`.
     ignore : column name or list, optional
         Features to leave out. Columns and features without names are numbered from 1.
+    weight : column name, optional
+        How much each instance counts in its bag; it becomes `bags.weights`. In a folder, a column
+        or an array of each bag's file.
+    covariates : column name or list, optional
+        Facts about the whole bag, in the table or in `labels`; they become `bags.covariates`.
+    missing : {"error", "skip"}, default="error"
+        With "skip", an empty cell or NaN among the features means "not measured".
     labels : path, data frame or mapping from id to label, optional
         For a folder: joined to its files by their names, as text.
     merge : column name, optional
@@ -99,7 +110,16 @@ def read(
     bags : Bags
     y : array, or None if there are no labels
     """
-    named = Columns(bag, as_list(label), group, as_list(coords), as_list(ignore))
+    named = Columns(
+        bag,
+        as_list(label),
+        group,
+        as_list(coords),
+        as_list(ignore),
+        weight,
+        as_list(covariates),
+        missing,
+    )
     join = Join(labels, merge, key, skip_unmatched, client)
     return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
 
@@ -112,6 +132,7 @@ def kind_of(path: Path) -> str:
 
 
 def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
+    check_parameters("read", {"missing": MISSING}, vars(named))
     path = path.expanduser()
     if (kind := kind_of(path)) == "folder":
         dataset = read_folder(path, join, named, dialect)
@@ -144,14 +165,18 @@ def _read_file(path: Path, suffix: str, named: Columns, join: Join, dialect: Dia
     if (
         named.group
         or named.coords
+        or named.weight
+        or named.covariates
         or ((named.bag or named.label) and suffix not in (".arff", ".dat"))
     ):
-        raise ValueError("bag=, label=, group= and coords= are for tables and folders.")
+        raise ValueError(
+            "bag=, label=, group=, coords=, weight= and covariates= are for tables and folders."
+        )
     if suffix in BINARY_SUFFIXES:
-        return Dataset(Bags.from_files([path], key=join.key), None)
+        return Dataset(Bags.from_files([path], key=join.key, missing=named.missing), None)
     if suffix in TEXTS:
         return TEXTS[suffix](path, named, dialect)
-    return read_mat(path, not named.predicting, join.key) if suffix == ".mat" else read_npz(path)
+    return read_mat(path, named, join.key) if suffix == ".mat" else read_npz(path, named.missing)
 
 
 def _without(dataset: Dataset, ignore: list[Any]) -> Dataset:
@@ -163,6 +188,6 @@ def _without(dataset: Dataset, ignore: list[Any]) -> Dataset:
     if not kept:
         raise ValueError("ignore= leaves no features.")
     bags = dataset.bags._with_columns(np.array(list(kept)))
-    if bags._in_memory:
+    if bags._in_memory and not bags._sparse:
         bags = bags._loaded()  # once, and not in every pass
     return dataset._replace(bags=bags, columns=list(kept.values()))

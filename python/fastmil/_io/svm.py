@@ -3,21 +3,19 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from .._runtime.spelling import text_array
 from .._runtime.types import Floats, Indices
-from .._stores.convert import MAX_FEATURES, check_dense_size
+from .._stores.base import offsets_of
+from .._stores.convert import MAX_FEATURES
 from .._stores.text import Dialect
 from .columns import Columns
 from .dataset import Dataset, from_rows
 
 
 def read_svm(path: Path, named: Columns, dialect: Dialect) -> Dataset:
-    heads, n_values, width = (
-        [],
-        0,
-        named.n_features,
-    )  # zeros are not written, also in the last column
+    heads, width = [], named.n_features  # zeros are not written, also in the last column
     rows: list[tuple[Indices, Floats]] = []
     with dialect.open(path) as file:
         for number, line in enumerate(file, 1):
@@ -35,7 +33,6 @@ def read_svm(path: Path, named: Columns, dialect: Dialect) -> Dataset:
             if min(row, default=1) < 1 or len(row) < len(words) - 1:
                 raise ValueError(f"line {number} repeats an index, or has one below 1.")
             width = max(width, *row, 0)
-            n_values += len(row)
             if width > MAX_FEATURES:
                 raise ValueError(
                     f"line {number} has the index {width:,}; the limit is {MAX_FEATURES:,}."
@@ -44,9 +41,8 @@ def read_svm(path: Path, named: Columns, dialect: Dialect) -> Dataset:
             rows.append((np.fromiter(row, np.int64) - 1, np.fromiter(row.values(), float)))
     if not rows:
         raise ValueError("there are no instances.")
-    check_dense_size(len(rows), width, n_values)
-    X = np.zeros((len(rows), width))
-    for out, (indices, values) in zip(X, rows, strict=True):
-        out[indices] = values
+    columns, values = map(np.concatenate, zip(*rows, strict=True))
+    borders = offsets_of(np.array([len(own) for own, _ in rows]))
+    X = sparse.csr_array((values, columns, borders), (len(rows), width))
     ids, labels = map(text_array, zip(*heads, strict=True))
-    return from_rows(X, ids, None if named.predicting else labels)
+    return from_rows(X, ids, None if named.predicting else labels, named.missing)

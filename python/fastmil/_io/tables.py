@@ -83,7 +83,17 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
     for label in labels:
         find_column(frame.columns, label)  # there must not be two
     spoken_for = [
-        n for n in (bag, *labels, named.group, *named.coords, *named.ignore) if n is not None
+        n
+        for n in (
+            bag,
+            *labels,
+            named.group,
+            named.weight,
+            *named.covariates,
+            *named.coords,
+            *named.ignore,
+        )
+        if n is not None
     ]
     spoken_for = [find_column(frame.columns, name) for name in spoken_for]
     if named.features and set(named.features) <= set(frame.columns):
@@ -100,7 +110,16 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
         if columns:
             warn(f"Left out the columns of {kind} {listing(columns)}.")
     ignore = [*labels, *named.ignore, *words, *counters]
-    bags = Bags.from_frame(frame, bag, group=named.group, coords=named.coords, ignore=ignore)
+    bags = Bags.from_frame(
+        frame,
+        bag,
+        group=named.group,
+        coords=named.coords,
+        ignore=ignore,
+        weight=named.weight,
+        covariates=named.covariates,
+        missing=named.missing,
+    )
     ids, numbers = bag_numbers(frame, bag)
     names = [name for name in ids.tolist() if isinstance(name, str)]
     if len(set(map(str.casefold, names))) < len(names):

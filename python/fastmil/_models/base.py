@@ -1,6 +1,6 @@
 """What all estimators share: checks of parameters and features, and how they are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._bags import Bags, BagsLike, as_bags
 from .._runtime.parameters import COMMON, Rule, check_parameters
 from .._runtime.records import RECORDS, Fields, OpenRecord
+from .inputs import Inputs, usable_part
 
 
 class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
@@ -28,6 +29,8 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
     __metadata_request__decision_function: ClassVar = {"bags": "$UNUSED$"}
 
     _rules: ClassVar[Mapping[str, Rule]]
+    _uses: ClassVar[Collection[str]] = ()  # see inputs.py
+    _inputs = Inputs()
 
     def _check_parameters(self) -> None:
         rules = {
@@ -35,16 +38,36 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
         }
         check_parameters(type(self).__name__, rules, vars(self))
 
+    def _for_training(self, bags: BagsLike) -> Bags:
+        """Checks the parameters too."""
+        self._check_parameters()
+        missing = getattr(self, "missing", "error")
+        bags = as_bags(bags, missing)
+        if missing == "skip":
+            bags = bags._but(missing=missing)
+        return usable_part(bags, self._uses, type(self).__name__)
+
     def _remember_features(self, bags: Bags) -> None:
+        self._inputs = Inputs.of(bags)
         self.n_features_in_ = bags.n_features
         self.__dict__.pop("feature_names_in_", None)
         if bags.feature_names is not None:
             self.feature_names_in_ = np.array(bags.feature_names, object)
 
+    def _whole(self, bags: BagsLike) -> Bags:
+        """New bags that are to be summed up, with all that the training bags had."""
+        return self._inputs.require(self._matching(bags), type(self).__name__)._counted()
+
     def _matching(self, bags: BagsLike) -> Bags:
         """New bags, with the features of the training bags."""
         check_is_fitted(self)
-        bags = as_bags(bags)
+        bags = as_bags(bags, self._inputs.missing)
+        bags = usable_part(
+            bags, self._inputs.uses, f"This {type(self).__name__}, as it was fitted,"
+        )
+        return self._with_training_features(bags)
+
+    def _with_training_features(self, bags: Bags) -> Bags:
         if hasattr(self, "feature_names_in_"):
             bags = bags._with_features(self.feature_names_in_.tolist())
         if bags.n_features != self.n_features_in_:
@@ -66,4 +89,5 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = getattr(self, "missing", None) == "skip"
         return tags

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from .._bags import Bags, BagsLike, as_bags
+from .._bags import Bags, BagsLike
 from .._runtime.messages import listing
 from .._runtime.parameters import COUNT, check_parameters
 from .._runtime.records import Fields, restore
@@ -58,13 +58,12 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             One label a bag, of any type, or a 0/1 matrix with a column a label.
         sample_weight : array of shape (n_bags,), optional
         """
-        self._check_parameters()
-        bags = as_bags(bags)
+        bags = self._for_training(bags)
         target = read_target(
             y, bags.sizes, bags.ids, sample_weight, self.class_weight, self.pos_label
         )
         with threads(self.n_jobs):
-            used = bags[target.places]._resident()
+            used = bags[target.places]._resident()._counted()
             warn_of_suspects(used, target.y)
             self._model = self._train(used, target)
         self._readout = target.readout(column_names(y) if target.y.ndim == 2 else None)
@@ -81,7 +80,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         ----------
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
-        bags = self._matching(bags)
+        bags = self._whole(bags)
         return self._readout.decisions(self._apply(self._model.bag_scores, bags))
 
     def predict(self, bags: BagsLike) -> Array:
@@ -134,6 +133,8 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             scores = [s[:, column] for s, column in zip(scores, columns, strict=True)]
         elif label is not None and label != self.pos_label_:
             scores = [-s for s in scores]
+        for own, weights in zip(scores, bags.weights or (), strict=False):
+            own[weights == 0] = -np.inf
         return [np.argsort(-s, kind="stable")[:n] for s in scores]
 
     def _apply(self, score: Callable[[Bags], Floats], bags: Bags) -> Floats:

@@ -1,10 +1,13 @@
 """What a fitted model does, whichever estimator or search made it."""
 
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol, cast
 
 from .._bags import Bags
-from .._passes.features import bags_in, join
+from .._passes.parts import bags_in, join
+from .._passes.views import View
+from .._runtime.records import Record, Stored
 from .._runtime.types import Floats
 
 
@@ -32,3 +35,23 @@ class Model(BagScorer, Protocol):
 def score_bags(score: Callable[[Bags], Floats], bags: Bags) -> Floats:
     """One pass, in which a model's method is given a few bags at a time, in memory."""
     return join(bags._map(lambda part: score(bags_in(part))))
+
+
+@dataclass(frozen=True)
+class Viewed(Record):
+    """A model that was trained on a view of the bags."""
+
+    _stored = Stored("viewed", 1, "view model")
+
+    view: View
+    model: Any  # a `BagScorer`, or a `Model`
+
+    @property
+    def witness(self) -> Floats:
+        return cast(Model, self.model).witness
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        return score_bags(self.model.bag_scores, self.view(bags))
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        return score_bags(self.model.instance_scores, self.view(bags))

@@ -11,10 +11,13 @@ from .._stores.base import offsets_of
 
 SCREENED = 200  # bags, spread over all, of which the first and the last row are looked at
 LEAST_COUNTED = 6  # bags: fewer could count upward by chance
+WIDEST_SPARSE = 1 << 12  # features: wider rows are too dear to make dense
 
 
 def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> None:
     """`names` are what `ignore=` calls the features, if the bags come from a file."""
+    if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
+        return
     chosen = np.unique(np.linspace(0, len(bags) - 1, SCREENED).astype(np.int64))
     offsets = offsets_of(bags.sizes)
     ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())

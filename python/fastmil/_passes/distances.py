@@ -6,9 +6,10 @@ import numpy as np
 
 from .._core import Block, Metric
 from .._runtime.threads import workers
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Matrix
 from .._stores.base import Part, offsets_of
-from .features import Features, join, stack
+from .features import Features
+from .parts import join, stack
 
 DistanceFunction = Callable[[Floats, Floats], Floats]
 Distance = str | DistanceFunction
@@ -17,11 +18,11 @@ LEAST_EXPONENT = -30  # products of smaller kernel values become denormal in flo
 ROUNDING_BELOW_ZERO = -1e-6  # what a user's function may return for a distance of zero
 
 
-def distances(rows: Floats, points: Floats, metric: Distance) -> Floats:
+def distances(rows: Matrix, points: Floats, metric: Distance) -> Floats:
     """The matrix of distances between two small sets of features."""
     if callable(metric):
         return _call(metric, rows, points)
-    features = Features.of_rows(rows)
+    features = _suited(Features.of_rows(rows), metric)
     return join(features.map(lambda block, _: block.distances(points, Metric[metric], workers())))
 
 
@@ -45,7 +46,7 @@ def nearest(features: Features, points: Floats, metric: Distance) -> Floats:
             done += len(values)
         return best
 
-    return stack(features.map(search), len(features.sizes))
+    return stack(_suited(features, metric).map(search), len(features.sizes))
 
 
 def kernel_map(
@@ -58,7 +59,12 @@ def kernel_map(
             return block.kernel_map(points, Metric[metric], gamma, directions, workers())
         return np.vstack([np.exp(-gamma * v) @ directions.T for v in _blocks(part, points, metric)])
 
-    return stack(features.map(project), int(features.sizes.sum()))
+    return stack(_suited(features, metric).map(project), int(features.sizes.sum()))
+
+
+def _suited(features: Features, metric: Distance) -> Features:
+    """Only Euclidean distances follow from products, and so from the non-zeros alone."""
+    return features if metric in ("euclidean", "sqeuclidean") else features.dense()
 
 
 def _blocks(part: Part, points: Floats, metric: DistanceFunction) -> Iterator[Floats]:

@@ -1,87 +1,76 @@
 """Bags as the core sees them: centred and scaled as they are read, never in a copy."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from .._bags import Bags
 from .._core import Block
 from .._runtime.messages import name_bag
 from .._runtime.threads import workers
-from .._runtime.types import Array, Floats, Indices, Mask
-from .._stores.base import Part
-from .._stores.memory import MemoryStore
+from .._runtime.types import Array, Floats, Indices, Mask, Matrix
+from .._stores.base import UNIFORM, Part
+from .derived import densified
+from .parts import bags_of, join
 from .sampling import sample_evenly
-from .scaling import Scaling, Standardize, varies
+from .scaling import Scaling, Standardize, tempered, varies
 
 R = TypeVar("R")
-A = TypeVar("A", bound=Array)
-
-UNIFORM: Floats = np.empty(0)  # instance weights that are all the same
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """What one pass tells of the stored values."""
+    """What one pass tells of the stored values. Instances count by their weights."""
 
     bags: Bags
-    bag_means: Floats
+    bag_means: Matrix
     mean: Floats
     variance: Floats
+    span: Floats  # of each column, from its least value to its greatest
     varying: Mask  # the columns that are not constant
     lowest: Floats  # of each bag
     pooled: Floats | None = None  # on request, each bag's mean, std, min and max side by side
 
     @classmethod
     def of(cls, bags: Bags, pooled: bool = False) -> "Statistics":
-        def reduce(block: Block, part: Part) -> tuple[Floats, ...]:
-            mean, variance, low, high = block.summarize(workers())
-            kept = [mean, np.sqrt(variance), low, high] if pooled else [mean]
-            return join(kept, axis=1), variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
-
         unscaled = Features(bags, Scaling.identity(bags.n_features))
-        means, variances, lowest, lows, highs = zip(*unscaled.map(reduce), strict=True)
-        rows = join(means)
-        del means
-        bag_means, shares = rows[:, : bags.n_features], bags.sizes / bags.sizes.sum()
+        shares = bags._totals / bags._totals.sum()
         with np.errstate(over="ignore", invalid="ignore"):
-            spread = bag_means - bag_means[0]  # exactly zero in a constant column
-            mean = shares @ spread
-            spread -= mean
-            np.square(spread, out=spread)
-            first = 0
-            for within_bags in variances:
-                spread[first : first + len(within_bags)] += within_bags
-                first += len(within_bags)
-            variance = shares @ spread  # summed at once, so the size of the parts changes no bit
+            found = (
+                _of_sparse(unscaled, shares)
+                if bags._sparse
+                else _of_dense(unscaled, shares, pooled)
+            )
+        rows, mean, variance, low, high, lowest = found
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
-        varying = varies(np.min(lows, axis=0), np.max(highs, axis=0), bags.dtype)
+        bag_means = rows[:, : bags.n_features] if pooled else rows
+        varying = varies(low, high, bags.dtype)
         return cls(
-            bags,
-            bag_means,
-            bag_means[0] + mean,
-            variance,
-            varying,
-            join(lowest),
-            rows if pooled else None,
+            bags, bag_means, mean, variance, high - low, varying, lowest, rows if pooled else None
         )
 
     def scaled(self, standardize: Standardize) -> "Features":
-        """The bags centred, and on request scaled to variances that sum to one.
+        """The bags centred unless they are sparse, and on request scaled to a total variance of 1.
 
         Constant columns are scaled to zero.
         """
         precision = np.promote_types(self.bags.dtype, np.float32)
         # The core subtracts the centre in the data's precision.
-        center = self.mean.astype(precision).astype(float)
+        center = (
+            np.zeros(len(self.mean))
+            if self.bags._sparse
+            else self.mean.astype(precision).astype(float)
+        )
         scale = self.varying.astype(float)
         if standardize:
             power = -0.25 if standardize == "pareto" else -0.5
-            scale[self.varying] = self.variance[self.varying] ** power
+            variance = tempered(self.variance, self.mean, self.span)
+            scale[self.varying] = variance[self.varying] ** power
             scale /= np.sqrt(self.variance @ scale**2) or 1
         return Features(self.bags, Scaling(center, scale), self)
 
@@ -97,6 +86,60 @@ class Statistics:
         return Features(self.bags, Scaling.identity(self.bags.n_features), self)
 
 
+def _of_dense(unscaled: "Features", shares: Floats, pooled: bool) -> tuple[Matrix, ...]:
+    """The bags' rows; each column's mean, variance, minimum and maximum; each bag's minimum."""
+
+    def reduce(block: Block, part: Part) -> tuple[Floats, ...]:
+        mean, variance, low, high = block.summarize(workers())
+        kept = [mean, np.sqrt(variance), low, high] if pooled else [mean]
+        return join(kept, axis=1), variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
+
+    means, variances, lowest, lows, highs = zip(*unscaled.map(reduce), strict=True)
+    rows = join(means)
+    del means
+    bag_means = rows[:, : unscaled.bags.n_features]
+    spread = bag_means - bag_means[0]  # exactly zero in a constant column
+    mean = shares @ spread
+    spread -= mean
+    np.square(spread, out=spread)
+    first = 0
+    for within_bags in variances:
+        spread[first : first + len(within_bags)] += within_bags
+        first += len(within_bags)
+    variance = shares @ spread  # summed at once, so the size of the parts changes no bit
+    return (
+        rows,
+        bag_means[0] + mean,
+        variance,
+        np.min(lows, axis=0),
+        np.max(highs, axis=0),
+        join(lowest),
+    )
+
+
+def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
+    """The same. Most values are zero, so their squares can be summed about zero."""
+
+    def reduce(block: Block, part: Part) -> tuple[Matrix, ...]:
+        mean, variance, low, high = summarize_sparse(block, part)
+        variance.data += mean.data**2
+        ends = low.min(axis=0), high.max(axis=0), low.min(axis=1)
+        return mean, shares[part.bags] @ variance, *(end.toarray().ravel() for end in ends)
+
+    means, squares, lows, highs, lowest = zip(*unscaled.map(reduce), strict=True)
+    bag_means = join(means)
+    mean = shares @ bag_means
+    variance = np.maximum(sum(squares) - mean**2, 0)
+    return bag_means, mean, variance, np.min(lows, axis=0), np.max(highs, axis=0), join(lowest)
+
+
+def summarize_sparse(block: Block, part: Part) -> list[Matrix]:
+    """Each bag's mean, variance, minimum and maximum, as CSR arrays."""
+    tables, columns, borders = block.summarize_sparse(workers())
+    pattern, shape = (columns, borders.astype(np.int32)), (len(part.sizes), part.X.shape[1])
+    return [sparse.csr_array((values, *pattern), shape) for values in tables]
+
+
 class Query(NamedTuple):
     """A question to a pass: see cpp/passes/top_instances.hpp."""
 
@@ -106,45 +149,58 @@ class Query(NamedTuple):
     weights: Floats
 
 
-Answer = tuple[Floats, Indices, Floats]  # each bag's score, the bags that have a cut, their cuts
+Answer = tuple[Floats, Indices, Matrix]  # each bag's score, the bags that have a cut, their cuts
 
 
 class Features:
     """Scaled bags, and the passes over them. Results for instances come bag after bag."""
 
     def __init__(self, bags: Bags, scaling: Scaling, statistics: Statistics | None = None) -> None:
+        if bags._sparse and scaling.center.any():  # of a model that learnt from dense bags
+            bags = densified(bags)
         self.bags, self.scaling, self._statistics = bags, scaling, statistics
         self.sizes = bags.sizes
 
     @classmethod
-    def of_rows(cls, X: Floats) -> "Features":
+    def of_rows(cls, X: Matrix) -> "Features":
         """The rows as one bag, unscaled."""
-        bag = bags_of(np.ascontiguousarray(X), np.array([len(X)]))
+        bag = bags_of(X if sparse.issparse(X) else np.ascontiguousarray(X), np.array([X.shape[0]]))
         return cls(bag, Scaling.identity(X.shape[1]))
 
     @cached_property
-    def _moments(self) -> tuple[Floats, float]:
+    def _moments(self) -> tuple[Matrix, float]:
         statistics = self._statistics or Statistics.of(self.bags)
         variance = float(statistics.variance @ self.scaling.scale**2)
         return self.scaling(statistics.bag_means), variance or 1.0
 
     @property
-    def bag_means(self) -> Floats:
+    def bag_means(self) -> Matrix:
         return self._moments[0]
 
     @property
     def total_variance(self) -> float:
         return self._moments[1]
 
+    @property
+    def origin(self) -> Floats:
+        """The mean that sparse features keep, since they are not centred; else empty."""
+        if not self.bags._sparse:
+            return np.empty(0)
+        return np.asarray(self.bags._totals @ self.bag_means / self.bags._totals.sum())
+
     def __getitem__(self, bags: Array) -> "Features":
         return Features(self.bags[bags], self.scaling)
 
     def map(self, function: Callable[[Block, Part], R]) -> Iterator[R]:
         center, scale = self.scaling.center, self.scaling.scale
-        return self.bags._map(lambda p: function(Block(p.X, p.starts, p.sizes, center, scale), p))
+        return self.bags._map(lambda part: function(_block(part, center, scale), part))
+
+    def dense(self) -> "Features":
+        """For the passes that have no sparse form."""
+        return Features(densified(self.bags), self.scaling) if self.bags._sparse else self
 
     def take(self, instances: Indices) -> Floats:
-        return self.scaling(self.bags._take(instances))
+        return np.asarray(self.scaling(self.bags._take(instances)))
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         return self.take(sample_evenly(self.sizes, n, rng))
@@ -152,7 +208,12 @@ class Features:
     def subset(self, instances: Indices) -> "Features":
         """The bags with only these instances, in memory. Ascending, and at least one a bag."""
         sizes = np.bincount(self.bags._locate(instances)[0], minlength=len(self.sizes))
-        return Features(bags_of(self.bags._take(instances), sizes), self.scaling)
+        if self.bags._sparse:
+            kept = np.zeros(self.sizes.sum())
+            kept[instances] = self.bags._weights[instances] if self.bags._weighted else 1
+            return Features(self.bags._but(_weights=kept)._counted(), self.scaling)
+        weights = self.bags._weights[instances] if self.bags._weighted else UNIFORM
+        return Features(bags_of(self.bags._take(instances), sizes, weights), self.scaling)
 
     def scores(self, W: Floats) -> Floats:
         """Each row of W times each instance: rows × instances."""
@@ -174,29 +235,10 @@ class Features:
         return join(self.map(lambda block, _: block.log_density(points, gamma, workers())))
 
 
-def bags_of(X: Floats, sizes: Indices) -> Bags:
-    """Bags over an array that the package made itself, and so need not check."""
-    return Bags._over(MemoryStore(X, sizes))
-
-
-def bags_in(part: Part) -> Bags:
-    return Bags._over(MemoryStore(part.X, part.sizes, part.starts))
-
-
-def stack(parts: Iterable[Floats], n_rows: int) -> Floats:
-    """Like `join`, but without holding the parts beside the whole."""
-    out, done = None, 0
-    for part in parts:
-        if len(part) == n_rows:
-            return part
-        out = np.empty((n_rows, *part.shape[1:]), part.dtype) if out is None else out
-        out[done : done + len(part)] = part
-        done += len(part)
-    assert out is not None
-    return out
-
-
-def join(parts: Iterable[A], axis: int = 0) -> A:
-    """Concatenate, without copying a single part."""
-    arrays = list(parts)
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)  # type: ignore[return-value]
+def _block(part: Part, center: Floats, scale: Floats) -> Block:
+    X = part.X
+    if sparse.issparse(X):
+        X = X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64), X.shape[1]
+    # Passes that score single instances also meet those of zero weight, and use no weights.
+    weights = part.weights if part.weights.all() else UNIFORM
+    return Block(X, part.starts, part.sizes, center, scale, weights)

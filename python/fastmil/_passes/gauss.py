@@ -7,8 +7,9 @@ from .. import _core
 from .._runtime.parameters import POSITIVE, SHARE, check_parameters, one_of
 from .._runtime.threads import workers
 from .._runtime.types import Floats
-from .._stores.convert import not_finite, to_floats, to_matrix
-from .features import Features, bags_of
+from .._stores.convert import not_finite, to_dense, to_floats, to_matrix
+from .features import Features
+from .parts import bags_of
 from .scaling import Scaling
 
 METHOD = one_of("auto", "exact", "ifgt")
@@ -112,7 +113,7 @@ def exact_time(n_sources: int, n_targets: int, d: int, single: bool) -> float:
 def _points(values: ArrayLike, name: str) -> Floats:
     if np.ndim(values) != 2 or np.shape(values)[1] == 0:
         raise ValueError(f"{name} must be 2-D, points × features; got shape {np.shape(values)}.")
-    points = to_floats(to_matrix(values, name))
+    points = to_floats(to_dense(to_matrix(values, name)))
     if not np.isfinite(points).all():
-        raise not_finite(points, name, None)
-    return points
+        raise not_finite(points, name, None, advice="Drop that point.")
+    return np.asarray(points)

@@ -1,26 +1,63 @@
 """Statistics of each bag's features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._bags import Bags
 from .._core import Block
 from .._runtime.threads import workers
-from .._runtime.types import Floats
+from .._runtime.types import Matrix
 from .._stores.base import Part
-from .features import Features, stack
+from .features import Features, summarize_sparse
+from .parts import bags_in, join, stack
 from .scaling import Scaling
 
-STATISTICS = ("mean", "std", "min", "max")
+STATISTICS = ("mean", "std", "min", "max")  # which the core finds; the others follow from them
+MORE_STATISTICS = ("sum", "size", "observed", "median")
+
+Statistic = str | float  # a number between 0 and 1 is a quantile
 
 
-def pool(bags: Bags, statistics: Sequence[str] = STATISTICS) -> Floats:
-    """Bags × (each statistic of every feature), in one pass."""
+def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = False) -> Matrix:
+    """Bags × (each statistic of every feature), in one pass. "size" has a single column.
 
-    def reduce(block: Block, part: Part) -> Floats:
-        mean, variance, low, high = block.summarize(workers())
-        values = {"mean": mean, "std": np.sqrt(np.maximum(variance, 0)), "min": low, "max": high}
-        return np.hstack([values[name] for name in statistics])
+    With `gaps`, NaN is left out. Sparse bags give sparse rows, unless quantiles are asked for.
+    """
 
-    return stack(Features(bags, Scaling.identity(bags.n_features)).map(reduce), len(bags))
+    def reduce(block: Block, part: Part) -> Matrix:
+        totals = bags_in(part)._totals[:, None]
+        shares: Any = 1
+        if is_sparse:
+            mean, variance, low, high = summarize_sparse(block, part)
+        elif gaps:
+            (mean, variance, low, high), shares = block.summarize_observed(workers())
+        else:
+            mean, variance, low, high = block.summarize(workers())
+        values: dict[Statistic, Callable[[], Matrix]] = {
+            "mean": lambda: mean,
+            "std": lambda: variance**0.5,
+            "min": lambda: low,
+            "max": lambda: high,
+            "sum": lambda: mean * (totals * shares),
+            "size": lambda: totals,
+            "observed": lambda: np.broadcast_to(shares, mean.shape),
+            "median": lambda: block.quantile(0.5, workers()),
+        }
+        columns = [
+            values[s]() if isinstance(s, str) else block.quantile(s, workers()) for s in statistics
+        ]
+        if is_sparse:
+            return sparse.csr_array(sparse.hstack(list(map(sparse.csr_array, columns)), "csr"))
+        return np.hstack(columns)
+
+    features = Features(bags, Scaling.identity(bags.n_features))
+    if not {"observed", "median"}.isdisjoint(statistics) or not all(
+        isinstance(s, str) for s in statistics
+    ):
+        features = features.dense()
+    is_sparse = features.bags._sparse
+    parts = features.map(reduce)
+    return join(parts) if is_sparse else stack(parts, len(bags))

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from .._runtime.records import Record, Stored
-from .._runtime.types import Floats, Mask
+from .._runtime.types import Floats, Mask, Matrix
 
 Standardize = bool | Literal["pareto"]
 
 # Values that differ by less than this share of their size differ by rounding alone. That is four
 # steps of float32, and for float64 leaves room for the errors of long sums.
 ROUNDING = {np.dtype(np.float32): 5e-7, np.dtype(np.float64): 1e-12}
+# A column that is zero but for a share of the instances has about that share as mean² / variance.
+RARE, MOST_DEVIATIONS = 0.01, 40  # such a column may span so many deviations
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,22 @@ class Scaling(Record):
     def identity(cls, d: int) -> "Scaling":
         return cls(np.zeros(d), np.ones(d))
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: Matrix) -> Matrix:
+        if sparse.issparse(X):  # which is never centred
+            return sparse.csr_array((X.data * self.scale[X.indices], X.indices, X.indptr), X.shape)
         features = X - self.center
         features *= self.scale
         return features
+
+
+def tempered(variance: Floats, mean: Floats, span: Floats) -> Floats:
+    """The variances by which to standardise. Those of columns that are nearly always 0 are raised.
+
+    A word that occurs once would else outweigh all common ones, and a model would learn its
+    training bags by heart.
+    """
+    mostly_zero = mean**2 < RARE * variance
+    return np.where(mostly_zero, np.maximum(variance, (span / MOST_DEVIATIONS) ** 2), variance)
 
 
 def varies(low: Floats, high: Floats, dtype: np.dtype[Any]) -> Mask:

@@ -6,7 +6,8 @@ from .._core import Block, Loss
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices
 from .._stores.base import Part
-from .features import Features, join, stack
+from .features import Features
+from .parts import join, stack
 
 
 def top_gradient(

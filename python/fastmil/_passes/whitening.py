@@ -4,15 +4,33 @@ That form costs time in proportion to the features, where the whole matrix would
 """
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import qr
 
 from .._runtime.threads import workers
 from .._runtime.types import Floats
-from .features import Features, join
+from .features import Features
+from .parts import join
 
 FLOOR = 0.1  # of the mean variance, added in every direction: rare ones are mostly noise
+
+
+class Covariance(Protocol):
+    def times(self, rows: Floats, power: float) -> Floats:
+        """Each row times the covariance to that power: -0.5 whitens, and -1 solves."""
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """For sparse instances, whose features seldom meet."""
+
+    variances: Floats
+
+    def times(self, rows: Floats, power: float) -> Floats:
+        floor = FLOOR * float(self.variances.mean()) or 1.0
+        return np.asarray(rows * (self.variances + floor) ** power)
 
 
 @dataclass(frozen=True)
@@ -39,7 +57,6 @@ class Whitening:
         return cls(axes, (variances + FLOOR) * mean_variance, (rest + FLOOR) * mean_variance)
 
     def times(self, rows: Floats, power: float) -> Floats:
-        """Each row times the covariance to that power: -0.5 whitens, and -1 solves."""
         along = (rows @ self.axes.T) * (self.variances**power - self.rest**power)
         return np.asarray(along @ self.axes + rows * self.rest**power)
 

@@ -45,6 +45,7 @@ NUMBER = Rule(_is_number, "a number")
 POSITIVE = Rule(lambda v: _is_number(v) and v > 0, "a positive number")
 NOT_NEGATIVE = Rule(lambda v: _is_number(v) and v >= 0, "a number of at least 0")
 SHARE = Rule(lambda v: _is_number(v) and 0 < v < 1, "a float strictly between 0 and 1")
+MISSING = one_of("error", "skip")
 SEED = (
     NONE
     | at_least(0)
@@ -60,6 +61,7 @@ COMMON = {
         lambda v: isinstance(v, Mapping) and all(map(POSITIVE.holds, v.values())),
         "a dict of positive weights",
     ),
+    "missing": MISSING,
     "n_jobs": NONE | Rule(lambda v: _is_integer(v) and v != 0, "an int other than 0"),
     "random_state": SEED,
     "verbose": NONE | FLAG | at_least(0),

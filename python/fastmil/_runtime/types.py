@@ -10,3 +10,4 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Matrix: TypeAlias = Any  # floats in two dimensions: a numpy array, or a SciPy CSR array

@@ -1,9 +1,11 @@
 """Checks and numbers values that come one a bag, such as ids, groups and labels."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .types import Array, Indices
+from .types import Array, Indices, Mask
 
 _TRUE = {True}  # a set compares hashes first, so pandas' NA is not asked for its truth
 
@@ -35,11 +37,26 @@ def number_by_appearance(values: Array, name: str) -> tuple[Array, Indices]:
     return distinct[order], np.repeat(np.argsort(order)[runs], run_lengths)
 
 
-def check_present(values: Array, name: str) -> None:
-    """Refuse None, NaN and pandas' NA."""
+def are_absent(values: Array) -> Mask:
+    """Which are None, NaN or pandas' NA."""
     if values.dtype == object:
-        missing = [value is None or (value == value) not in _TRUE for value in values]
-    else:
-        missing = values != values
-    if np.any(missing):
+        return np.array([v is None or (v == v) not in _TRUE for v in values], bool)
+    return np.asarray(values != values)
+
+
+def check_present(values: Array, name: str) -> None:
+    if (missing := are_absent(values)).any():
         raise ValueError(f"{name} has no value at position {np.argmax(missing)}.")
+
+
+def refuse_other_order(values: Any, ids: Array | None, name: str) -> None:
+    """Values go with bags by position, and pandas' groupby sorts them by id."""
+    index: Any = getattr(values, "index", None)
+    if ids is None or not hasattr(index, "name"):
+        return
+    own, given = index.tolist(), ids.tolist()
+    meant = index.name is not None or ids.dtype.kind in "UO"
+    if meant and own != given and set(own) == set(given):
+        raise ValueError(
+            f"{name} is indexed by the bags' ids, but in another order. Use {name}.loc[bags.ids]."
+        )

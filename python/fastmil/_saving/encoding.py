@@ -5,10 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._runtime.records import RECORDS, Fields, Record, restore
 from .._runtime.types import Array
 from .._stores.base import Store
+from .._stores.convert import to_matrix
 
 Arrays = Callable[[int], Array]  # reads a file's array by its number
 
@@ -16,6 +18,7 @@ _MAKERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "tuple": tuple,
     "dict": dict,
+    "sparse": lambda parts: to_matrix(sparse.csr_array(tuple(parts[:3]), parts[3]), "an array"),
     "objects": lambda items: np.fromiter(items, object),
 }
 
@@ -33,6 +36,8 @@ class Encoder:
                 self._numbers[id(value)] = len(self.arrays)
                 self.arrays.append(value)
             return {"array": self._numbers[id(value)]}
+        if sparse.issparse(value):
+            return {"sparse": self([value.data, value.indices, value.indptr, value.shape])}
         if isinstance(value, np.number | np.bool_ | np.str_):
             # A share in float32 must stay the decimal that was written, or k would change.
             return float(str(value)) if isinstance(value, np.floating) else value.item()

@@ -20,6 +20,7 @@ from .._runtime.errors import FileError, naming
 from .._runtime.messages import warn
 from .._runtime.records import NewerRecord
 from .._runtime.types import Array
+from .._stores.convert import MAX_FEATURES
 from .encoding import Encoder, decode
 from .format1 import read_format_1
 
@@ -138,10 +139,10 @@ def _try_out(model: Any, file_size: int) -> None:
     model._check_parameters()
     if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagClassifier):
         return
-    if not 0 < model.n_features_in_ < file_size:
+    if not 0 < model.n_features_in_ <= max(file_size, MAX_FEATURES):
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
-    bags = np.zeros((1, SAMPLE_ROWS, model.n_features_in_))
+    bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
     with np.errstate(all="ignore"):
         shapes = {model.decision_function(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
     same_classes = np.array_equal(model.classes_, model._readout.classes)

@@ -23,6 +23,9 @@ class Candidate:
     scores: Floats  # held-out bags × columns
     model: BagScorer  # trained on all bags
     side: int = 0  # 1 or -1, if the model looks for witnesses on one side
+    viewed: bool = (
+        True  # whether the model takes `Search.bags`, and not the bags as they were given
+    )
     # The search sets the rest: slope * scores + offset are outputs, such as log odds, of this loss.
     family: str = field(init=False)
     explains: bool = field(init=False)

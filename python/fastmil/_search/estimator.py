@@ -12,6 +12,7 @@ from sklearn.metrics import get_scorer_names
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.classifier import BagClassifier
+from .._models.inputs import COVARIATES, GAPS, WEIGHTS
 from .._runtime.messages import listing, warn
 from .._runtime.parameters import (
     FLAG,
@@ -37,7 +38,14 @@ from .families import FAMILIES, METHODS
 from .leaderboard import rows_of, tried
 from .schedule import explore
 from .search import Plan, Search, units_of
-from .selection import STEPS, assemble, choose_explainers, choose_side, greedy_shares
+from .selection import (
+    STEPS,
+    assemble,
+    choose_explainers,
+    choose_side,
+    greedy_shares,
+    with_covariates,
+)
 
 # Of a time budget: the share for trying models, and that by which the blend must be chosen.
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
@@ -48,7 +56,7 @@ class AutoMIL(BagClassifier):
 
     Parameters
     ----------
-    method : {"auto", "soft_bag", "ismil", "pooled", "chamfer"}, default="auto"
+    method : {"auto", "soft_bag", "ismil", "pooled", "chamfer", "covariates"}, default="auto"
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
         "quick" tries a few summaries and the linear soft-bag SVM. "standard" adds the models that
@@ -57,6 +65,9 @@ class AutoMIL(BagClassifier):
         Keep to models in which adding an instance never lowers the evidence for `pos_label_`, or
         with more classes any column of `decision_function`. Such a model cannot learn that some
         instance speaks *against* a class, as a scanner's artefact may seem to.
+    missing : {"error", "skip"}, default="error"
+        With "skip", NaN in an instance means "not measured". Bags that were made or read with it
+        need not repeat it.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
         The threshold stays at even odds: move it with `class_weight`. For "f1" and the like, the
@@ -101,8 +112,11 @@ class AutoMIL(BagClassifier):
     (True, True)
     """
 
-    _stored = Stored("auto_mil", 2, model="_model", readout="_readout", reading="_reading")
+    _stored = Stored(
+        "auto_mil", 2, model="_model", readout="_readout", inputs="_inputs", reading="_reading"
+    )
     leaderboard_: list[dict[str, Any]]
+    _uses = (WEIGHTS, COVARIATES, GAPS)
     _model: Blend
     _rules: ClassVar = {
         "method": one_of(*METHODS),
@@ -121,6 +135,7 @@ class AutoMIL(BagClassifier):
         *,
         effort: str = "standard",
         monotone: bool = False,
+        missing: str = "error",
         scoring: Any = None,
         cv: Any = 5,
         time_budget: float | None = None,
@@ -133,6 +148,7 @@ class AutoMIL(BagClassifier):
         self.method = method
         self.effort = effort
         self.monotone = monotone
+        self.missing = missing
         self.scoring = scoring
         self.cv = cv
         self.time_budget = time_budget
@@ -160,7 +176,7 @@ class AutoMIL(BagClassifier):
         groups : array of shape (n_bags,), optional
             A group never sits on both sides of an inner fold. By default the bags' own.
         """
-        return super().fit(Bags(as_bags(bags), groups=groups), y, sample_weight)
+        return super().fit(Bags(as_bags(bags, self.missing), groups=groups), y, sample_weight)
 
     def predict_proba(self, bags: BagsLike) -> Floats:
         """Calibrated probabilities, with a column for each of `classes_`.
@@ -186,6 +202,7 @@ class AutoMIL(BagClassifier):
         options = [c for c in search.eligible if not (self.monotone and c.side == -side)]
         with time_limit(begin + CHOOSING_SHARE * budget - time.perf_counter()):
             members = greedy_shares(judge, options, STEPS, self.scoring and score)
+            members = with_covariates(judge, members, options)
             explainers = choose_explainers(search, side)
         blend, log_odds = assemble(judge, members, explainers, side)
         self._warn_of_missing_classes(log_odds, judge)

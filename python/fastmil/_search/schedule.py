@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from .._core import Cancelled
+from .._models.scoring import Viewed
 from .._runtime.progress import Progress
 from .._runtime.threads import parallel_map, time_limit, workers
 from .._runtime.types import Floats
@@ -80,6 +81,8 @@ def _do(search: Search, family: Family, job: Job) -> list[Candidate]:
     slopes, offsets = search.judge.calibrate(np.array([candidate.scores for candidate in found]))
     for candidate, (slope,), (offset,) in zip(found, slopes, offsets, strict=True):
         candidate.family, candidate.explains = family.name, family.explains
+        if search.view and candidate.viewed:
+            candidate.model = Viewed(search.view, candidate.model)
         candidate.slope, candidate.offset = slope, offset
         candidate.loss = float(search.judge.loss(candidate.outputs))
     return found

@@ -8,7 +8,9 @@ import numpy as np
 
 from .._bags import Bags
 from .._models.ridge.solver import Ridge
+from .._passes.covariates import Coding
 from .._passes.features import Statistics
+from .._passes.views import Chosen, Filled, View
 from .._runtime.types import Indices
 from .._runtime.values import number_by_appearance
 from .._targets.base import Target
@@ -18,6 +20,9 @@ from .shortlist import SearchShortlist
 from .survey import Survey
 
 PROBED_BAGS = 100  # fewer cannot tell a gain from luck
+# Distances between sparse instances take the features that vary most: so many for each value that
+# an instance stores.
+DENSE_A_STORED, LEAST_DENSE, MOST_DENSE = 4, 64, 256
 
 
 @dataclass(frozen=True)
@@ -37,13 +42,33 @@ class Search:
         self, bags: Bags, target: Target, folds: Folds, units: Indices | None, plan: Plan
     ) -> None:
         """`units` are as for `Ridge`."""
-        self.bags, self.target, self.folds, self.plan = bags, target, folds, plan
+        self.given, self.target, self.folds, self.plan = bags, target, folds, plan
+        self.sparse = Statistics.of(bags) if bags._sparse else None
+        self.view = self._choose_view()
+        self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
         self.judge = target[folds.tested]  # rates held-out scores
-        self.statistics = Statistics.of(bags, pooled=True)
+        self.statistics = Statistics.of(self.bags, pooled=True)
         self.ridge = Ridge(target, folds, units, self.rng())
         self.candidates: list[Candidate] = []
         self.untried: list[Untried] = []
         self.starts: dict[Candidate, Any] = {}  # from which a later tier can go on
+
+    def _choose_view(self) -> View | None:
+        if self.sparse:
+            stored = self.sparse.bag_means.nnz // int(self.given.sizes.sum())
+            narrow = self.given.n_features <= MOST_DENSE
+            width = (
+                MOST_DENSE if narrow else np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE)
+            )
+            return Chosen.fit(self.sparse, int(width), dense=True)
+        if self.given.missing == "skip":
+            return Filled.fit(self.given, by_bag=not self.plan.monotone)
+        return None
+
+    @cached_property
+    def coding(self) -> Coding | None:
+        covariates = self.given.covariates
+        return None if covariates is None else Coding.fit(covariates)
 
     def rng(self) -> np.random.Generator:
         """The same numbers for every job, whichever thread runs it and when."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._models.scoring import Model, score_bags
 from .._passes.distances import VALUES_AT_ONCE
-from .._passes.features import join
+from .._passes.parts import join
 from .._runtime.threads import workers
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
@@ -19,6 +19,7 @@ from .search import Search
 
 STEPS = 10  # of the greedy selection; longer ones fit the noise of the inner scores
 EXPLAINER_STEPS = 3
+COVARIATE_SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 TAIL_SAMPLE = 60  # bags
 LUCK = 5.0  # the log likelihood ratio that a search of pure noise seldom passes
 LEAST_TRUST = 0.1  # keeps the bags' order
@@ -55,6 +56,21 @@ def mean_outputs(shares: Shares) -> Floats:
     return np.asarray(sum(share * candidate.outputs for candidate, share in shares.items()))
 
 
+def with_covariates(judge: Target, members: Shares, options: list[Candidate]) -> Shares:
+    """The blend with as much of a model on the covariates alone as helps it.
+
+    Their evidence adds to the bag's, so each mixture is calibrated anew. A mean would halve both.
+    """
+    if not (alone := [c for c in options if c.family == "covariates"]):
+        return members
+    best, blend = min(alone, key=lambda candidate: candidate.loss), mean_outputs(members)
+    mixtures = np.array([blend + share * (best.outputs - blend) for share in COVARIATE_SHARES])
+    slopes, offsets = judge.calibrate(mixtures)
+    share = COVARIATE_SHARES[int(np.argmin(judge.loss(slopes * mixtures + offsets)))]
+    mixed = {c: (1 - share) * own for c, own in members.items()}
+    return mixed | {best: mixed.get(best, 0) + share} if share else members
+
+
 def choose_side(search: Search) -> int:
     """The side that holds the witnesses, as the models of a single witness tell it."""
     usual, losses = search.target.witness, dict[int, float]()
@@ -69,7 +85,7 @@ def choose_side(search: Search) -> int:
 def _heavier_tail(search: Search) -> int:
     """If time ran out before both sides were tried: witnesses stretch their bags' scores."""
     chosen = search.target.sample(np.arange(len(search.bags)), TAIL_SAMPLE, search.rng())
-    bags, model = search.bags[chosen], cast(Model, search.candidates[0].model)
+    bags, model = search.given[chosen], cast(Model, search.candidates[0].model)
     scores, starts = score_bags(model.instance_scores, bags)[:, 0], offsets_of(bags.sizes)[:-1]
     ranges = np.maximum.reduceat(scores, starts) - np.minimum.reduceat(scores, starts)
     high = search.target.values[chosen, 0] > 0

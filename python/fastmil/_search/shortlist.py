@@ -12,12 +12,13 @@ from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.model import Scorer
 from .._models.soft_bag.shortlist import COPIES
-from .._passes.features import UNIFORM, Features, bags_in, bags_of, join, stack
+from .._passes.features import Features
+from .._passes.parts import bags_in, bags_of, join, stack
 from .._passes.sampling import sample_from_each
 from .._runtime.memory import allowance
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices, Mask
-from .._stores.base import INSTANCE_BYTES, Part, places_in_bags
+from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, places_in_bags
 
 # Instances a bag. Bags that are not SHORTER times longer are not worth listing.
 LEAST_QUOTA, MOST_QUOTA, SHORTER = 16, 192, 4
@@ -25,7 +26,7 @@ ANCHOR_SHARE = 1 / 8  # of the quota goes to the oddest instances, and as much t
 TOP_SHARE = 1 / 4  # of the quota: the most that one model may nominate
 MODELS_AT_ONCE = 64
 
-Chosen = tuple[Floats, Indices]  # of a part: the chosen rows, and the anchors' places
+Listed = tuple[Floats, Floats, Indices]  # of a part: rows, their weights, and the anchors' places
 
 
 class SearchShortlist:
@@ -49,11 +50,11 @@ class SearchShortlist:
         quota = cls.quota_for(bags)
         return quota >= LEAST_QUOTA and bool(bags.sizes.mean() >= SHORTER * quota)
 
-    def chooser(self, scorer: Scorer) -> Callable[[Part, Floats | None], Chosen]:
+    def chooser(self, scorer: Scorer) -> Callable[[Part, Floats | None], Listed]:
         """A function for a pass. Given the part's oddness, it also anchors the oddest instances."""
         quota, anchors = self.quota, self.anchors
 
-        def choose(part: Part, oddness: Floats | None) -> Chosen:
+        def choose(part: Part, oddness: Floats | None) -> Listed:
             def top(merit: Floats, share: float) -> Mask:
                 counts = np.minimum(part.sizes, int(share * quota))
                 return _core.mark_top(merit, part.sizes, counts, 0, UNIFORM, workers())
@@ -71,23 +72,26 @@ class SearchShortlist:
                 places = places[np.lexsort([-scores[places], owners[places]])]
                 ranks = places_in_bags(np.bincount(owners[places]))
                 merit[places] = np.maximum(merit[places], -ranks)
-            rows = part.X[part.rows()[top(merit, 1)]]
+            listed = top(merit, 1)
+            weights = part.weights[listed] if len(part.weights) else UNIFORM
             return (
-                rows,
+                part.X[part.rows()[listed]],
+                weights,
                 np.flatnonzero(anchored) + part.instances.start,
             )
 
         return choose
 
-    def keep(self, parts: Iterable[Chosen]) -> None:
-        sizes, anchors = np.minimum(self.full.sizes, self.quota), []
+    def keep(self, parts: Iterable[Listed]) -> None:
+        sizes, weights, anchors = np.minimum(self.full.sizes, self.quota), [], []
 
         def rows() -> Iterator[Floats]:
-            for own_rows, own_anchors in parts:
+            for own_rows, own_weights, own_anchors in parts:
+                weights.append(own_weights)
                 anchors.append(own_anchors)
                 yield own_rows
 
-        self.bags = bags_of(stack(rows(), int(sizes.sum())), sizes)
+        self.bags = bags_of(stack(rows(), int(sizes.sum())), sizes, join(weights))
         self.anchors = join(anchors)
 
     def renew(self, scorer: Scorer) -> None:

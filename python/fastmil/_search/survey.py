@@ -10,13 +10,14 @@ from .._bags import Bags
 from .._models.soft_bag.batch import Variant, fold_batch
 from .._models.soft_bag.model import Scorer
 from .._passes.distances import embed
-from .._passes.features import UNIFORM, Features, Statistics, bags_in, join
+from .._passes.features import Features, Statistics
 from .._passes.kernel import Nystroem
+from .._passes.parts import bags_in, join
 from .._passes.sampling import sample_evenly
 from .._passes.whitening import Whitening
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices
-from .._stores.base import Part
+from .._stores.base import UNIFORM, Part
 from .._targets.base import Target
 from .._targets.folds import Folds
 from .shortlist import SearchShortlist

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._runtime.memory import allowance
-from .._runtime.types import Floats, Indices
+from .._runtime.types import Array, Floats, Indices, Matrix
 
 R = TypeVar("R")
 
@@ -16,19 +16,23 @@ INSTANCE_BYTES, BAG_FEATURE_BYTES = 2048, 32
 MAX_PART_BYTES = 1 << 28  # larger parts are no faster
 PARTS_IN_LIMIT = 10  # leaves room for two read buffers beside what a fit keeps
 
+UNIFORM: Floats = np.empty(0)  # instance weights that are all the same
+
 
 class Part(NamedTuple):
     """Some consecutive bags of a pass, in memory: each is `sizes` rows of X from `starts`."""
 
-    X: Floats
+    X: Matrix
     starts: Indices
     sizes: Indices
     bags: slice  # their place among the bags of the pass
     instances: slice  # and among its instances
+    weights: Floats = UNIFORM  # of its instances. `Bags` add these two; a store knows neither
+    covariates: Array | None = None
 
     def rows(self) -> Indices:
         """The row in X of each instance."""
-        return np.repeat(self.starts, self.sizes) + places_in_bags(self.sizes)
+        return ranges(self.starts, self.sizes)
 
 
 class Store(ABC):
@@ -39,10 +43,11 @@ class Store(ABC):
     dtype: np.dtype[Any]
     in_memory: bool  # if not, a pass is dear, and the smaller default memory limit holds
     remote = False  # whether passes run in other processes
+    sparse = False  # whether a part's X is a CSR array
 
     @abstractmethod
     def take(self, numbers: Indices, rows: Indices) -> Floats:
-        """Row `rows[i]` of bag `numbers[i]`, for each i."""
+        """Row `rows[i]` of bag `numbers[i]`, for each i, as a dense array."""
 
     @abstractmethod
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
@@ -52,16 +57,29 @@ class Store(ABC):
         """The instances of one bag."""
         return self.take(np.full(self.sizes[number], number), np.arange(self.sizes[number]))
 
+    @property
+    def bag_width(self) -> int:
+        """About how many values a bag's mean has."""
+        return self.n_features
+
     def parts(self, numbers: Indices, row_bytes: int = 0) -> list[tuple[slice, slice]]:
         """Cut a pass into parts that fit the memory limit: the bags and the instances of each."""
         sizes = self.sizes[numbers]
-        costs = sizes * (INSTANCE_BYTES + row_bytes) + self.n_features * BAG_FEATURE_BYTES
-        limit = min(MAX_PART_BYTES, allowance(self.in_memory) // PARTS_IN_LIMIT)
-        if costs.sum() <= limit:
-            return [(slice(0, len(sizes)), slice(0, int(sizes.sum())))]
-        borders = borders_of_runs(offsets_of(costs)[:-1] // limit)
-        rows = offsets_of(sizes)[borders]
-        return list(zip(_slices(borders), _slices(rows), strict=True))
+        costs = sizes * (INSTANCE_BYTES + row_bytes) + self.bag_width * BAG_FEATURE_BYTES
+        return cut_into_parts(costs, sizes, part_bytes(self.in_memory))
+
+
+def part_bytes(in_memory: bool) -> int:
+    return min(MAX_PART_BYTES, allowance(in_memory) // PARTS_IN_LIMIT)
+
+
+def cut_into_parts(costs: Indices, sizes: Indices, limit: int) -> list[tuple[slice, slice]]:
+    """Runs of bags whose costs add up to about the limit: the bags and the instances of each."""
+    if costs.sum() <= limit:
+        return [(slice(0, len(sizes)), slice(0, int(sizes.sum())))]
+    borders = borders_of_runs(offsets_of(costs)[:-1] // limit)
+    rows = offsets_of(sizes)[borders]
+    return list(zip(_slices(borders), _slices(rows), strict=True))
 
 
 def offsets_of(sizes: Indices) -> Indices:
@@ -73,6 +91,11 @@ def places_in_bags(sizes: Indices) -> Indices:
     """Each instance's row in its own bag."""
     offsets = offsets_of(sizes)
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], sizes)
+
+
+def ranges(starts: Indices, sizes: Indices) -> Indices:
+    """So many consecutive numbers from each start."""
+    return np.repeat(starts, sizes) + places_in_bags(sizes)
 
 
 def borders_of_runs(numbers: Indices) -> Indices:

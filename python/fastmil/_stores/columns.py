@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from scipy import sparse
+
 from .._runtime.records import Record, Stored
-from .._runtime.types import Floats, Indices
+from .._runtime.types import Floats, Indices, Matrix
 from .base import Part, Store, offsets_of
 
 R = TypeVar("R")
@@ -27,7 +29,12 @@ class ColumnStore(Store, Record):
         columns = self.columns
 
         def reordered(part: Part) -> R:
-            X = part.X.take(part.rows(), axis=0).take(columns, axis=1)
+            X = take_columns(part.X[part.rows()], columns)
             return function(part._replace(X=X, starts=offsets_of(part.sizes)[:-1]))
 
         return self.store.map(reordered, numbers)
+
+
+def take_columns(X: Matrix, columns: Indices) -> Matrix:
+    """In the form that the core reads."""
+    return X[:, columns].sorted_indices() if sparse.issparse(X) else X.take(columns, axis=1)

@@ -1,6 +1,8 @@
 """Turns what users hold into one float array, or says what is wrong with it and where."""
 
+import math
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,12 @@ from scipy import sparse
 from .. import _gather
 from .._runtime.memory import check_growth
 from .._runtime.messages import listing, name_bag
-from .._runtime.types import Array, Floats, Indices
+from .._runtime.types import Array, Floats, Indices, Matrix
 
 MAX_FEATURES = 1 << 22  # of sparse input: a model holds several numbers for each
 SPARSE_VALUE_BYTES = 12
+SPARSE_SHARE = 0.25  # of the values: where more are stored, dense arrays are faster and as small
+SKIP_ADVICE = 'If it means "not measured", give missing="skip".'
 
 
 def float_type(dtypes: Iterable[np.dtype[Any]]) -> np.dtype[Any]:
@@ -27,11 +31,12 @@ def column_names(table: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
-def to_matrix(values: Any, name: str) -> Array:
-    """A 2-D array of real numbers, in whatever type and order they come."""
+def to_matrix(values: Any, name: str) -> Matrix:
+    """A 2-D array of real numbers, in whatever type and order they come. Sparse ones become CSR."""
     if sparse.issparse(values):
-        check_dense_size(values.shape[0], values.shape[-1], values.nnz)
-        values = values.toarray()
+        if values.ndim == 2 and values.dtype.kind in "biuf":
+            return _to_csr(values, name)
+        values = to_dense(values)
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values. Fill them in or drop their rows.")
     try:
@@ -59,45 +64,103 @@ def to_matrix(values: Any, name: str) -> Array:
     return numbers
 
 
-def to_floats(matrix: Array) -> Floats:
+def _to_csr(values: Any, name: str) -> Matrix:
+    if values.shape[1] > MAX_FEATURES:
+        raise ValueError(
+            f"{name} has {values.shape[1]:,} features, but the limit for sparse ones is "
+            f"{MAX_FEATURES:,}."
+        )
+    try:
+        if hasattr(values, "check_format"):
+            values.check_format()  # the core trusts the indices
+    except ValueError as error:
+        raise ValueError(f"{name} is no valid sparse matrix: {error}.") from None
+    return sparse.csr_array(values)
+
+
+def to_dense(matrix: Matrix) -> Array:
+    if not sparse.issparse(matrix):
+        return np.asarray(matrix)
+    what = f"This needs {matrix.shape[0]:,} sparse instances made dense. They would take"
+    check_growth(
+        matrix.dtype.itemsize * math.prod(matrix.shape), SPARSE_VALUE_BYTES * matrix.nnz, what
+    )
+    return np.asarray(matrix.toarray())
+
+
+def to_floats(matrix: Matrix) -> Matrix:
     """The matrix as the core reads it; no copy if it already is."""
+    if sparse.issparse(matrix):
+        if (
+            matrix.nnz >= SPARSE_SHARE * math.prod(matrix.shape)
+            or not np.isfinite(matrix.data).all()
+        ):
+            return to_floats(to_dense(matrix))
+        dtype = float_type([matrix.dtype, np.dtype(np.float32)])
+        if (
+            matrix.dtype != dtype
+            or not matrix.has_canonical_format
+            or not matrix.data.flags.c_contiguous
+        ):
+            matrix = matrix.astype(dtype)
+            matrix.sum_duplicates()
+        return matrix
     return np.require(matrix, float_type([matrix.dtype]), ["C", "A", "E"])
 
 
-def gather(bags: list[Any], ids: Array | None) -> tuple[Floats, Indices, list[str] | None]:
+def gather(bags: list[Any], ids: Array | None) -> tuple[Matrix, Indices, list[str] | None]:
     """Join bags into one array. Returns it, the bags' sizes and any feature names."""
     if not bags:
         raise ValueError("There are no bags: the list is empty.")
+    if is_text(bags[0]):
+        return _gather_texts(bags, ids)
+    if any(map(sparse.issparse, bags[:1] + bags[-1:])):
+        matrices = [to_matrix(bag, name_bag(b, ids)) for b, bag in enumerate(bags)]
+        sizes, widths = np.array([matrix.shape for matrix in matrices]).T.copy()
+        _check_shapes(sizes, widths, ids)
+        rows = sparse.vstack([sparse.csr_array(matrix) for matrix in matrices], "csr")
+        return to_floats(sparse.csr_array(rows)), sizes, None
     names = column_names(bags[0])
-    checked = False
 
     def convert(bag: Any, position: int) -> Array:
-        nonlocal checked
-        if sparse.issparse(bag) and not checked:
-            all_sparse = [other for other in bags if sparse.issparse(other)]
-            n_rows, width = (
-                sum(m.shape[0] for m in all_sparse),
-                max(m.shape[-1] for m in all_sparse),
-            )
-            check_dense_size(n_rows, width, sum(m.nnz for m in all_sparse))
-            checked = True
         name = name_bag(position, ids)
-        matrix = to_matrix(bag, name)
+        matrix = to_dense(to_matrix(bag, name))
         own = column_names(bag)
         if own and names and own != names and len(own) <= len(names):  # more is an error below
             return matrix[:, match_columns(own, names, name)]
         return matrix
 
     sizes, widths, dtypes = _gather.survey(bags, convert)
+    _check_shapes(sizes, widths, ids)
+    X = np.empty((sizes.sum(), widths[0]), float_type(dtypes))
+    _gather.join(bags, X)
+    return X, sizes, names
+
+
+def _check_shapes(sizes: Indices, widths: Indices, ids: Array | None) -> None:
     check_sizes(sizes, ids)
     if (odd := np.flatnonzero(widths != widths[0])).size:
         raise ValueError(
             f"{name_bag(odd[0], ids)} has {widths[odd[0]]} features, "
             f"but {name_bag(0, ids)} has {widths[0]}."
         )
-    X = np.empty((sizes.sum(), widths[0]), float_type(dtypes))
-    _gather.join(bags, X)
-    return X, sizes, names
+
+
+def is_text(bag: Any) -> bool:
+    """Whether a bag is a list of strings, such as the sentences of a review."""
+    flat = isinstance(bag, list | tuple) or getattr(bag, "ndim", None) == 1
+    return flat and len(bag) > 0 and all(isinstance(item, str) for item in bag)
+
+
+def _gather_texts(bags: list[Any], ids: Array | None) -> tuple[Array, Indices, None]:
+    """Each text is an instance of one feature."""
+    for b, bag in enumerate(bags):
+        if not is_text(bag):
+            raise ValueError(
+                f"{name_bag(b, ids)} must be a list of one or more strings, as the first bag is."
+            )
+    texts = np.fromiter(chain.from_iterable(bags), object)
+    return texts[:, None], np.array(list(map(len, bags))), None
 
 
 def match_columns(have: list[str], want: list[str], name: str) -> Indices:
@@ -117,17 +180,23 @@ def check_sizes(sizes: Indices, ids: Array | None) -> None:
         raise ValueError(f"{name_bag(empty[0], ids)} is empty: a bag needs at least one instance.")
 
 
-def not_finite(bag: Floats, name: str, names: list[str] | None) -> ValueError:
-    """The error for a bag that holds NaN or infinity."""
-    row, column = map(int, np.argwhere(~np.isfinite(bag))[0])
-    what = "NaN (a missing value)" if np.isnan(bag[row, column]) else "infinity"
-    label = f"{column} ({names[column]!r})" if names else column
-    return ValueError(f"{name} has {what} in row {row}, column {label}. Impute it or drop the row.")
+def all_usable(X: Floats, missing: str) -> bool:
+    """Whether a C-contiguous array is free of infinity, and of NaN unless that is skipped."""
+    return _gather.all_finite(X) or (missing == "skip" and not np.isinf(X).any())
 
 
-def check_dense_size(n_rows: int, width: int, n_values: int, subject: str = "These") -> None:
-    """For sparse input of so many stored values."""
-    if width > MAX_FEATURES:
-        raise ValueError(f"{subject} have {width:,} features, but the limit is {MAX_FEATURES:,}.")
-    what = f"Sparse bags are made dense. {subject} would take"
-    check_growth(8 * n_rows * width, SPARSE_VALUE_BYTES * n_values, what)
+def not_finite(
+    bag: Floats,
+    name: str,
+    names: list[str] | None,
+    missing: str = "error",
+    advice: str = SKIP_ADVICE,
+) -> ValueError:
+    """The error for a bag that is not `all_usable`. The advice is for NaN."""
+    row, column = map(
+        int, np.argwhere(np.isinf(bag) if missing == "skip" else ~np.isfinite(bag))[0]
+    )
+    where = f"in row {row}, column {column}" + (f" ({names[column]!r})" if names else "")
+    if np.isnan(bag[row, column]):
+        return ValueError(f"{name} has NaN (a missing value) {where}. {advice}")
+    return ValueError(f"{name} has infinity {where}. Correct it or drop the row.")

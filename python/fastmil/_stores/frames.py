@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import _gather
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
-from .._runtime.spelling import is_doubtful, look_alikes, text_array, tidy
+from .._runtime.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import number_by_appearance
-from .convert import float_type
+from .convert import SKIP_ADVICE, all_usable, float_type
 from .numbers import to_number
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
 MAX_COLUMNS_SHOWN = 20
+STRAY_SHARE = 0.1  # of a covariate's distinct values: so few words among numbers are no categories
 _INDEX_NAME = re.compile(
     r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
 )
@@ -130,6 +130,30 @@ def bag_groups(frame: Any, name: Any, ids: Array, numbers: Indices) -> Array:
     return np.asarray(values[per_bag(values, codes, ids, numbers, "group")])
 
 
+def bag_covariates(
+    frame: Any, columns: list[Any], ids: Array, numbers: Indices
+) -> dict[str, Array]:
+    """Each column's value for each bag: numbers if its cells spell them, and NaN for a gap."""
+    found = {}
+    for column in columns:
+        values, codes = factorize(frame[column])
+        cells = [np.nan if is_missing(str(value)) else value for value in values.tolist()]
+        parsed = [to_number(cell, frame.attrs.get("decimal")) for cell in cells]
+        if None not in parsed and frame[column].dtype != "category":
+            cells = parsed
+        elif parsed.count(None) <= STRAY_SHARE * len(parsed) and None in parsed:
+            odd = parsed.index(None)
+            raise ValueError(
+                f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
+                f"{column!r}, "
+                "which else holds numbers. Correct it, or leave the cell empty."
+            )
+        known = np.array([*(cell == cell for cell in cells), False])
+        own = per_bag(values, np.where(known[codes], codes, -1), ids, numbers, f"{column} value")
+        found[str(column)] = np.array([*cells, np.nan], object)[own]
+    return found
+
+
 def per_bag(values: Array, codes: Indices, ids: Array, numbers: Indices, what: str) -> Indices:
     """Each bag's place in `values`, on which its rows must agree; -1 if none has one."""
     own, known = np.full(len(ids), -1), codes >= 0
@@ -143,8 +167,8 @@ def per_bag(values: Array, codes: Indices, ids: Array, numbers: Indices, what: s
     return own
 
 
-def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
-    """The columns as one C-contiguous array of finite floats."""
+def numbers_in(frame: Any, columns: Sequence[Any], missing: str | None = None) -> Floats:
+    """The columns as one C-contiguous array of floats. Only features have a rule for `missing`."""
     if not columns:
         raise ValueError("there are no feature columns.")
     if len(set(columns)) < len(columns):
@@ -158,10 +182,11 @@ def numbers_in(frame: Any, columns: Sequence[Any]) -> Floats:
     for start in range(0, len(X), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
         X[rows] = chosen.iloc[rows].to_numpy(X.dtype)
-    if not _gather.all_finite(X):
-        row, j = np.argwhere(~np.isfinite(X))[0]
+    if not all_usable(X, missing or "error"):
+        row, j = np.argwhere(np.isinf(X) if missing == "skip" else ~np.isfinite(X))[0]
         what = "no value" if np.isnan(X[row, j]) else "infinity"
-        raise ValueError(f"{place(frame, row)} has {what} in column {columns[j]!r}.")
+        advice = f" {SKIP_ADVICE}" if missing and np.isnan(X[row, j]) else ""
+        raise ValueError(f"{place(frame, row)} has {what} in column {columns[j]!r}.{advice}")
     return X
 
 

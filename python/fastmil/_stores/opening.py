@@ -49,6 +49,13 @@ def coords_of(sources: list[list[Source]]) -> list[Array] | None:
     return [_coords(bag) for bag in sources] if located else None
 
 
+def weights_of(sources: list[list[Source]]) -> list[Array] | None:
+    """Each bag's instance weights, if they were asked for."""
+    if sources[0][0].weights is None:
+        return None
+    return [np.concatenate([np.asarray(source.weights) for source in bag]) for bag in sources]
+
+
 def _coords(sources: list[Source]) -> Array:
     """For several files, x and y gain a third column: the number of the file."""
     arrays = [np.asarray(source.coords) for source in sources]

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import _gather
 from .._runtime.errors import FileError, naming
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
-from .._runtime.records import Record, Stored
+from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats, Indices
-from .convert import float_type, match_columns, not_finite
+from .convert import all_usable, float_type, match_columns, not_finite
 from .delimited import Delimited
 from .extents import Extents, hdf5_extents
 from .frames import LABEL_NAMES, find_column, guess, numbers_in, row_numbers
@@ -26,6 +25,8 @@ from .tensors import load_tensors, to_array
 from .text import Dialect
 
 BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
+TORCH = (".pt", ".pth")
+UNNAMED = "(its one array)"
 FEATURE_KEYS = ("features", "feats", "embeddings")
 FEW_ROWS = 1 / 16  # of a file: picking out more is slower than reading it all
 MAX_COORDINATES = 8  # more cannot be a position
@@ -37,6 +38,8 @@ class Options:
     dialect: Dialect = field(default_factory=Dialect)
     coords: list[Any] = field(default_factory=list)  # columns of text files
     ignore: list[Any] = field(default_factory=list)
+    weight: Any = None  # a column, or the name of an array
+    missing: str = "error"
 
 
 class Source(Record):
@@ -47,12 +50,17 @@ class Source(Record):
 
     _stored = Stored(
         "source",
-        1,
-        "path key suffix size n_features stored dtype coords feature_names columns extents",
+        2,
+        "path key suffix size n_features stored dtype coords feature_names columns extents "
+        "weights missing",
         parsed="_parsed",
         checked="_checked",
         stamp="_stamp",
     )
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"weights": None, "missing": "error"}
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.key, self.suffix = path.absolute(), options.key, path.suffix.lower()
@@ -60,6 +68,8 @@ class Source(Record):
         self.stored: np.dtype[Any] = np.dtype(float)  # in the file
         self.dtype = self.stored  # once read
         self.coords: Array | None = None
+        self.weights: Array | None = None
+        self.missing = options.missing
         self.feature_names: list[str] | None = None
         self.columns: list[Any] | None = None  # of a table's features: names or numbers
         self.extents: Extents | None = None
@@ -79,6 +89,16 @@ class Source(Record):
                 raise ValueError("coords= names columns of a table. Here, store an array 'coords'.")
             with self._opened() as (array, coords):
                 self._describe(array, coords)
+            if options.weight is not None and self._parsed is None:
+                self.weights = self._array_named(options.weight)
+
+    def _array_named(self, name: str) -> Array:
+        with self._contents() as contents:
+            if name not in contents:
+                raise ValueError(
+                    f"it has no array {name!r} of weights, only {listing(list(contents))}."
+                )
+            return np.ravel(to_array(contents[name]) if self.suffix in TORCH else contents[name])
 
     def _describe(self, array: Any, coords: Any) -> None:
         if math.prod(array.shape) == 0:
@@ -148,8 +168,8 @@ class Source(Record):
         self._parsed, self.feature_names = self._parsed[:, columns], like.feature_names
 
     def _check(self, values: Floats) -> None:
-        if not _gather.all_finite(values):
-            raise FileError(not_finite(values, str(self.path), self.feature_names))
+        if not all_usable(values, self.missing):
+            raise FileError(not_finite(values, str(self.path), self.feature_names, self.missing))
 
     def _current_stamp(self) -> tuple[int, int]:
         status = os.stat(self.path)
@@ -164,19 +184,30 @@ class Source(Record):
             yield
 
     @contextmanager
+    def _contents(self) -> Iterator[Any]:
+        """A binary file's arrays by name."""
+        if self.suffix == ".npy":
+            yield {UNNAMED: np.lib.format.open_memmap(self.path, "r")}
+        elif self.suffix in TORCH:
+            saved = load_tensors(self.path)
+            yield saved if isinstance(saved, dict) else {UNNAMED: saved}
+        else:
+            with need("h5py", "Reading .h5 files").File(self.path, "r", rdcc_nbytes=0) as file:
+                yield file
+
+    @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
         """The features and any coordinates, as arrays that are read when indexed."""
         if self._parsed is not None:
             yield self._parsed, None
-        elif self.suffix == ".npy":
-            yield np.lib.format.open_memmap(self.path, "r"), None
-        elif self.suffix in (".h5", ".hdf5"):
-            with need("h5py", "Reading .h5 files").File(self.path, "r", rdcc_nbytes=0) as file:
-                yield self._pick(file)
-        else:
-            saved = load_tensors(self.path)
-            features, coords = self._pick(saved) if isinstance(saved, dict) else (saved, None)
-            yield to_array(features), None if coords is None else to_array(coords)
+            return
+        with self._contents() as contents:
+            features, coords = (
+                (contents[UNNAMED], None) if UNNAMED in contents else self._pick(contents)
+            )
+            if self.suffix in TORCH:
+                features, coords = to_array(features), None if coords is None else to_array(coords)
+            yield features, coords
 
     def _index_beside(self) -> Array | None:
         """Slideflow keeps a slide's coordinates in NAME.index.npz."""
@@ -210,13 +241,19 @@ class Source(Record):
             return
         places = [find_column(frame.columns, name) for name in options.coords]
         others = [find_column(frame.columns, name) for name in options.ignore]
+        if options.weight is not None:
+            others.append(find_column(frame.columns, options.weight))
+            self.weights = numbers_in(frame, others[-1:])[:, 0]
         labels = [
             c for c in (*guess(frame.columns, LABEL_NAMES), *row_numbers(frame)) if c not in others
         ]
         if labels:
             warn(f"Left out the column {listing(labels)} of the bags' files.")
         features = [column for column in frame.columns if column not in (*places, *others, *labels)]
-        self._parsed, self.feature_names = numbers_in(frame, features), features if named else None
+        self._parsed, self.feature_names = (
+            numbers_in(frame, features, self.missing),
+            features if named else None,
+        )
         self.coords, self.columns = numbers_in(frame, places) if places else None, features
 
 

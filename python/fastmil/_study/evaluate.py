@@ -11,8 +11,11 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from .._bags import Bags, BagsLike, as_bags
+from .._models.base import BagEstimator
 from .._runtime.memory import under_this_limit
 from .._runtime.parameters import COMMON, COUNT, check_parameters, legacy_state
 from .._runtime.progress import progress_bar
@@ -100,7 +103,7 @@ def evaluate(
     check_parameters("evaluate", {"cv": CV, "n_repeats": COUNT, **rules}, locals())
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
-    bags = Bags(as_bags(bags), groups=groups)
+    bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
     target, state = read_target(y, bags.sizes, bags.ids), legacy_state(random_state)
     folds = [f for _ in range(n_repeats) for f in make_folds(cv, target, bags.groups, state)]
     score = delayed(under_this_limit(_score_fold))
@@ -118,6 +121,16 @@ def evaluate(
             _mean((known - _mean(known)) ** 2) ** 0.5,
         )
     return Evaluation(**summary, folds=table)
+
+
+def _rule_for_gaps(model: Any) -> str:
+    while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
+        model = model[0] if isinstance(model, Pipeline) else model.estimator
+    return (
+        "skip"
+        if isinstance(model, BagEstimator) and get_tags(model).input_tags.allow_nan
+        else "error"
+    )
 
 
 def _score_fold(model: Any, bags: Bags, target: Target, train: Array, test: Array) -> list[float]:

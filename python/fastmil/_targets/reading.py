@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Floats, Indices, Mask
-from .._runtime.values import check_present, number_by_appearance, one_a_bag
+from .._runtime.values import check_present, number_by_appearance, one_a_bag, refuse_other_order
 from .binary import Binary
 from .classes import Classes
 from .doubts import warn_of_doubtful_classes
@@ -52,12 +52,18 @@ def read_target(
     return kind(values, weights, np.flatnonzero(used), len(used), witness, labels)
 
 
+def is_survival(y: Array) -> bool:
+    """Whether it is an array of (event, time), as scikit-survival makes it."""
+    kinds = [y.dtype[name].kind for name in y.dtype.names or ()]
+    return len(kinds) == 2 and set(kinds) <= set("biuf") and not set(kinds).isdisjoint("bf")
+
+
 def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
-    _refuse_other_order(y, ids)
+    refuse_other_order(y, ids, "y")
     y = np.asarray(y.toarray() if sparse.issparse(y) else y)
-    if y.dtype.names:
+    if is_survival(y):
         raise ValueError(
             f"y is a structured array with the fields {listing(list(y.dtype.names))}, as for "
             "survival times, but a classifier takes one label a bag."
@@ -90,19 +96,6 @@ def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
             "fastmil classifies, so turn the values into classes first."
         )
     return np.asarray(y)
-
-
-def _refuse_other_order(y: Any, ids: Array | None) -> None:
-    """Labels go by position, and pandas' groupby sorts them by id."""
-    index: Any = getattr(y, "index", None)
-    if ids is None or not hasattr(index, "name"):
-        return
-    own, given = index.tolist(), ids.tolist()
-    meant = index.name is not None or ids.dtype.kind in "UO"
-    if meant and own != given and set(own) == set(given):
-        raise ValueError(
-            "y is indexed by the bags' ids, but in another order. Use y.loc[bags.ids]."
-        )
 
 
 def _check_sample_weight(sample_weight: ArrayLike | None, n_bags: int, ids: Array | None) -> Floats:

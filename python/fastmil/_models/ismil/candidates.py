@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import _core
-from ..._passes.features import UNIFORM, Features
+from ..._passes.features import Features
 from ..._passes.gauss import exact_time, fast_sums
 from ..._passes.sampling import even_quota
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices, Mask
-from ..._stores.base import offsets_of, places_in_bags
+from ..._stores.base import UNIFORM, offsets_of, places_in_bags
 from ..._targets.classes import Classes
 from .prototypes import SIMILARITIES_AT_ONCE
 

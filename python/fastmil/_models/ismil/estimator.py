@@ -86,7 +86,7 @@ class ISMIL(PrototypeClassifier):
     True
     """
 
-    _stored = Stored("ismil", 2, model="_model", readout="_readout")
+    _stored = Stored("ismil", 2, model="_model", readout="_readout", inputs="_inputs")
     _rules: ClassVar = PrototypeClassifier._rules | {
         "prototypes": one_of("all", "positive"),
         "init": one_of("auto", "density", "ratio"),

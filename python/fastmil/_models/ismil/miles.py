@@ -70,7 +70,7 @@ class MILES(PrototypeClassifier):
     (1.0, True)
     """
 
-    _stored = Stored("miles", 2, model="_model", readout="_readout")
+    _stored = Stored("miles", 2, model="_model", readout="_readout", inputs="_inputs")
 
     def __init__(
         self,

@@ -8,8 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
 from ..._passes.distances import VALUES_AT_ONCE, Distance, inverse_mean_distance, nearest
-from ..._passes.features import Features, Statistics, join
+from ..._passes.features import Features, Statistics
 from ..._passes.kernel import Kernel
+from ..._passes.parts import join
 from ..._passes.scaling import Scaling
 from ..._runtime.parameters import COUNT, FUNCTION, NONE, POSITIVE, STANDARDIZE, Rule, one_of
 from ..._runtime.records import Record, Stored

@@ -10,10 +10,12 @@ import numpy as np
 
 from ..._bags import Bags
 from ..._passes.distances import VALUES_AT_ONCE, nearest
-from ..._passes.features import Features, bags_of, join
+from ..._passes.features import Features
+from ..._passes.parts import bags_of, join
 from ..._passes.scaling import Scaling
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.types import Floats, Indices
+from ..._stores.base import UNIFORM
 from ..scoring import score_bags
 
 BAGS_AT_ONCE = 1024
@@ -30,8 +32,10 @@ def one_way(sources: Features, others: Features) -> Floats:
         instances = np.arange(first, min(first + step, total))
         bags, starts = np.unique(owners[instances], return_index=True)
         found = nearest(others, sources.take(instances), "euclidean")
+        if sources.bags._weighted:
+            found = found * sources.bags._weights[instances]
         sums[:, bags] += np.add.reduceat(found, starts, axis=1, dtype=float)
-    return sums / sources.sizes
+    return sums / sources.bags._totals
 
 
 def _both_ways(bags: Bags, others: Features) -> Floats:
@@ -51,21 +55,26 @@ def chamfer_distances(bags: Bags, others: Features) -> Floats:
 
 @dataclass(frozen=True)
 class ChamferModel(Record):
-    _stored = Stored("chamfer", 1, "scaling instances sizes gamma dual bias")
+    _stored = Stored("chamfer", 2, "scaling instances sizes weights gamma dual bias")
 
     scaling: Scaling
     instances: Floats  # of the training bags, as they were given
     sizes: Indices
+    weights: Floats
     gamma: float
     dual: Floats
     bias: Floats
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"weights": UNIFORM}
 
     def __post_init__(self) -> None:
         if not 0 < self.sizes.min() <= self.sizes.max() <= self.sizes.sum() == len(self.instances):
             raise ValueError("the bags' sizes do not add up to their instances")
 
     def bag_scores(self, bags: Bags) -> Floats:
-        own = Features(bags_of(self.instances, self.sizes), self.scaling)
+        own = Features(bags_of(self.instances, self.sizes, self.weights), self.scaling)
         blocks = (bags[b : b + BAGS_AT_ONCE] for b in range(0, len(bags), BAGS_AT_ONCE))
         kernels = (np.exp(-self.gamma * _both_ways(block, own)) for block in blocks)
         return np.asarray(join(kernel @ self.dual.T for kernel in kernels) + self.bias)

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
 
 from ..._bags import Bags
 from ..._passes.distances import distances
-from ..._passes.features import join
+from ..._passes.parts import join
 from ..._runtime.records import Record, Stored
-from ..._runtime.types import Floats
+from ..._runtime.types import Floats, Matrix
 from .spaces import RowSpace
 
 BAGS_AT_ONCE = 1024
 
 
-def row_distances(rows: Floats, points: Floats, metric: str) -> Floats:
+def row_distances(rows: Matrix, points: Matrix, metric: str) -> Floats:
+    if sparse.issparse(rows):
+        return np.asarray(euclidean_distances(rows, points, squared=metric == "sqeuclidean"))
     if rows.shape[1] == 0:  # nothing varies
         return np.zeros((len(rows), len(points)), np.float32)
     return distances(rows, points, metric)
@@ -27,18 +31,19 @@ class RowModel(Record):
     _stored = Stored("pooled", 1, "space points metric gamma dual bias")
 
     space: RowSpace
-    points: Floats  # training bags in that space
+    points: Matrix  # training bags in that space
     metric: str
     gamma: float
     dual: Floats
     bias: Floats
 
     def bag_scores(self, bags: Bags) -> Floats:
-        def scores(rows: Floats) -> Floats:
+        def scores(rows: Matrix) -> Floats:
             if self.metric == "linear":
-                return rows @ self.dual.T
+                return np.asarray(rows @ self.dual.T)
             between = row_distances(rows, self.points, self.metric).astype(float)
             return np.asarray(np.exp(-self.gamma * between) @ self.dual.T)
 
-        blocks = np.array_split(self.space(bags), 1 + len(bags) // BAGS_AT_ONCE)
+        rows = self.space(bags)
+        blocks = (rows[b : b + BAGS_AT_ONCE] for b in range(0, len(bags), BAGS_AT_ONCE))
         return join(map(scores, blocks)) + self.bias

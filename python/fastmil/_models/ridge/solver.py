@@ -9,16 +9,20 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve, lapack
+from sklearn import linear_model
 
 from ..._runtime.threads import workers
-from ..._runtime.types import Floats, Indices
+from ..._runtime.types import Floats, Indices, Matrix
+from ..._stores.convert import to_dense
 from ..._targets.base import Target
 from ..._targets.folds import Folds
 
 EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
 RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
 ROWS_AT_ONCE = 2048
+ITERATIVE_TOL = 1e-3
 # These two keep the matrix within what float32 can factorise.
 LEAST_VARIANCE = 0.05  # of a kernel, as a share of its diagonal
 MOST_WEIGHT = 20  # times the mean
@@ -64,14 +68,16 @@ class Ridge:
         jitter = penalty**2 / 2 * len(basis) / len(self.values)
         return self._by_folds(rows, penalty * gram + jitter * np.eye(len(gram)))
 
-    def on_features(self, X: Floats, penalty: float) -> Fit:
-        """A linear model on centred features. Its `dual` has one weight a feature."""
+    def on_features(self, X: Matrix, penalty: float) -> Fit:
+        """A linear model on centred or sparse features. Its `dual` has one weight a feature."""
+        if not self.exact and sparse.issparse(X):
+            return self._iteratively(X, penalty)
         if not self.exact and X.shape[1] <= RANK:
             variance = float(np.einsum("ij,ij->", X, X, dtype=float)) / len(X) or 1.0
             return self._by_folds(X.__getitem__, penalty * variance * np.eye(X.shape[1]))
         points = X[self.basis]
         fit = self.on_kernel(
-            lambda bags: X[bags] @ points.T, points @ points.T, self.basis, penalty
+            lambda bags: X[bags] @ points.T, to_dense(points @ points.T), self.basis, penalty
         )
         return fit._replace(dual=fit.dual @ points)
 
@@ -110,6 +116,22 @@ class Ridge:
             scores[~train] = predicted(np.flatnonzero(~train)[None])[0]
             held_out.append(scores[test])
         return Fit(np.vstack(held_out), dual.T / penalty, bias)
+
+    def _iteratively(self, X: Matrix, penalty: float) -> Fit:
+        """Sparse rows have little in common, so no sample of them spans the others."""
+        variance = float(np.sum(X.data**2) / X.shape[0] - np.sum(X.mean(axis=0) ** 2)) or 1.0
+        model, held_out = (
+            linear_model.Ridge(penalty * variance, solver="lsqr", tol=ITERATIVE_TOL),
+            [],
+        )
+        for train, test in zip(
+            self.folds.trains, [*self.folds.tests, np.empty(0, int)], strict=True
+        ):
+            workers().check()
+            model.fit(X[train], self.values[train], self.weights[train])
+            coef = np.atleast_2d(model.coef_).astype(float)
+            held_out.append(X[test] @ coef.T + model.intercept_)
+        return Fit(np.vstack(held_out), coef, np.atleast_1d(model.intercept_).astype(float))
 
     def _by_folds(self, rows: Rows, penalty: Floats) -> Fit:
         """The normal equations of each fold, summed in one sweep. The last feature is the bias."""

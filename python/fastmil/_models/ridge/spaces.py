@@ -4,16 +4,20 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from ..._bags import Bags
+from ..._passes.covariates import Coding
 from ..._passes.distances import embed
-from ..._passes.features import Features, stack
+from ..._passes.features import Features
 from ..._passes.kernel import Kernel
+from ..._passes.parts import stack
 from ..._passes.pooling import pool
 from ..._passes.scaling import Scaling, varies
 from ..._passes.top_gradient import top_means
 from ..._runtime.records import Record, Stored
-from ..._runtime.types import Array, Floats, Indices
+from ..._runtime.types import Array, Floats, Matrix
 
 KNOTS = 16  # that stand for a column when values are ranked
 ROWS_AT_ONCE = 4096
@@ -21,8 +25,8 @@ FAR = 1e15  # in scaled units: float32 can still add up the squares
 
 
 class RowSpace(Protocol):
-    def __call__(self, bags: Bags) -> Floats:
-        """Bags × numbers, centred and in float32."""
+    def __call__(self, bags: Bags) -> Matrix:
+        """Bags × numbers in float32, and centred unless they are sparse."""
 
 
 @dataclass(frozen=True)
@@ -98,9 +102,9 @@ class LandmarkSpace(Record):
 
     def __call__(self, bags: Bags) -> Floats:
         features = Features(bags, self.scaling)
-        return self.rows(*embed(features, self.kernel.points, self.kernel.gamma), bags.sizes)
+        return self.rows(*embed(features, self.kernel.points, self.kernel.gamma), bags._totals)
 
-    def rows(self, least: Floats, mean: Floats, sizes: Indices) -> Floats:
+    def rows(self, least: Floats, mean: Floats, sizes: Floats) -> Floats:
         if self.whitening is None:
             return _narrow(np.sqrt(least) - self.center)
         totals = mean * sizes[:, None] if self.statistic == "sum" else mean
@@ -120,3 +124,33 @@ class ConceptSpace(Record):
     def __call__(self, bags: Bags) -> Floats:
         ones = np.ones(len(self.directions), np.int64)
         return _narrow(top_means(Features(bags, self.scaling), self.directions, -self.center, ones))
+
+
+@dataclass(frozen=True)
+class SparseSpace(Record):
+    """One statistic of each feature, as a sparse row. If `unit`, that has length 1."""
+
+    _stored = Stored("sparse_space", 1, "statistic unit")
+
+    statistic: str
+    unit: bool
+
+    def __call__(self, bags: Bags) -> Matrix:
+        rows = sparse.csr_array(pool(bags, [self.statistic]), dtype=np.float32)
+        rows.eliminate_zeros()
+        return sparse.csr_array(normalize(rows)) if self.unit else rows
+
+
+@dataclass(frozen=True)
+class CovariateSpace(Record):
+    """A bag's covariates times a factor, after its row in any other space."""
+
+    _stored = Stored("covariate_space", 1, "space coding factor")
+
+    space: RowSpace | None
+    coding: Coding
+    factor: float
+
+    def __call__(self, bags: Bags) -> Floats:
+        facts = self.factor * self.coding(bags.covariates)
+        return facts if self.space is None else np.hstack([self.space(bags), facts])

@@ -19,9 +19,9 @@ import numpy as np
 from ..._core import Loss
 from ..._passes.features import Features
 from ..._passes.top_gradient import top_gradient
-from ..._passes.whitening import Whitening
+from ..._passes.whitening import Covariance
 from ..._runtime.lbfgs import minimize_together
-from ..._runtime.types import Floats, Indices, Mask
+from ..._runtime.types import Floats, Indices, Mask, Matrix
 from ..._targets.base import Target
 
 LEAST_SPREAD = 0.02  # of a start's bag scores: at w = 0, all instances would tie
@@ -49,13 +49,13 @@ class Batch:
         total[total == 0] = 1
         return high / total, low / total
 
-    def contrast(self, whitening: Whitening, witnesses: Floats, means: Floats) -> Floats:
+    def contrast(self, whitening: Covariance, witnesses: Matrix, means: Matrix) -> Floats:
         """w = C⁻¹ (the positive bags' witnesses - the negative bags' means), for a row a bag."""
         high, low = self._shares
         return whitening.times(high.T @ witnesses - low.T @ means, -1)
 
     def witness_round(
-        self, features: Features, whitening: Whitening, W: Floats, means: Floats
+        self, features: Features, whitening: Covariance, W: Floats, means: Matrix
     ) -> Floats:
         """`contrast` again, with each positive bag's top instances under W as its witnesses."""
         (high, low), bias = self._shares, np.zeros(len(W))
@@ -75,7 +75,7 @@ class Batch:
         return factor, bias, (factor**2 * norms + total * errors) / 2
 
     def descend(
-        self, features: Features, whitening: Whitening, solution: Floats, steps: int
+        self, features: Features, whitening: Covariance, solution: Floats, steps: int
     ) -> Floats:
         totals = self.costs.sum(axis=0)[:, None]
 

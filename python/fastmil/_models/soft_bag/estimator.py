@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
-from ..._passes.features import UNIFORM, Statistics
+from ..._passes.features import Statistics
 from ..._passes.scaling import Standardize
 from ..._runtime.messages import warn
 from ..._runtime.parameters import (
@@ -28,6 +28,7 @@ from ..._runtime.types import Floats, Seed
 from ..._targets.classes import Classes
 from ..._targets.witness import Side, solve_sides
 from ..classifier import BagClassifier
+from ..inputs import WEIGHTS
 from .cccp import Problem
 from .model import K, SoftBagModel, top_counts
 from .solving import Solution, solve_all
@@ -57,7 +58,8 @@ class SoftBagSVM(BagClassifier):
         The number of instances, drawn evenly over bags, that approximate the kernel.
     weighting : "uniform", "gmm", GMMWeights or function, default="uniform"
         Weights in the mean, best large for negative instances. A function takes rows of instances
-        as you gave them, and returns a positive weight for each.
+        as you gave them, and returns a positive weight for each. They multiply the bags' own
+        `weights`.
     init : {"auto", "mean", "density"}, default="auto"
         Start from the bag means, or from the instances least like those of negative bags. "auto"
         tries further starts while bags are large and the fit is poor, and keeps the best.
@@ -99,7 +101,8 @@ class SoftBagSVM(BagClassifier):
     True
     """
 
-    _stored = Stored("soft_bag_svm", 2, model="_model", readout="_readout")
+    _stored = Stored("soft_bag_svm", 2, model="_model", readout="_readout", inputs="_inputs")
+    _uses = (WEIGHTS,)
     _model: SoftBagModel
     _rules: ClassVar = {
         "k": COUNT | SHARE | one_of("all"),
@@ -161,7 +164,7 @@ class SoftBagSVM(BagClassifier):
         weighting: dict[Side, WeightFunction] = {}
 
         def problem(column: int, side: int) -> Problem:
-            sign, weights = side * signs[:, column], UNIFORM
+            sign, weights = side * signs[:, column], bags._weights
             if self.weighting != "uniform":
                 weighting[column, side] = self._weight_function(bags, sign, seed)
                 weights = weigh(bags, weighting[column, side])

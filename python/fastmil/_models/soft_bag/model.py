@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import _core
 from ..._bags import Bags
-from ..._passes.features import UNIFORM, Features
+from ..._passes.features import Features
 from ..._passes.kernel import Kernel
 from ..._passes.scaling import Scaling
 from ..._runtime.records import Record, Stored
@@ -62,6 +62,6 @@ class SoftBagModel(Record):
         """Eq. 13."""
         out, k = np.empty((len(bags), len(self.witness))), top_counts(self.k, bags.sizes)
         for column, scores in enumerate(self.scorer(bags)):
-            weights = weigh(bags, self.weighting[column]) if self.weighting else UNIFORM
+            weights = weigh(bags, self.weighting[column]) if self.weighting else bags._weights
             out[:, column] = _core.bag_scores(scores, bags.sizes, k, weights, workers())
         return out * self.witness

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import ridge_regression
+from scipy import sparse
+from sklearn.linear_model import Ridge, ridge_regression
 
 from ... import _core
 from ..._bags import Bags
-from ..._passes.features import UNIFORM, Features, bags_in, bags_of, join
+from ..._passes.features import Features
+from ..._passes.parts import bags_in, bags_of, join
 from ..._passes.sampling import sample_from_each
 from ..._runtime.threads import workers
 from ..._runtime.types import Array, Floats, Indices, Mask
-from ..._stores.base import INSTANCE_BYTES, Part, offsets_of
+from ..._stores.base import INSTANCE_BYTES, UNIFORM, Part, offsets_of
 
 LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
 SPARE = 32  # instances of a bag beyond its top k that one pass adds
@@ -22,6 +24,7 @@ MOST_SPARE, LEAST_SPARE = 8 * SPARE, 2  # that one pass adds to a bag: in all, a
 RANKINGS_A_SHARE = 3  # the rankings of one pass mostly agree, so this many count as one
 # Novel instances are those far from some sources: as many as NOVELTY_WORK multiply-adds allow.
 NOVELTY_WORK, MOST_SOURCES, LEAST_SOURCES = 1 << 38, 256, 16
+CONTRAST_TOL = 1e-8  # of the iterative solver for sparse bags
 
 
 class Ranking(NamedTuple):
@@ -42,7 +45,7 @@ def pays(bags: Bags, k: Indices) -> bool:
     n, needed = int(bags.sizes.sum()), int(k.sum())
     large = n >= LEAST_INSTANCES or not bags._in_memory
     shorter = n >= TOPS_A_TOP * needed + SPARES_A_BAG * SPARE * len(bags)
-    return large and shorter and TOPS_A_TOP * needed <= COPIES * room_for(bags)
+    return large and shorter and not bags._sparse and TOPS_A_TOP * needed <= COPIES * room_for(bags)
 
 
 def contrast(features: Features, signed_cost: Floats) -> Floats:
@@ -53,6 +56,8 @@ def contrast(features: Features, signed_cost: Floats) -> Floats:
     used = signed_cost != 0
     means, sign = features.bag_means[used], np.sign(signed_cost[used])
     noise = features.total_variance / means.shape[1] * np.sum(1 / features.sizes[used])
+    if sparse.issparse(means):
+        return np.asarray(Ridge(noise, solver="lsqr", tol=CONTRAST_TOL).fit(means, sign).coef_)
     return np.asarray(ridge_regression(means - means.mean(axis=0), sign - sign.mean(), noise))
 
 
@@ -146,9 +151,9 @@ class Shortlist:
         for start, block_rows in zip(np.cumsum([0, *map(len, rows)]), rows, strict=False):
             merged[places[start : start + len(block_rows)]] = block_rows
         self.instances, self._rows = instances, merged
-        self.bags = bags_of(
-            merged, np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
-        )
+        sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
+        weights = self.full._weights[instances] if self.full._weighted else UNIFORM
+        self.bags = bags_of(merged, sizes, weights)
 
 
 def _is_set(bits: Array, places: Indices) -> Mask:

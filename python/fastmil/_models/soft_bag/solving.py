@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._passes.features import Query
 from ..._runtime.threads import parallel_map
-from ..._runtime.types import Floats
+from ..._runtime.types import Floats, Matrix
 from .cccp import Descent, Problem, Steps
 from .shortlist import Ranking, Shortlist, pays
 from .space import Space
@@ -97,7 +97,7 @@ def solve(
     return (yield from steps)
 
 
-def _on_means(steps: Steps[R], means: Floats) -> R:
+def _on_means(steps: Steps[R], means: Matrix) -> R:
     """A whole bag's only cut is its mean, so no pass is needed to answer a query."""
     answer: Any = None
     while True:
@@ -186,7 +186,9 @@ def run(
 
     size = space.features.bag_means.size
     threaded = size > THREADED_VALUES
-    at_once = max(1, space.whole.bags._allowance // (SOLVER_BYTES * size))
+    at_once = max(
+        1, space.whole.bags._allowance // (SOLVER_BYTES * (size + space.features.bags.n_features))
+    )
     if space.features.bags._in_memory and space.shortlist is None:
         at_once = min(at_once, max(LEAST_AT_ONCE, int(space.features.sizes.mean())))
     jobs: list[tuple[int, Any]] = []

@@ -6,9 +6,10 @@ import numpy as np
 
 from ... import _core
 from ..._core import Bundle
-from ..._passes.features import UNIFORM, Features, Query
+from ..._passes.features import Features, Query
 from ..._runtime.threads import workers
-from ..._runtime.types import Floats
+from ..._runtime.types import Floats, Matrix
+from ..._stores.base import UNIFORM
 from .cccp import Descent, Problem, Steps
 from .shortlist import contrast
 from .space import Space
@@ -16,6 +17,7 @@ from .space import Space
 STARTS = ("mean", "contrast", "density")  # the cheapest first
 CUT_BYTES = 1 << 28  # past this, the cuts of each bag are merged
 DENSITY_SOURCES = 512
+WIDEST_DENSITY = 1 << 15  # features of sparse bags: the sources are dense
 START_TOL = 0.01  # a start need not be exact
 RARE = 20  # witnesses can hide from the bag means if most bags have this many times k instances
 COLLAPSED = 0.99  # w = 0 is a local optimum, which traps the means of unbalanced bags
@@ -31,24 +33,27 @@ def best_descent(
     rare = np.mean(space.whole.sizes >= RARE * problem.k) >= 0.5
     if space.shortlist and space.nystroem is None:  # no shortlist can change this start
         starts = sorted(starts, key=lambda start: start != "contrast")
+    if space.inputs.bags._sparse and space.inputs.bags.n_features > WIDEST_DENSITY:
+        starts = [start for start in starts if start != "density"] or ["contrast"]
     convex = np.array_equal(problem.k, space.whole.sizes)
     enough = np.inf if convex else POOR_FIT if rare else COLLAPSED
     descents: list[Descent] = []
     for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
-            bundle = _bundle_at_zero(problem, means)
+            bundle = _bundle_at_zero(problem, means, space.features.origin)
             w = bundle.ask(START_TOL, workers())
             bundle.restart(w, *(yield problem.query(w, True)))
         else:
-            cuts, positive = means.copy(), problem.signed_cost > 0
+            positive = problem.signed_cost > 0
             if start == "contrast":
                 direction = contrast(
                     space.features if space.nystroem else space.whole, problem.signed_cost
                 )
-                _, _, cuts[positive] = yield problem.query(direction, positive)
+                _, _, witnesses = yield problem.query(direction, positive)
             else:
-                cuts[positive] = _least_negative(problem, space, np.random.default_rng(seed))
-            bundle = _bundle_at_zero(problem, cuts)
+                witnesses = _least_negative(problem, space, np.random.default_rng(seed))
+            bundle = _bundle_at_zero(problem, means, space.features.origin)
+            bundle.restart(bundle.w, np.zeros(len(positive)), np.flatnonzero(positive), witnesses)
         descents.append(Descent(problem, bundle))
         yield from descents[-1].descend()
         # Judged by the first round, so that a larger max_iter never leads to a worse model.
@@ -57,7 +62,7 @@ def best_descent(
     return min(descents, key=lambda descent: descent.history[-1])
 
 
-def means_of(features: Features, weights: Floats) -> Floats:
+def means_of(features: Features, weights: Floats) -> Matrix:
     """Eq. 10 with h = 1: the weighted mean of each bag."""
     if len(weights) == 0:
         return features.bag_means
@@ -66,17 +71,19 @@ def means_of(features: Features, weights: Floats) -> Floats:
     return means
 
 
-def _bundle_at_zero(problem: Problem, cuts: Floats) -> Bundle:
+def _bundle_at_zero(problem: Problem, cuts: Matrix, origin: Floats) -> Bundle:
     """A bundle at w = 0 that knows one cut a bag. The mean of any k or more instances is one."""
     d = cuts.shape[1]
-    bundle = Bundle(problem.sign, problem.cost, d, CUT_BYTES // (8 * d))
+    bundle = Bundle(
+        problem.sign, problem.cost, d, CUT_BYTES * cuts.shape[0] // (8 * max(1, cuts.size)), origin
+    )
     used = np.flatnonzero(problem.cost)
-    cuts = cuts if len(used) == len(cuts) else cuts[used]
+    cuts = cuts if len(used) == cuts.shape[0] else cuts[used]
     bundle.restart(np.zeros(d), np.zeros(len(problem.sign)), used, cuts)
     return bundle
 
 
-def _least_negative(problem: Problem, space: Space, rng: np.random.Generator) -> Floats:
+def _least_negative(problem: Problem, space: Space, rng: np.random.Generator) -> Matrix:
     """For each positive bag, the mean of its k instances that are least like negative bags'."""
     positive = problem.signed_cost > 0
     sources = space.inputs[problem.signed_cost < 0].sample(DENSITY_SOURCES, rng)

@@ -11,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from ..._bags import Bags
-from ..._passes.features import Features, join
+from ..._passes.features import Features
+from ..._passes.parts import join
 from ..._passes.sampling import sample_evenly
 from ..._passes.scaling import varies
 from ..._runtime.messages import name_bag
@@ -19,6 +20,7 @@ from ..._runtime.parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_para
 from ..._runtime.records import OpenRecord, Record, Stored
 from ..._runtime.types import Floats
 from ..._stores.base import Part
+from ..._stores.convert import to_dense
 
 SAMPLE_SIZE, INSTANCES_A_COMPONENT, MAX_COMPONENTS = 10_000, 150, 64
 ROUGH_FIT = {"reg_covar": 1e-2, "tol": 1e-2, "max_iter": 20}  # the weights need no fine density
@@ -124,12 +126,12 @@ def _log_density(
 
 
 def weigh(bags: Bags, function: WeightFunction) -> Floats:
-    """The weight of every instance. The function is given rows of several bags at a time."""
+    """The weight of every instance, times its own. The function is given several bags' rows."""
 
     def weigh_part(part: Part) -> Floats:
         rows, weights = part.rows(), np.empty(part.sizes.sum())
         for first in range(0, len(rows), ROWS_AT_ONCE):
-            X = part.X[rows[first : first + ROWS_AT_ONCE]]
+            X = to_dense(part.X[rows[first : first + ROWS_AT_ONCE]])
             values = np.asarray(function(X.astype(np.promote_types(X.dtype, "f4"), copy=False)))
             if values.shape != (len(X),):
                 raise ValueError(
@@ -146,4 +148,4 @@ def weigh(bags: Bags, function: WeightFunction) -> Floats:
             f"weighting must return positive, finite weights, but gave {weights[odd[0]]} "
             f"for {name_bag(bag, bags.ids)}, row {row}."
         )
-    return weights
+    return weights * bags._weights if bags._weighted else weights

@@ -1,10 +1,12 @@
 """The families of models. A new one is a file, and a line here."""
 
-from . import chamfer, concepts, estimators, landmarks, pooled, soft_bag
+from . import chamfer, concepts, covariates, estimators, landmarks, pooled, soft_bag, sparse
 
 FAMILIES = [
     soft_bag.WHOLE_BAGS,
     pooled.POOLED,
+    covariates.COVARIATES_ALONE,
+    sparse.SPARSE,
     landmarks.LANDMARKS,
     soft_bag.LINEAR,
     concepts.CONCEPTS,

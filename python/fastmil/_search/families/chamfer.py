@@ -46,7 +46,9 @@ def jobs(search: Search) -> list[Job]:
             gamma = sharpness / (float(matrix.mean(dtype=float)) or 1.0)
             kernel = decayed(between.copy(), gamma)
             fit = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis, penalty)
-            model = ChamferModel(own.scaling, instances, own.sizes, gamma, fit.dual, fit.bias)
+            model = ChamferModel(
+                own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.dual, fit.bias
+            )
             found.append(
                 Candidate(PARAMS | {"gamma": gamma, "penalty": penalty}, fit.held_out, model)
             )

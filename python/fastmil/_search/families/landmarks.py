@@ -31,7 +31,7 @@ def jobs(search: Search) -> list[Job]:
             None if statistic == "nearest" else whitening,
             np.zeros(len(kernel.points), np.float32),
         )
-        rows = space.rows(survey.least, survey.mean, search.bags.sizes)
+        rows = space.rows(survey.least, survey.mean, search.bags._totals)
         space = replace(space, center=rows.mean(axis=0, dtype=float).astype(np.float32))
         rows -= space.center
         return row_candidates(search, space, rows, params)

@@ -3,14 +3,18 @@
 from functools import partial
 from typing import Any
 
-from ..._models.ridge.spaces import PooledSpace
+import numpy as np
+
+from ..._models.ridge.spaces import CovariateSpace, PooledSpace
 from ..._passes.pooling import STATISTICS
+from ..._runtime.types import Floats
 from ..candidates import Candidate, Effort, Job
 from ..family import Family, Tier
 from ..search import Search
 from .rows import row_candidates
 
 SAMPLE = 4096  # bags, from which each statistic's scale is taken
+LEAST_COVARIATE_RATIO = 0.1  # of their part in a distance to that of the instances
 # The Manhattan distance and ranks both tame features with heavy tails, as a forest would.
 VARIANTS = [
     (STATISTICS, "rank", "sqeuclidean", Effort.quick),
@@ -23,6 +27,18 @@ VARIANTS = [
 ]
 
 
+def _with_covariates(
+    search: Search, space: PooledSpace, rows: Floats, metric: str
+) -> tuple[CovariateSpace, Floats]:
+    """A covariate counts in a distance as much as a feature does, or more if features are many."""
+    assert search.coding is not None
+    facts, power = search.coding(search.given.covariates), 1 if metric == "manhattan" else 2
+    own, theirs = (float(np.sum(np.abs(table[:SAMPLE]) ** power)) or 1.0 for table in (facts, rows))
+    ratio = max(LEAST_COVARIATE_RATIO, len(search.coding.categories) / search.given.n_features)
+    factor = float((ratio * theirs / own) ** (1 / power))
+    return CovariateSpace(space, search.coding, factor), np.hstack([rows, factor * facts])
+
+
 def jobs(search: Search) -> list[Job]:
     def work(params: dict[str, Any]) -> list[Candidate]:
         assert search.statistics.pooled is not None
@@ -31,7 +47,11 @@ def jobs(search: Search) -> list[Job]:
         if len(pooled) > SAMPLE:
             sample = pooled[search.rng().choice(len(pooled), SAMPLE, replace=False)]
         space = PooledSpace.fit(sample, params["statistics"], params["scaling"])
-        return row_candidates(search, space, space.rows(pooled), params)
+        rows = space.rows(pooled)
+        if search.coding is None:
+            return row_candidates(search, space, rows, params)
+        joint, rows = _with_covariates(search, space, rows, params["metric"])
+        return row_candidates(search, joint, rows, params | {"covariates": True})
 
     found = []
     for statistics, scaling, metric, effort in VARIANTS:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._models.ridge.model import RowModel, row_distances
 from ..._models.ridge.spaces import RowSpace
 from ..._passes.distances import decayed
-from ..._runtime.types import Floats, Indices
+from ..._runtime.types import Floats, Indices, Matrix
 from ..candidates import Candidate, Effort
 from ..search import Search
 
@@ -20,14 +22,14 @@ def penalties(search: Search, usual: float) -> list[float]:
 
 
 def row_candidates(
-    search: Search, space: RowSpace, rows: Floats, params: dict[str, Any]
+    search: Search, space: RowSpace, rows: Matrix, params: dict[str, Any]
 ) -> list[Candidate]:
     """`params` name the metric. A kernel's gamma is 1 / the mean distance between bags."""
     ridge, metric, found = search.ridge, params["metric"], []
     if metric == "linear":
         for penalty in penalties(search, LINEAR_PENALTY):
             fit = ridge.on_features(rows, penalty)
-            model = RowModel(space, rows[:0].copy(), metric, 0.0, fit.dual, fit.bias)
+            model = RowModel(space, np.empty((0, 0)), metric, 0.0, fit.dual, fit.bias)
             found.append(Candidate(params | {"penalty": penalty}, fit.held_out, model))
         return found
     points = rows[ridge.basis]

@@ -6,11 +6,14 @@ import numpy as np
 
 from ..._models.soft_bag.batch import Variant
 from ..._models.soft_bag.model import Scorer, SoftBagModel
+from ..._passes.scaling import Standardize
+from ..._passes.views import Chosen
 from ..._targets.witness import plausible_sides
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
 from ..search import Search
 from .soft_bag_trials import Stage, Trials, soft_bag_params
+from .sparse import wide_view
 
 # Values of C, for features of unit total variance, and the steps of L-BFGS at each.
 LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(8.0, 6), (32.0, 4)]
@@ -51,9 +54,14 @@ def _variants(search: Search) -> list[Variant]:
 
 
 def _job(
-    search: Search, kernel: str, standardize: bool, stages: list[Stage], effort: Effort
+    search: Search,
+    kernel: str,
+    standardize: Standardize,
+    stages: list[Stage],
+    effort: Effort,
+    view: Chosen | None = None,
 ) -> Job:
-    trials, variants = cache(lambda: Trials(search, kernel, standardize)), _variants(search)
+    trials, variants = cache(lambda: Trials(search, kernel, standardize, view)), _variants(search)
 
     def work() -> list[Candidate]:
         return [trials().candidate(trained) for trained in trials().train(variants, stages)]
@@ -67,7 +75,10 @@ def _job(
 
 def _linear_jobs(search: Search) -> list[Job]:
     stages = QUICK_STAGES if search.plan.effort == Effort.quick else LINEAR_STAGES
-    return [_job(search, "linear", True, stages, Effort.quick)]
+    jobs = [_job(search, "linear", True, stages, Effort.quick)]
+    if view := wide_view(search):
+        jobs.append(_job(search, "linear", "pareto", stages, Effort.quick, view))
+    return jobs
 
 
 def _kernel_jobs(search: Search) -> list[Job]:

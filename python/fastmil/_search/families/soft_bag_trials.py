@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._bags import Bags
+from ..._models.scoring import Viewed
 from ..._models.soft_bag.batch import Variant, fold_batch
 from ..._models.soft_bag.model import K, SoftBagModel
 from ..._models.soft_bag.space import Space
-from ..._passes.features import Features
+from ..._passes.features import Features, Statistics
+from ..._passes.scaling import Standardize
 from ..._passes.top_gradient import top_means
-from ..._passes.whitening import Whitening
+from ..._passes.views import Chosen
+from ..._passes.whitening import Covariance, Diagonal, Whitening
 from ..._runtime.types import Floats, Mask
 from ..._targets.base import Target
 from ..candidates import Candidate
@@ -39,12 +42,21 @@ class Trained(NamedTuple):
 class Trials:
     """Soft-bag models in one feature space, linear or of a kernel."""
 
-    def __init__(self, search: Search, kernel: str, standardize: bool = True) -> None:
-        self.search, self.kernel, self.standardize = search, kernel, standardize
-        self.survey = search.survey
-        many = not search.races or search.plan.method == "soft_bag"
-        width = self.survey.width if many else min(self.survey.width, FEW_LANDMARKS)
-        self.space = Space(search.statistics, kernel, standardize, None, width, search.rng())
+    def __init__(
+        self,
+        search: Search,
+        kernel: str,
+        standardize: Standardize = True,
+        view: Chosen | None = None,
+    ) -> None:
+        """With a `view` of the sparse bags, they are trained on that, which no survey has seen."""
+        self.search, self.kernel, self.standardize, self.view = search, kernel, standardize, view
+        self.survey = None if view else search.survey
+        self.statistics = Statistics.of(view(search.given)) if view else search.statistics
+        width = self.survey.width if self.survey else 0
+        if search.races and search.plan.method != "soft_bag":
+            width = min(width, FEW_LANDMARKS)
+        self.space = Space(self.statistics, kernel, standardize, None, width, search.rng())
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
 
     def train(
@@ -57,7 +69,7 @@ class Trials:
         """From a `Trained.solution`, if given. A probe has a few folds, and no full pass."""
         target, folds = self.search.target, self.search.folds
         trains = folds.trains[: self.search.probed_folds] if probing else folds.trains
-        features = self._mapped(self.survey.handy)
+        features = self._mapped(self.survey.handy if self.survey else self.statistics.bags)
         whitening = self._whitening(features)
         size = PROBLEM_BYTES * (len(target) + 2 * features.bags.n_features) * len(variants)
         step = max(1, int(BATCH_SHARE * self.search.bags._allowance / (size * len(trains))))
@@ -85,6 +97,9 @@ class Trials:
         if trained.C:
             params["C"] = trained.C * self.unit
         candidate = Candidate(params, trained.scores, model, side)
+        if self.view:
+            params["features"] = len(self.view.columns)
+            candidate.model, candidate.viewed = Viewed(self.view, model), False
         self.search.starts[candidate] = self, trained
         return candidate
 
@@ -94,14 +109,16 @@ class Trials:
             return inputs
         return self.space.nystroem.transform(inputs)
 
-    def _whitening(self, features: Features) -> Whitening:
+    def _whitening(self, features: Features) -> Covariance:
+        if self.survey is None:
+            return Diagonal(self.statistics.variance * features.scaling.scale**2)
         if self.space.nystroem is None and self.standardize:
             return self.survey.whitening
         rng = self.search.rng()
         return Whitening.fit(features.sample(LEAST_SAMPLE, rng), self.survey.width, rng)
 
 
-def soft_bag_params(kernel: str, k: K, standardize: bool = True) -> dict[str, Any]:
+def soft_bag_params(kernel: str, k: K, standardize: Standardize = True) -> dict[str, Any]:
     """For the leaderboard, as `SoftBagSVM` takes them."""
     return {"k": k, "kernel": kernel, "standardize": standardize}
 
@@ -116,7 +133,7 @@ class _Problems:
         trains: Mask,
         variants: list[Variant],
         features: Features,
-        whitening: Whitening,
+        whitening: Covariance,
         probing: bool,
     ) -> None:
         self.trials, self.variants, self.features, self.whitening = (
@@ -128,7 +145,7 @@ class _Problems:
         self.batch = fold_batch(target, trains, variants, trials.unit)
         self.shape = len(variants), len(trains), target.n_columns
         # A probe stays on the shortlist. Other models renew it once, and are scored on whole bags.
-        self.shortlist = None if probing else trials.survey.shortlist
+        self.shortlist = None if probing or not trials.survey else trials.survey.shortlist
 
     def train(self, stages: Sequence[Stage], start: Floats | None) -> list[Trained]:
         path: dict[float, Floats] = {}
@@ -156,13 +173,15 @@ class _Problems:
         means = self.features.bag_means if space.nystroem else space.whole.bag_means
         W, owners = batch.contrast(self.whitening, means, means), np.arange(len(batch.k))
         if space.nystroem is None and len(single := np.flatnonzero(batch.k == 1)):
-            oddest = space.whole.scaling(self.trials.survey.oddest[:, 0])
-            sought = batch[single].contrast(self.whitening, oddest, means)
-            sought, twice = np.vstack([W[single], sought]), batch[np.tile(single, 2)]
+            sought, again = W[single], single[:0]
+            if self.trials.survey:
+                oddest, again = space.whole.scaling(self.trials.survey.oddest[:, 0]), single
+                sought = np.vstack([sought, batch[single].contrast(self.whitening, oddest, means)])
+            twice = batch[np.r_[single, again]]
             for _ in range(WITNESS_ROUNDS):
                 sought = twice.witness_round(self.features, self.whitening, sought, means)
             W[single] = sought[: len(single)]
-            W, owners = np.vstack([W, sought[len(single) :]]), np.r_[owners, single]
+            W, owners = np.vstack([W, sought[len(single) :]]), np.r_[owners, again]
         starts = batch[owners]
         factor, bias, objective = starts.along(
             W, top_means(self.features, W, np.zeros(len(W)), starts.k)

@@ -1,0 +1,109 @@
+"""What a fitted estimator needs of new bags beside their features."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._bags import Bags
+from .._runtime.messages import listing, warn
+from .._runtime.records import Record, Stored
+from .._runtime.types import Array, Floats
+from .._stores.base import UNIFORM
+
+# What a kind of estimator can use. Gaps that it cannot are an error, and the others a warning.
+WEIGHTS, COVARIATES, GAPS = "instance weights", "covariates", "gaps"
+
+
+@dataclass(frozen=True)
+class Inputs(Record):
+    """What the training bags had, of that which the estimator uses."""
+
+    _stored = Stored("inputs", 1, "weighted covariates categorical missing")
+
+    weighted: bool = False
+    covariates: list[Any] | None = None  # their names, or else their positions
+    categorical: list[bool] | None = None
+    missing: str = "error"
+
+    @classmethod
+    def of(cls, bags: Bags) -> "Inputs":
+        if bags.covariates is None:
+            return cls(bags._weighted, missing=bags.missing)
+        names = bags._covariate_names or range(bags.covariates.shape[1])
+        return cls(bags._weighted, list(names), _categorical(bags.covariates), bags.missing)
+
+    @property
+    def uses(self) -> set[str]:
+        had = {WEIGHTS: self.weighted, COVARIATES: self.covariates, GAPS: self.missing == "skip"}
+        return {name for name, present in had.items() if present}
+
+    def require(self, bags: Bags, owner: str) -> Bags:
+        """The bags, with their covariates in the order of the training bags'."""
+        if self.weighted and not bags._weighted:
+            raise ValueError(
+                f"{owner} was fitted with instance weights, but these bags have none. Give them "
+                "as Bags(weights=) or weight=."
+            )
+        if self.covariates is None:
+            return bags
+        if bags.covariates is None:
+            raise ValueError(
+                f"{owner} was fitted with the covariates {listing(self.covariates)}, but these "
+                "bags have none. Give them with covariates=."
+            )
+        table, names = bags.covariates, bags._covariate_names
+        if names and isinstance(self.covariates[0], str):
+            if absent := [name for name in self.covariates if name not in names]:
+                raise ValueError(f"The bags lack the covariates {listing(absent)}.")
+            table = table[:, [names.index(name) for name in self.covariates]]
+        if table.shape[1] != len(self.covariates):
+            raise ValueError(
+                f"The bags have {table.shape[1]} covariates, but {owner} was fitted with "
+                f"{len(self.covariates)}."
+            )
+        for name, was, now in zip(
+            self.covariates, self.categorical or (), _categorical(table), strict=True
+        ):
+            if now and not was:
+                raise ValueError(
+                    f"The covariate {name!r} holds text, but was a number when {owner} was fitted."
+                )
+        return bags._but(covariates=table)
+
+    def added_to(self, X: Floats) -> Bags:
+        """A 3-D array as bags that have what is needed, to try a model out."""
+        weights = np.ones(X.shape[:2]) if self.weighted else None
+        return Bags(
+            X,
+            weights=weights,
+            covariates=self.covariates and np.zeros((len(X), len(self.covariates))),
+        )
+
+
+def _categorical(covariates: Array) -> list[bool]:
+    return [any(isinstance(cell, str) for cell in column) for column in covariates.T]
+
+
+def usable_part(bags: Bags, uses: Collection[str], owner: str) -> Bags:
+    """The bags without what an estimator cannot use. `owner` names it in the messages."""
+    if bags.dtype == object:
+        raise ValueError(
+            f"The instances are text, but {owner} takes numbers. Put a vectoriser before it, as "
+            "in make_pipeline(EachInstance(TfidfVectorizer()), ...)."
+        )
+    if bags.missing == "skip" and GAPS not in uses:
+        bags._check_values(
+            "error",
+            f'{owner} cannot skip it. Use fastmil.fit with missing="skip", or fill the gaps '
+            "with EachInstance(SimpleImputer()).",
+        )
+        bags = bags._but(missing="error")
+    if bags._weighted and WEIGHTS not in uses:
+        warn(f"{owner} does not use the bags' instance weights.")
+        bags = bags._but(_weights=UNIFORM)
+    if bags.covariates is not None and COVARIATES not in uses:
+        warn(f"{owner} does not use the bags' covariates.")
+        bags = bags._but(covariates=None, _covariate_names=None)
+    return bags

@@ -1,0 +1,81 @@
+"""Views of sparse bags and of bags with gaps, on which every model can be trained."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .._bags import Bags
+from .._runtime.records import Record, Stored
+from .._runtime.types import Floats, Indices
+from .._stores.convert import to_dense
+from .derived import derive, rows_of
+from .features import Statistics
+from .pooling import pool
+
+
+class View(Protocol):
+    def __call__(self, bags: Bags) -> Bags: ...
+
+
+@dataclass(frozen=True)
+class Chosen(Record):
+    """Some features of sparse bags: those that vary most."""
+
+    _stored = Stored("chosen", 1, "columns dense")
+
+    columns: Indices
+    dense: bool
+
+    @classmethod
+    def fit(cls, statistics: Statistics, count: int, *, dense: bool) -> "Chosen":
+        count = int(np.clip(np.count_nonzero(statistics.varying), 1, count))
+        return cls(np.sort(np.argsort(-statistics.variance, kind="stable")[:count]), dense)
+
+    def __call__(self, bags: Bags) -> Bags:
+        if not (self.dense and bags._sparse):
+            return bags._with_columns(self.columns)
+        return derive(
+            bags._with_columns(self.columns),
+            lambda some: to_dense(rows_of(some)),
+            len(self.columns),
+        )
+
+
+@dataclass(frozen=True)
+class Filled(Record):
+    """Gaps are filled, and each feature that has any gains a 0/1 feature for "measured".
+
+    A gap gets its bag's own mean, so that the bag's mean, minimum and maximum are those of the
+    measured values. It gets the mean of all bags if there is none, or if not `by_bag`.
+    """
+
+    _stored = Stored("filled", 1, "means gapped flag by_bag")
+
+    means: Floats
+    gapped: Indices
+    flag: Floats  # the value that stands for "measured": the feature's own deviation
+    by_bag: bool
+
+    @classmethod
+    def fit(cls, bags: Bags, *, by_bag: bool) -> "Filled":
+        means, deviations, shares = np.hsplit(pool(bags, ("mean", "std", "observed"), gaps=True), 3)
+        weights = shares * bags._totals[:, None]
+        weights /= np.where(weights.any(axis=0), weights.sum(axis=0), 1)
+        mean = np.nansum(weights * means, axis=0)
+        variance = np.nansum(weights * (deviations**2 + (means - mean) ** 2), axis=0)
+        gapped = np.flatnonzero((shares < 1).any(axis=0))
+        return cls(mean, gapped, np.where(variance > 0, np.sqrt(variance), 1)[gapped], by_bag)
+
+    def __call__(self, bags: Bags) -> Bags:
+        width = bags.n_features + len(self.gapped)
+        return derive(bags, self._rows, width, by_bag=self.by_bag)._but(missing="error")
+
+    def _rows(self, bags: Bags) -> Floats:
+        X, fill = to_dense(rows_of(bags)), self.means
+        if self.by_bag:
+            own = to_dense(pool(bags, ["mean"], gaps=True))
+            fill = np.repeat(np.where(np.isnan(own), fill, own), bags.sizes, axis=0)
+        measured = ~np.isnan(X)
+        columns = [np.where(measured, X, fill), measured[:, self.gapped] * self.flag]
+        return np.hstack(columns, dtype=np.promote_types(X.dtype, np.float32))

@@ -1,0 +1,53 @@
+"""Ridge models on sparse rows, for bags of more features than `Search.bags` keeps."""
+
+from functools import cache, partial
+from typing import Any
+
+from ..._models.ridge.spaces import SparseSpace
+from ..._models.scoring import Viewed
+from ..._passes.views import Chosen
+from ..candidates import Candidate, Effort, Job
+from ..family import Family, Tier
+from ..search import Search
+from .rows import row_candidates
+
+MOST_FEATURES = 1 << 15  # those that vary most. The others are too rare to learn from
+VARIANTS = [
+    (SparseSpace("sum", True), "linear", Effort.quick),
+    (SparseSpace("max", True), "linear", Effort.standard),
+    (SparseSpace("max", True), "sqeuclidean", Effort.standard),
+    (SparseSpace("sum", False), "linear", Effort.standard),
+    (SparseSpace("mean", False), "linear", Effort.thorough),
+]
+
+
+def wide_view(search: Search) -> Chosen | None:
+    """The sparse bags, if the dense view leaves some of their features out."""
+    if search.sparse is None or search.sparse.varying.sum() <= search.bags.n_features:
+        return None
+    return Chosen.fit(search.sparse, MOST_FEATURES, dense=False)
+
+
+def jobs(search: Search) -> list[Job]:
+    if (view := wide_view(search)) is None:
+        return []
+    bags = cache(partial(view, search.given))
+
+    def work(space: SparseSpace, params: dict[str, Any]) -> list[Candidate]:
+        found = row_candidates(search, space, space(bags()), params)
+        return [Candidate(c.params, c.scores, Viewed(view, c.model), viewed=False) for c in found]
+
+    found = []
+    for space, metric, effort in VARIANTS:
+        scaling = "length" if space.unit else "none"
+        params = {
+            "statistics": [space.statistic],
+            "scaling": scaling,
+            "metric": metric,
+            "features": len(view.columns),
+        }
+        found.append(Job(params, partial(work, space, params), effort))
+    return found
+
+
+SPARSE = Family("pooled", Tier.summaries, jobs)
