@@ -13,6 +13,7 @@ add_library(fastmil STATIC
   runtime/workers.cpp
   solvers/bundle.cpp
   solvers/bundle_qp.cpp
+  solvers/concordance.cpp
   solvers/hinge.cpp
   solvers/interior_point.cpp
   solvers/l1_svm.cpp

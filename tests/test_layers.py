@@ -21,7 +21,8 @@ LAYERS = [
     ["_search"],
     ["_study"],
     ["_io", "_saving", "datasets"],
-    ["plot"],
+    ["_report"],
+    ["plot", "classic"],
     ["_cli"],
     ["__init__", "__main__"],
 ]

@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "gauss/ifgt.hpp"
 #include "solvers/bundle.hpp"
+#include "solvers/concordance.hpp"
 #include "solvers/l1_svm.hpp"
 #include "solvers/prototype_update.hpp"
 #include "solvers/svm.hpp"
@@ -10,7 +11,7 @@ namespace fastmil {
 void bind_solvers(py::module_& module) {
   py::class_<Bundle>(module, "Bundle")
       .def(py::init<Vector, Vector, Index, Index>())
-.def(py::init<Vector, Vector, Index, Index, Vector>())
+      .def(py::init<Vector, Vector, Index, Index, Vector>())
       .def("restart", &Bundle::restart<View<Matrix>>, WithoutGil())
       .def("restart", &Bundle::restart<SparseMatrix>, WithoutGil())
       .def("ask", &Bundle::ask, WithoutGil())
@@ -36,6 +37,7 @@ void bind_solvers(py::module_& module) {
   module.def("l1_svm", l1_svm, WithoutGil());
   module.def("update_primal", update_primal, WithoutGil());
   module.def("update_dual", update_dual, WithoutGil());
+  module.def("concordance", concordance, WithoutGil());
   module.def("ifgt", ifgt, WithoutGil());
 }
 

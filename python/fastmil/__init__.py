@@ -1,4 +1,4 @@
-"""Fast multiple-instance learning: classifiers for bags of instances. Start with `fit`."""
+"""Fast multiple-instance learning: classes, numbers and survival times. Start with `fit`."""
 
 from importlib.metadata import version as _version
 
@@ -12,21 +12,28 @@ from ._models.pooler import BagPooler
 from ._models.soft_bag.estimator import SoftBagSVM
 from ._models.soft_bag.weights import GMMWeights
 from ._passes.gauss import gauss_transform
+from ._report.page import write_report as _write_report
 from ._runtime.config import show_config
 from ._runtime.memory import memory_limit
 from ._saving.files import load, save
 from ._saving.old_names import register_old_names as _register_old_names
 from ._search.estimator import AutoMIL
 from ._search.fit import fit
+from ._search.regressor import AutoMILRegressor
+from ._search.survival import AutoMILSurvival
 from ._study.evaluate import evaluate
+from ._study.evaluation import Evaluation as _Evaluation
 
 _register_old_names()
+_Evaluation._write_report = _write_report
 
 __version__ = _version("fastmil")
 __all__ = [
     "ISMIL",
     "MILES",
     "AutoMIL",
+    "AutoMILRegressor",
+    "AutoMILSurvival",
     "BagPooler",
     "Bags",
     "EachInstance",

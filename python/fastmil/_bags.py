@@ -96,6 +96,7 @@ class Bags(OpenRecord):
         numbers="_numbers",
         weights="_weights",
         covariate_names="_covariate_names",
+        files="_files",
     )
 
     ids: Array | None = None
@@ -105,6 +106,7 @@ class Bags(OpenRecord):
     covariates: Array | None = None
     missing = "error"
     _covariate_names: list[str] | None = None
+    _files: Array | None = None  # for each bag that was read from files, the name and size of each
     _weights: Floats = UNIFORM  # of these bags' instances
     _store: Store
     _numbers: Indices  # of these bags in the store
@@ -347,7 +349,7 @@ class Bags(OpenRecord):
         chosen._numbers = numbers
         if self._weighted:
             chosen._weights = self._weights[ranges(offsets_of(self.sizes)[:-1][key], chosen.sizes)]
-        for name in ("ids", "groups", "coords", "covariates"):
+        for name in ("ids", "groups", "coords", "covariates", "_files"):
             if (values := getattr(self, name)) is not None:
                 setattr(chosen, name, values[key])
         return chosen
@@ -378,6 +380,8 @@ class Bags(OpenRecord):
         bags = cls._over(store_of(sources, client))
         names, bags.missing = sources[0][0].feature_names, sources[0][0].missing
         check_parameters("Bags", {"missing": MISSING}, vars(bags))
+        files = ([(source.path.stem, source.size) for source in bag] for bag in sources)
+        bags._files = np.fromiter(files, object)
         return Bags(
             bags,
             coords=coords_of(sources),

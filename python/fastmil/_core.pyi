@@ -138,6 +138,9 @@ def update_primal(
 def update_dual(
     similarity: Floats, offsets: Indices, chosen: Indices, dual: Floats, workers: Workers, /
 ) -> tuple[Indices, Floats]: ...
+def concordance(
+    event: Mask, time: Indices, risk: Indices, counts: Floats, workers: Workers, /
+) -> Floats: ...
 def ifgt(
     sources: Floats,
     targets: Floats,

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from sklearn.utils.validation import check_is_fitted
 
+from ._report.tiles import positions, tile_side
 from ._runtime.optional import need
-from ._runtime.types import Floats
 from ._search.estimator import AutoMIL
 from ._search.leaderboard import describe, tried
 
@@ -16,11 +15,15 @@ __all__ = ["heatmap", "leaderboard", "score_against_k"]
 
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 _MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
-_PANEL_STEP = 1.15  # widths from one merged slide to the next
 
 
 def heatmap(
-    scores: ArrayLike, coords: ArrayLike | None = None, ax: Any = None, *, title: Any = None
+    scores: ArrayLike,
+    coords: ArrayLike | None = None,
+    ax: Any = None,
+    *,
+    title: Any = None,
+    scale: tuple[float, float] | None = None,
 ) -> Any:
     """One bag's instance scores as tiles: red is evidence for the class, and blue against.
 
@@ -33,6 +36,8 @@ def heatmap(
         fill the rows of a square in their order.
     ax : matplotlib Axes, optional
     title : str, optional
+    scale : (low, high), optional
+        The ends of the colour scale. Give the same for all bags, to compare them.
     """
     values = np.asarray(scores, float)
     if values.ndim != 1 or len(values) == 0:
@@ -40,19 +45,17 @@ def heatmap(
             f"scores must be one bag's, for one class, but have shape {values.shape}. "
             "Use model.instance_scores(bags)[b], and with several classes one column of it."
         )
-    xy = _positions(coords, len(values))
+    xy = positions(coords, len(values))
     extent = np.ptp(xy, axis=0)
     square = extent.max() <= _MAX_ASPECT * extent.min()
     units = np.ones(2) if square else np.where(extent > 0, extent, 1)
-    distinct = np.unique(xy / units, axis=0)
-    gaps = KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1]
-    side = units * (np.median(gaps) if len(distinct) > 1 else 1.0)
+    side = units * tile_side(xy / units)
     ax, order = _axes(ax), np.argsort(values)  # where tiles overlap, the strongest shows
     limit = np.abs(values).max() or 1.0
     tiles = need("matplotlib.collections", "Plotting").PolyCollection(
         xy[order, None] + side * _CORNERS, array=values[order], cmap="RdBu_r", antialiased=False
     )
-    tiles.set(clim=(-limit, limit), linewidth=0)
+    tiles.set(clim=scale or (-limit, limit), linewidth=0)
     ax.add_collection(tiles)
     ax.set(aspect="equal" if square else "auto", facecolor="0.85")
     ax.autoscale_view()
@@ -63,25 +66,6 @@ def heatmap(
         ax.set_title(str(title), parse_math=False, usetex=False)
     ax.figure.colorbar(tiles, cax=ax.inset_axes([1.03, 0, 0.04, 1]), label="instance score")
     return ax
-
-
-def _positions(coords: ArrayLike | None, n: int) -> Floats:
-    if coords is None:
-        return np.column_stack(np.divmod(np.arange(n), np.ceil(np.sqrt(n)))[::-1])
-    places = np.array(coords, float)
-    if places.ndim != 2 or len(places) != n or not places.size or not np.isfinite(places).all():
-        raise ValueError(
-            f"coords needs a finite row for each of {n} scores; got shape {places.shape}."
-        )
-    if places.shape[1] == 1:
-        return np.column_stack([places, np.zeros(n)])
-    if places.shape[1] == 3:
-        panel = np.unique(places[:, 2], return_inverse=True)[1]
-        origins = np.full((panel.max() + 1, 3), np.inf)
-        np.minimum.at(origins, panel, places)
-        places -= origins[panel]
-        places[:, 0] += panel * (_PANEL_STEP * np.ptp(places[:, 0]) + 1)
-    return places[:, :2]
 
 
 def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
@@ -95,7 +79,7 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
     check_is_fitted(model)
     best: dict[str, dict[Any, float]] = {}
     for row in tried(model.leaderboard_):
-        if row["family"] == "soft_bag":
+        if "k" in row["params"]:
             line, k = best.setdefault(row["params"]["kernel"], {}), row["params"]["k"]
             line[k] = max(line.get(k, -np.inf), row["inner_score"])
     if not best:
@@ -109,7 +93,8 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
             "o-",
             label=kernel,
         )
-    ax.axvline(ks.index(model.best_k_), color="0.6", linestyle=":", label="least log loss")
+    if model.best_k_ in ks:
+        ax.axvline(ks.index(model.best_k_), color="0.6", linestyle=":", label="least loss")
     ax.set_xticks(range(len(ks)), [f"{k:.0%}" if isinstance(k, float) else str(k) for k in ks])
     ax.set(xlabel="k: top instances of a bag, as a count or a share", ylabel=_score_name(model))
     ax.legend()
@@ -144,7 +129,8 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
 
 
 def _score_name(model: AutoMIL) -> str:
-    name = model.scoring or "accuracy"
+    usual = {"regression": "R²", "survival": "c-index"}.get(getattr(model, "_task", ""), "accuracy")
+    name = getattr(model, "scoring", None) or usual
     return f"inner {name if isinstance(name, str) else 'score'} (not a test result)"
 
 

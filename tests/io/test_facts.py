@@ -100,4 +100,4 @@ def test_a_folder_from_the_command_line(rng, capsys):
     assert main(["predict", "m", "bags", "--labels", "labels.csv", "-o", "p.csv"]) == 0
     assert pd.read_csv("p.csv").prediction.tolist() == [0, 1] * 10
     assert main(["predict", "m", "bags"]) == 1
-    assert "covariates 'sex' must be columns of --labels" in capsys.readouterr().err
+    assert "'sex' must be columns of --labels" in capsys.readouterr().err

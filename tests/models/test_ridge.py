@@ -33,7 +33,7 @@ def refitted(X, target, train):
 def test_folds(problem, rng, monkeypatch, cv, exact_bags):
     monkeypatch.setattr(solver, "EXACT_BAGS", exact_bags)
     (X, target), splits = problem, list(cv.split(problem[0]))
-    fit = solver.Ridge(target, Folds(splits, N), None, rng).on_features(X, 2)
+    fit = solver.Ridge(target, Folds(splits, N), None, rng).on_features(X)(2)
     expected = [refitted(X, target, train).predict(X[test]) for train, test in splits]
     assert_allclose(fit.held_out, np.vstack(expected), atol=1e-5)
     assert_allclose(
@@ -43,7 +43,7 @@ def test_folds(problem, rng, monkeypatch, cv, exact_bags):
 
 def test_each_group_left_out_in_turn(problem, rng):
     (X, target), groups = problem, np.unique(rng.integers(30, size=N), return_inverse=True)[1]
-    fit = solver.Ridge(target, Folds(list(KFold(2).split(X)), N), groups, rng).on_features(X, 2)
+    fit = solver.Ridge(target, Folds(list(KFold(2).split(X)), N), groups, rng).on_features(X)(2)
     for train, test in LeaveOneGroupOut().split(X, groups=groups):
         assert_allclose(fit.held_out[test], refitted(X, target, train).predict(X[test]), atol=1e-5)
 
@@ -58,5 +58,5 @@ def test_a_low_rank_kernel_comes_near_the_whole_one(rng, monkeypatch):
         monkeypatch.setattr(solver, "EXACT_BAGS", solver_bags)
         ridge = solver.Ridge(target, Folds(list(KFold(3).split(X)), 600), None, rng)
         own = gram[:, ridge.basis]
-        found.append(ridge.on_kernel(own.__getitem__, own[ridge.basis], ridge.basis, 0.3).held_out)
+        found.append(ridge.on_kernel(own.__getitem__, own[ridge.basis], ridge.basis)(0.3).held_out)
     assert 0 < np.abs(found[0] - found[1]).mean() < 0.05

@@ -1,42 +1,46 @@
 """Each command returns its result twice: for --json, and as text."""
 
 import io
+import json
 import time
 from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._models.classifier import BagClassifier
+from .._io.dataset import Dataset
+from .._io.splits import read_splits
 from .._models.inputs import Inputs
+from .._models.predictor import BagPredictor
+from .._report.page import count_classes, describe_labels
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
 from .._runtime.optional import need
+from .._runtime.parameters import NONE, POSITIVE, check_parameters
 from .._runtime.threads import count_threads
 from .._saving.files import load, save
-from .._search.estimator import AutoMIL
+from .._search.fit import estimator_for
 from .._search.leaderboard import describe, tried
+from .._search.searcher import Searcher
 from .._study.evaluate import evaluate
+from .._study.evaluation import Evaluation
+from .._targets.reading import task_of
 from . import outputs
-from .inputs import check_outputs, how_it_was_read, read_data, read_for, read_labelled
+from .inputs import check_outputs, how_it_was_read, labels_of, read_data, read_for
 
 Result = tuple[Any, str]
-MAX_LISTED = 25  # classes
+STUDY_FILES = ("predictions.csv", "metrics.json", "report.html")
 
 
 def info(args: Namespace) -> Result:
-    bags, y, names = read_data(args)[:3]
-    sizes, classes = bags.sizes, None
-    if y is not None and y.ndim == 2:
-        classes = dict(
-            zip(names or map(str, range(y.shape[1])), y.sum(axis=0).tolist(), strict=True)
-        )
-    elif y is not None:
-        classes = {str(c): int(n) for c, n in zip(*np.unique(y, return_counts=True), strict=True)}
+    dataset = read_data(args)
+    bags, y, names = dataset[:3]
+    sizes, task = bags.sizes, None if y is None else task_of(y)
+    classes = count_classes(y, names) if y is not None and task == "classification" else None
     result = {
         "bags": len(bags),
         "instances": int(sizes.sum()),
@@ -47,8 +51,9 @@ def info(args: Namespace) -> Result:
         },
         "features": bags.n_features,
         "dtype": str(bags.dtype),
+        "task": task,
         "classes": classes,
-        "multilabel": y is not None and y.ndim == 2,
+        "multilabel": y is not None and y.ndim == 2 and task == "classification",
         "groups": None if bags.groups is None else len(np.unique(bags.groups)),
         "coords": bags.coords is not None,
         "sparse": bags._sparse,
@@ -56,59 +61,135 @@ def info(args: Namespace) -> Result:
         "covariates": Inputs.of(bags).covariates,
         "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
         "feature_names": bags.feature_names,
+        "left_out": {
+            reason: np.array(ids, object).tolist() for reason, ids in dataset.left_out.items()
+        },
     }
-    counts = [f"{label} ({count:,})" for label, count in (classes or {}).items()]
-    if len(counts) > MAX_LISTED:
-        counts[MAX_LISTED:] = ["..."]
     lines = {
         "bags": f"{len(bags):,}"
         + ("" if bags.ids is None else f": {listing(bags.ids.tolist(), 3)}"),
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
         "features": f"{bags.n_features:,} ({bags.dtype}{', sparse' * bags._sparse})"
         + (f": {listing(bags.feature_names, 3)}" if bags.feature_names else ""),
-        "labels": ", ".join(counts) or "none",
+        "labels": describe_labels(task, y, names) if y is not None and task else "none",
         "groups": result["groups"] or "none",
         "coordinates": "yes" if result["coords"] else "none",
         "weights": "yes" if bags._weighted else None,
         "covariates": result["covariates"] and listing(Inputs.of(bags).covariates or []),
+        "left out": f"\n{'':19}".join(
+            f"{len(ids):,} ({reason}): {listing(ids, 3)}"
+            for reason, ids in dataset.left_out.items()
+        )
+        or None,
     }
     return result, _aligned(lines)
 
 
 def cv(args: Namespace) -> Result:
-    bags, y, _ = read_labelled(args)
-    options = {"cv": args.folds, "n_repeats": args.repeats, "random_state": args.seed}
-    evaluation = evaluate(_model(args, y).set_params(verbose=False), bags, y, **options)
+    _check_study_outputs(args)
+    dataset = read_data(args)
+    y, folds = labels_of(dataset, args), args.folds
+    if args.splits:
+        folds = read_splits([Path(path).expanduser() for path in args.splits], dataset)
+    elif dataset.folds is not None:
+        folds = np.array(
+            [-1 if fold in ("-1", "-1.0") else fold for fold in dataset.folds.tolist()], object
+        )
+    model = _model(args, y).set_params(verbose=False)
+    return _study(
+        args,
+        dataset,
+        evaluate(
+            model,
+            dataset.bags._resident(),
+            y,
+            cv=folds,
+            n_repeats=args.repeats,
+            random_state=args.seed,
+        ),
+    )
+
+
+def test(args: Namespace) -> Result:
+    _check_study_outputs(args)
+    model = _load(args)
+    dataset = read_for(model, args, predicting=False)
+    y = labels_of(dataset, args)
+    if (
+        (own := model._readout.names)
+        and dataset.label_names
+        and sorted(own) == sorted(dataset.label_names)
+    ):
+        y, dataset = (
+            y[:, list(map(dataset.label_names.index, own))],
+            dataset._replace(label_names=own),
+        )
+    return _study(args, dataset, evaluate(model, dataset.bags, y, cv="prefit"))
+
+
+def _check_study_outputs(args: Namespace) -> None:
+    if args.output:
+        check_outputs(
+            args, *(Path(args.output, name) for name in STUDY_FILES), folders=[args.output]
+        )
+
+
+def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
+    vars(evaluation)["_study"] = replace(
+        evaluation._known,
+        names=dataset.label_names,
+        command=args.line,
+        left_out=dict(dataset.left_out),
+    )
+    metrics = outputs.for_json(evaluation.metrics)
+    if args.output:
+        folder = Path(args.output).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as drafts:  # none appears unless all are written
+            table, numbers, page = (
+                drafts.enter_context(replacing(folder / name)) for name in STUDY_FILES
+            )
+            outputs.write_csv(table, outputs.as_rows(evaluation.predictions))
+            numbers.write_text(json.dumps(metrics, indent=2), "utf-8")
+            evaluation.report(page)
     isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
-    result = {
-        name: None if np.isnan(value) else value
-        for name, value in asdict(evaluation).items()
-        if name != "folds"
-    }
+    names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]
+    result = outputs.for_json({name: getattr(evaluation, name) for name in [*names, "fit_time"]})
     result |= {
+        "metrics": metrics,
         "folds": len(evaluation.folds["fit_time"]),
         "instruction_set": isa,
         "threads": threads,
     }
-    lines = _aligned({"instruction set": isa, "threads": threads})
-    return result, f"{_aligned({'data': bags})}\n{evaluation}\n{lines}"
+    lines = _aligned(
+        {
+            "instruction set": isa,
+            "threads": threads,
+            "wrote": args.output
+            and ", ".join(str(Path(args.output, name)) for name in STUDY_FILES),
+        }
+    )
+    return result, f"{_aligned({'data': dataset.bags})}\n{evaluation}\n{lines}"
 
 
 def fit(args: Namespace) -> Result:
     check_outputs(args, args.output)
-    bags, y, names = read_labelled(args)
+    dataset = read_data(args)
+    bags, y, names = dataset.bags, labels_of(dataset, args), dataset.label_names
     begin = time.perf_counter()
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
     model._readout = replace(model._readout, names=names)
-    model._reading = how_it_was_read(args, bags)
+    model._reading = how_it_was_read(args)
     save(model, args.output)
+    classes, pos_label = getattr(model, "classes_", None), getattr(model, "pos_label_", None)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {
         "model": args.output,
         "fit_time": seconds,
-        "classes": names or model.classes_.tolist(),
-        "pos_label": model.pos_label_,
+        "classes": None if classes is None else names or classes.tolist(),
+        "pos_label": pos_label,
+        "threshold": getattr(model, "threshold_", None),
         "best_k": model.best_k_,
         "blend": blend,
     }
@@ -118,22 +199,35 @@ def fit(args: Namespace) -> Result:
         "blend": f"\n{'':19}".join(f"{row['weight']:.0%} {row['model']}" for row in blend),
         "covariates alone": _covariates_alone(model),
         "best k": model.best_k_,
-        "witnesses in": model.pos_label_,
+        "witnesses in": pos_label,
+        "top instances": getattr(model, "top_", None),
+        "threshold": result["threshold"] and f"{result['threshold']:.3g}",
         "saved": args.output,
     }
     return result, _aligned(lines)
 
 
-def predict(args: Namespace) -> Result:
-    check_outputs(args, args.output, args.instances, folder=args.heatmaps)
+def _load(args: Namespace) -> BagPredictor:
     model = load(args.model)
-    if not isinstance(model, BagClassifier):
+    if not isinstance(model, BagPredictor):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which predicts nothing.")
     model.set_params(n_jobs=args.jobs)._check_parameters()
+    return model
+
+
+def predict(args: Namespace) -> Result:
+    check_outputs(args, args.output, args.instances, folders=[args.heatmaps, args.geojson])
+    check_parameters("predict", {"tile_size": NONE | POSITIVE}, vars(args))
+    model = _load(args)
     if args.heatmaps:
         need("matplotlib", "--heatmaps")
-    report = outputs.Report(model, read_for(model, args))
-    bags, table = report.bags, report.predictions()
+    bags = read_for(model, args, predicting=True).bags
+    if args.geojson and (bags.coords is None or min(own.shape[1] for own in bags.coords) < 2):
+        raise ValueError(
+            "--geojson needs each tile's x and y: an array 'coords' in every file, or --coords."
+        )
+    report = outputs.Scored(model, bags)
+    table = report.predictions()
     with ExitStack() as drafts:  # none appears unless all are written
         if args.output:
             outputs.write_csv(drafts.enter_context(replacing(args.output)), table)
@@ -141,15 +235,19 @@ def predict(args: Namespace) -> Result:
             outputs.write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
         if args.heatmaps:
             report.draw(Path(args.heatmaps).expanduser(), drafts)
+        if args.geojson:
+            report.write_geojson(Path(args.geojson).expanduser(), args.tile_size, drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
-        written = [path for path in (args.output, args.instances, args.heatmaps) if path]
+        written = [
+            path for path in (args.output, args.instances, args.heatmaps, args.geojson) if path
+        ]
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
     outputs.write_rows(text := io.StringIO(), table)
     return result, text.getvalue().rstrip("\n")
 
 
-def _covariates_alone(model: AutoMIL) -> str | None:
+def _covariates_alone(model: Searcher) -> str | None:
     rows = tried(model.leaderboard_)
     alone = [row["inner_score"] for row in rows if row["family"] == "covariates"]
     return (
@@ -159,19 +257,29 @@ def _covariates_alone(model: AutoMIL) -> str | None:
     )
 
 
-def _model(args: Namespace, y: Any) -> AutoMIL:
+def _model(args: Namespace, y: Any) -> Any:
     by_text = {str(label): label for label in np.unique(y).tolist()}
-    return AutoMIL(
-        args.method,
-        effort=args.effort,
-        monotone=args.monotone,
-        scoring=args.scoring,
-        time_budget=args.time_budget,
-        pos_label=by_text.get(args.pos_label, args.pos_label),
-        class_weight="balanced" if args.balanced else None,
-        n_jobs=args.jobs,
-        random_state=args.seed,
-    )
+    for_classes = {
+        "monotone": args.monotone,
+        "scoring": args.scoring,
+        "threshold": args.threshold,
+        "pos_label": by_text.get(args.pos_label, args.pos_label),
+        "class_weight": "balanced" if args.balanced else None,
+    }
+    options = {
+        "method": args.method,
+        "effort": args.effort,
+        "keep_instances": not args.no_keep_instances,
+        "time_budget": args.time_budget,
+        "n_jobs": args.jobs,
+        "random_state": args.seed,
+    }
+    given = {
+        name: value
+        for name, value in for_classes.items()
+        if value is not None and value is not False
+    }
+    return estimator_for(args.task, y, options | given)
 
 
 def _aligned(lines: dict[str, Any]) -> str:

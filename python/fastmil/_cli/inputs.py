@@ -1,16 +1,17 @@
 """Reads a command's data, and keeps its outputs from harming them."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .._bags import Bags
 from .._io.columns import Columns
 from .._io.dataset import Dataset
 from .._io.folder import Join, list_files
 from .._io.read import COMPANIONS, KEYED, kind_of, read_dataset
-from .._models.classifier import BagClassifier
+from .._io.splits import split_files
+from .._models.predictor import BagPredictor
 from .._runtime.atomic import check_writable
 from .._runtime.messages import listing, warn
 from .._runtime.types import Array
@@ -19,22 +20,10 @@ from .._stores.frames import MAX_COLUMNS_SHOWN
 from .._stores.text import Dialect
 from ..datasets import _MUSK1
 
-# A model remembers these flags. It needs the last two only if its features have no names.
-REMEMBERED = (
-    "bag",
-    "coords",
-    "key",
-    "merge",
-    "sep",
-    "decimal",
-    "encoding",
-    "header",
-    "weight",
-    "covariates",
-    "missing",
-)
-FOR_UNNAMED = ("label", "ignore")
-NEEDED = ("weight", "covariates", "missing")  # which are never dropped
+# A model remembers these flags. It drops those of the first kind if they do not suit new data.
+REMEMBERED = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header", "ignore")
+OUTCOME = ("label", "time", "event", "censored")
+NEEDED = ("weight", "covariates", "missing")
 NEVER_WRITTEN = (*KEYED, ".npz")  # an input may link to any such file
 
 
@@ -45,6 +34,8 @@ def _data_path(args: Namespace) -> Path:
 
 def read_data(args: Namespace, **purpose: Any) -> Dataset:
     covariates = [name for names in args.covariates for name in names.split(",")]
+    if len(dict(args.where)) < len(args.where):
+        raise ValueError("--where names a column twice. List its values once, as in COLUMN=A,B.")
     named = Columns(
         args.bag,
         args.label,
@@ -54,18 +45,22 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
         args.weight,
         covariates,
         args.missing or "error",
+        dict(args.where),
+        args.time,
+        args.event,
+        args.censored,
+        getattr(args, "fold_column", None),
         **purpose,
     )
-    join = Join(args.labels, args.merge, args.key, args.skip_unmatched)
+    join = Join(args.labels or None, args.merge, args.key, args.skip_unmatched)
     sep = "\t" if args.sep in ("\\t", "tab") else args.sep
     dialect = Dialect(sep, args.decimal, args.encoding or Dialect.encoding, args.header)
     return read_dataset(_data_path(args), named, join, dialect)
 
 
-def read_labelled(args: Namespace) -> tuple[Bags, Array, list[str] | None]:
-    dataset = read_data(args)
+def labels_of(dataset: Dataset, args: Namespace) -> Array:
     if dataset.y is not None:
-        return dataset.bags, dataset.y, dataset.label_names
+        return dataset.y
     advice = "Name their column with --label"
     if _data_path(args).is_dir() and not args.labels:
         advice = "Give a table of them with --labels, or put each class in a subfolder"
@@ -74,56 +69,76 @@ def read_labelled(args: Namespace) -> tuple[Bags, Array, list[str] | None]:
     raise ValueError(f"Found no labels for {args.data}. {advice}.")
 
 
-def how_it_was_read(args: Namespace, bags: Bags) -> dict[str, Any]:
-    names = REMEMBERED if bags.feature_names else REMEMBERED + FOR_UNNAMED
-    return {name: value for name in names if (value := getattr(args, name)) not in (None, [])}
+def how_it_was_read(args: Namespace) -> dict[str, Any]:
+    return {
+        name: value
+        for name in REMEMBERED + OUTCOME + NEEDED
+        if (value := getattr(args, name)) not in (None, [])
+    }
 
 
-def read_for(model: BagClassifier, args: Namespace) -> Bags:
+def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Dataset:
     """As the model's training data were read, where the command line does not say otherwise."""
     features = list(getattr(model, "feature_names_in_", ()))
-    read = partial(read_data, predicting=True, n_features=model.n_features_in_, features=features)
-    unset = [name for name in REMEMBERED + FOR_UNNAMED if getattr(args, name) in (None, [])]
-    kept = {name: value for name, value in model._reading.items() if name in unset}
+    read = partial(
+        read_data, predicting=predicting, n_features=model.n_features_in_, features=features
+    )
+    kept = {
+        name: value for name, value in model._reading.items() if getattr(args, name) in (None, [])
+    }
+    dropped = set()
+    if features:  # they are found by their names
+        dropped |= {"ignore", *(OUTCOME if predicting else ())}
     if not args.labels and _data_path(args).is_dir():  # these named columns of a table
         if "merge" in kept:
             warn(
                 f"The model learnt from files merged by {kept['merge']!r}. To merge these, give "
                 "--labels."
             )
-        kept = {
-            name: value for name, value in kept.items() if name not in ("bag", "merge", "label")
-        }
-    needed = {name: kept.pop(name) for name in NEEDED if name in kept}
+        dropped |= {"bag", "merge", *OUTCOME}
+    if any(getattr(args, name) for name in OUTCOME):
+        dropped |= set(OUTCOME)
+    kept = {name: value for name, value in kept.items() if name not in dropped}
+    # A test on another column than the model's would be no test of it.
+    needed = {
+        name: kept.pop(name) for name in NEEDED + (() if predicting else OUTCOME) if name in kept
+    }
     args = Namespace(**vars(args) | needed)
     if not kept:
-        return read(args).bags
+        return read(args)
     try:
-        return read(Namespace(**vars(args) | kept)).bags
+        return read(Namespace(**vars(args) | kept))
     except ValueError as error:
         flags = " ".join(f"--{name} {value}" for name, value in kept.items())
+        dataset = read(args)
         warn(f"The model's data were read with {flags}, which is dropped here: {error}")
-        return read(args).bags
+        return dataset
 
 
-def check_outputs(args: Namespace, *files: str | None, folder: str | None = None) -> None:
+def check_outputs(
+    args: Namespace, *files: str | Path | None, folders: Sequence[str | None] = ()
+) -> None:
     """Before the work: each can be written, and none is an input or another output."""
-    data = _data_path(args)
-    taken = [
-        data,
-        *(Path(p).expanduser() for p in (args.labels, getattr(args, "model", None)) if p),
+    data, tables = _data_path(args), [Path(table).expanduser() for table in args.labels]
+    splits = [
+        own
+        for path in getattr(args, "splits", None) or ()
+        for own in split_files(Path(path).expanduser())
     ]
+    taken = [data, *tables, *splits, *([Path(args.model).expanduser()] if "model" in args else [])]
     if data.is_dir():
-        bag_files = list(list_files(data, taken[1] if args.labels else None).values())
+        bag_files = list(list_files(data, tables).values())
     else:
         bag_files = []
         taken += [data.with_suffix(suffix) for suffix in COMPANIONS.get(kind_of(data), ())]
     places = {path.parent.resolve() for path in bag_files}
     endings = {path.suffix.lower() for path in bag_files}
-    if folder:
+    for folder in filter(None, folders):
         check_writable(folder, folder=True)
+    to_make = {Path(folder).expanduser() for folder in filter(None, folders)}
     for path in (Path(file).expanduser() for file in files if file):
-        check_writable(path)
+        if path.parent.exists() or path.parent not in to_make:
+            check_writable(path)
         if path.resolve().parent in places and path.suffix.lower() in endings:
             raise ValueError(f"{path} would lie among the bags' files. Choose another folder.")
         if any(_same(path, other) for other in taken + bag_files):

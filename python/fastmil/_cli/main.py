@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shlex
 import signal
 import sys
 import threading
@@ -23,6 +24,7 @@ _OPTIONS = (
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
+    args.line = shlex.join(["fastmil", *(sys.argv[1:] if argv is None else argv)])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     memory = getattr(args, "memory", None)
@@ -66,6 +68,7 @@ def _unwinding() -> Iterator[None]:
 def _say(kind: str, message: object, seen: set[str]) -> None:
     """Once, and with the library's options spelled as the command's."""
     text = " ".join(str(message).split()).replace('class_weight="balanced"', "--balanced")
+    text = re.sub(r'task="(\w+)"', r"--task \1", text)
     text = text.replace('missing="skip"', "--missing skip").replace("Bags(weights=) or ", "")
     text = re.sub(
         rf"(?<![\w'/-])({_OPTIONS})=(True)?(?=(['\d])?)",

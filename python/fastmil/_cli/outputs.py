@@ -1,6 +1,7 @@
 """Predictions as tables and pictures."""
 
 import csv
+import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -13,55 +14,72 @@ import numpy as np
 from .. import plot
 from .._bags import Bags
 from .._models.classifier import BagClassifier
+from .._models.predictor import BagPredictor
+from .._report.geojson import tile_collection
+from .._report.tiles import colour_scale, colours, tile_side
 from .._runtime.atomic import replacing
 from .._runtime.optional import need
 from .._runtime.progress import progress_bar
-from .._runtime.types import Floats
+from .._runtime.types import Array, Floats
 from .._search.estimator import AutoMIL
 from .._stores.numbers import is_number
+from .._targets.base import side_by_side
+from .._targets.numbers import NumberReadout
 
 Row = list[Any]
+COVERAGE = 0.9  # of the intervals around numbers
 MAX_NAME_BYTES, END_LETTERS = 240, 28  # file systems take 255 bytes, and a letter up to four
 
 
-class Report:
+class Scored:
     """Reads the bags once for their scores, and once more if their instances' are wanted."""
 
-    def __init__(self, model: BagClassifier, bags: Bags) -> None:
-        self.model, self.bags = model, bags
+    def __init__(self, model: BagPredictor, bags: Bags) -> None:
+        self.model, self.bags, self.readout = model, bags, model._readout
         self.ids = list(range(len(bags))) if bags.ids is None else bags.ids.tolist()
-        self.names = model._readout.names or model.classes_.tolist()
-        self.scores = model.decision_function(bags)
-        self.predicted = model._readout.predict(self.scores)
-        self.binary = self.scores.ndim == 1
+        self.scores = model._decisions(bags)
+        self.predicted = model._labels(self.scores)
+        self.single = self.scores.ndim == 1
+        classes = model.classes_.tolist() if isinstance(model, BagClassifier) else None
+        self.names = self.readout.names or classes or list(range(self.scores[0].size))
+        # For a heat map: each bag's column, and what that shows.
+        self.columns = np.zeros(len(bags), int) if self.single else self.readout.shown(self.scores)
+        self.titles = self.readout.titles(model._model.witness)
 
     @cached_property
     def instance_scores(self) -> list[Floats]:
-        return [s.reshape(len(s), -1) for s in self.model.instance_scores(self.bags)]
+        return [s.reshape(len(s), -1) for s in self.model._instance_scores(self.bags)]
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        """One colour scale for the cohort."""
+        shown = [own[:, c] for own, c in zip(self.instance_scores, self.columns, strict=True)]
+        return colour_scale(shown, signed=isinstance(self.model, BagClassifier))
 
     def predictions(self) -> list[Row]:
-        values = self.scores
+        tables = {"prediction": self.predicted}
         if isinstance(self.model, AutoMIL):
-            header, values = self._headed("probability"), self.model._readout.probabilities(values)
-        else:
-            header = self._headed("score")[1:] if self.binary else self._headed("score")
-        labels = self._headed("prediction") if self.predicted.ndim == 2 else ["prediction"]
-        tables = (a.reshape(len(a), -1).tolist() for a in (self.predicted, values.round(6)))
-        rows = zip(self.ids, *tables, strict=True)
-        return [
-            ["bag", *labels, *header],
-            *([id_, *label, *numbers] for id_, label, numbers in rows),
-        ]
+            tables["probability"] = self.model._readout.probabilities(self.scores).round(6)
+        elif isinstance(self.model, BagClassifier):
+            tables[f"score_{self.names[1]}" if self.single else "score"] = self.scores.round(6)
+        elif isinstance(self.readout, NumberReadout) and self.readout.covers(COVERAGE):
+            half = self.readout.half_width(COVERAGE)
+            tables |= {"low": self.scores - half, "high": self.scores + half}
+        columns: dict[str, Any] = {"bag": np.array(self.ids, object)}
+        for key, table in tables.items():
+            columns |= {key: table} if table.ndim == 1 else side_by_side({key: table}, self.names)
+        return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:
-        coords = self.bags.coords
+        coords, files = self.bags.coords, self.bags._files
         width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
-        scores = [f"score_{self.model.pos_label_}"] if self.binary else self._headed("score")
-        yield ["bag", "row", *"xyz"[:width], *scores]
+        merged = files is not None and max(map(len, files)) > 1
+        yield ["bag", "row", *"xyz"[:width], *self._score_names, *["slide"] * merged]
         for b, (id_, values) in enumerate(zip(self.ids, self.instance_scores, strict=True)):
             places = [[]] * len(values) if coords is None else coords[b].tolist()
+            slides = [[name] * merged for name, size in self._slides(b) for _ in range(size)]
             for row, numbers in enumerate(values.round(6).tolist()):
-                yield [id_, row, *[*places[row], 0, 0][:width], *numbers]
+                yield [id_, row, *[*places[row], 0, 0][:width], *numbers, *slides[row]]
 
     def draw(self, folder: Path, drafts: ExitStack) -> None:
         """For the class that holds the witnesses, or with several the bag's highest-scoring."""
@@ -69,15 +87,21 @@ class Report:
         names = file_names(self.ids)
         with progress_bar("heat maps", " bags", None, iterable=names) as progress:
             for b, name in enumerate(progress):
-                column = int(np.argmax(self.scores[b]))
-                shown = self.model.pos_label_ if self.binary else self.names[column]
-                verdict = "" if self.predicted.ndim == 2 else f", predicted {self.predicted[b]}"
+                column, own = self.columns[b], self.predicted[b]
+                verdict = (
+                    ""
+                    if np.ndim(own)
+                    else f", predicted {own:.3g}"
+                    if isinstance(own, float)
+                    else f", predicted {own}"
+                )
                 figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
                 plot.heatmap(
                     self.instance_scores[b][:, column],
                     None if self.bags.coords is None else self.bags.coords[b],
                     figure.add_subplot(),
-                    title=f"{self.ids[b]}{verdict}\nred: evidence for {shown}",
+                    title=f"{self.ids[b]}{verdict}\nred: {self.titles[column]}",
+                    scale=self.scale,
                 )
                 figure.savefig(
                     drafts.enter_context(replacing(folder / f"{name}.png")),
@@ -85,8 +109,60 @@ class Report:
                     bbox_inches="tight",
                 )
 
-    def _headed(self, prefix: str) -> list[str]:
-        return [f"{prefix}_{name}" for name in self.names]
+    def write_geojson(self, folder: Path, side: float | None, drafts: ExitStack) -> None:
+        """A file for each slide, also where several are one bag."""
+        assert self.bags.coords is not None
+        folder.mkdir(parents=True, exist_ok=True)
+        names = iter(
+            file_names([name for b in range(len(self.bags)) for name, _ in self._slides(b)])
+        )
+        for b, (coords, scores) in enumerate(
+            zip(self.bags.coords, self.instance_scores, strict=True)
+        ):
+            borders = np.cumsum([size for _, size in self._slides(b)])[:-1]
+            for xy, own in zip(
+                np.split(coords[:, :2].astype(float), borders),
+                np.split(scores, borders),
+                strict=True,
+            ):
+                rgb = colours(own[:, self.columns[b]], self.scale)
+                step = side or (tile_side(xy) if len(xy) > 1 else self._usual_side)
+                tiles = tile_collection(xy, step, own, self._score_names, rgb)
+                draft = drafts.enter_context(replacing(folder / f"{next(names)}.geojson"))
+                draft.write_text(json.dumps(tiles), "utf-8")
+
+    @cached_property
+    def _usual_side(self) -> float:
+        assert self.bags.coords is not None
+        return tile_side(max(self.bags.coords, key=len)[:, :2])
+
+    @property
+    def _score_names(self) -> list[str]:
+        if not self.single:
+            return [f"score_{name}" for name in self.names]
+        return [
+            f"score_{self.model.pos_label_}" if isinstance(self.model, BagClassifier) else "score"
+        ]
+
+    def _slides(self, b: int) -> list[tuple[Any, int]]:
+        """The name and the size of each slide of a bag."""
+        files = self.bags._files
+        return [(self.ids[b], len(self.instance_scores[b]))] if files is None else list(files[b])
+
+
+def as_rows(columns: dict[str, Array]) -> list[Row]:
+    """With a header."""
+    return [
+        list(columns),
+        *map(list, zip(*(own.tolist() for own in columns.values()), strict=True)),
+    ]
+
+
+def for_json(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: for_json(item) for key, item in value.items()}
+    return None if value != value else value
 
 
 def file_names(ids: list[Any]) -> list[str]:

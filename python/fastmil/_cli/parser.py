@@ -6,6 +6,8 @@ from typing import NoReturn
 
 from .._search.candidates import Effort
 from .._search.families import METHODS
+from .._stores.frames import is_numeric
+from .._targets.reading import TASKS
 
 DATA_HELP = (
     "a table (CSV, TSV, Excel, Parquet), an .h5ad, ARFF, KEEL, C4.5, .svm, .mat or .npz file, a "
@@ -14,7 +16,9 @@ DATA_HELP = (
 EXAMPLES = """examples:
   fastmil cv musk1
   fastmil fit conformers.csv --bag molecule --label active -o model.fastmil
-  fastmil cv slides/ --labels labels.csv --group case_id
+  fastmil cv slides/ --labels labels.csv --group case_id -o study/
+  fastmil cv slides/ --labels labels.csv --time months --censored censorship
+  fastmil test model.fastmil other_hospital/ --labels theirs.csv -o external/
   fastmil predict model.fastmil slides/ -o predictions.csv --heatmaps pictures/"""
 
 
@@ -37,33 +41,76 @@ def make_parser() -> argparse.ArgumentParser:
         "info": "show what a data set reads as",
         "cv": "measure accuracy by cross-validation",
         "fit": "learn from all the bags, and save the model",
+        "test": "measure a saved model on other labelled bags",
         "predict": "apply a saved model to bags",
     }
-    info, cv, fit, predict = (
+    info, cv, fit, test, predict = (
         commands.add_parser(
             name, help=text, description=f"{text.capitalize()}.", allow_abbrev=False
         )
         for name, text in purposes.items()
     )
-    predict.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
-    for command in (info, cv, fit, predict):
+    for command in (test, predict):
+        command.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
+    for command in (info, cv, fit, test, predict):
         command.add_argument("data", metavar="DATA", help=DATA_HELP)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
-    for command in (cv, fit, predict):
+    for command in (cv, fit, test, predict):
         command.add_argument("--jobs", type=int, metavar="N", help="threads (default: all cores)")
         command.add_argument("--memory", metavar="SIZE", help="the memory limit, such as 4GB")
-    cv.add_argument("--folds", type=int, default=10, metavar="N", help="default: 10")
+    add = cv.add_mutually_exclusive_group().add_argument
+    add("--folds", type=int, default=10, metavar="N", help="default: 10")
+    add(
+        "--fold-column",
+        "--leave-out",
+        metavar="COLUMN",
+        help="test on each of its values in turn: a fold's number, or a site",
+    )
+    add(
+        "--splits",
+        nargs="+",
+        metavar="PATH",
+        help="CLAM's or HIPT's files of splits, or their folder",
+    )
+    for command in (cv, test):
+        command.add_argument(
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="write predictions.csv, metrics.json and report.html",
+        )
     cv.add_argument("--repeats", type=int, default=1, metavar="N", help="default: 1")
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     add = predict.add_argument
     add("-o", "--output", metavar="CSV", help="for the predictions (default: standard output)")
     add("--instances", metavar="CSV", help="also write the score of every instance")
     add("--heatmaps", metavar="DIR", help="also draw each bag's instance scores, as ID.png")
+    add("--geojson", metavar="DIR", help="also write each slide's tiles and scores for QuPath")
+    add(
+        "--tile-size",
+        type=float,
+        metavar="PIXELS",
+        help="for --geojson (default: the step between tiles)",
+    )
     for command in (cv, fit):
         _add_learning(command)
-    for command in (info, cv, fit, predict):
+    for command in (info, cv, fit, test, predict):
         _add_reading(command)
     return parser
+
+
+def _threshold(text: str) -> float | dict[str, float]:
+    aim, _, number = text.rpartition("=")
+    if not is_numeric(number):
+        raise argparse.ArgumentTypeError(f"{text!r} is no probability, nor as in sensitivity=0.95")
+    return {aim: float(number)} if aim else float(number)
+
+
+def _condition(text: str) -> tuple[str, list[str]]:
+    column, _, values = text.partition("=")
+    if not (column and values):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form COLUMN=A,B")
+    return column, values.split(",")
 
 
 def _add_learning(command: argparse.ArgumentParser) -> None:
@@ -74,12 +121,20 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
         default="auto",
         help="keep to one family of models",
     )
+    add("--task", choices=TASKS, default="auto", help="default: whole numbers are classes")
     add("--effort", choices=Effort.__members__, default="standard", help="default: standard")
     add("--monotone", action="store_true", help="no instance may lower the evidence for a class")
     add("--balanced", action="store_true", help="let a rare class count as much as a common one")
     add(
         "--pos-label", metavar="LABEL", help="of two classes, the one whose bags hold the witnesses"
     )
+    add(
+        "--threshold",
+        type=_threshold,
+        metavar="RULE",
+        help="a probability, sensitivity=0.95 or specificity=0.9",
+    )
+    add("--no-keep-instances", action="store_true", help="only models that hold no training data")
     add("--scoring", metavar="NAME", help="a scikit-learn metric to maximise, such as roc_auc")
     add("--time-budget", type=float, metavar="SECONDS", help="for each fit")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
@@ -105,7 +160,24 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add(
         "--missing", choices=("error", "skip"), help="skip: an empty cell or NaN means not measured"
     )
-    add("--labels", metavar="TABLE", help="for a folder: a table of file names and labels")
+    add(
+        "--where",
+        type=_condition,
+        action="append",
+        default=[],
+        metavar="COLUMN=A,B",
+        help="keep the rows with one of these values; may be repeated",
+    )
+    add("--time", metavar="COLUMN", help="for survival: the time, with --event or --censored")
+    add("--event", metavar="COLUMN", help="1 or true for who had the event, such as death")
+    add("--censored", metavar="COLUMN", help="1 or true for who had not")
+    add(
+        "--labels",
+        action="append",
+        default=[],
+        metavar="TABLE",
+        help="for a folder: a table of file names and labels; repeat to join one of patients",
+    )
     add("--merge", metavar="COLUMN", help="for a folder: files that share this become one bag")
     add("--key", metavar="NAME", help="the array of features in .h5, .pt, .h5ad, .mat files")
     add(

@@ -13,8 +13,12 @@ from scipy.io.matlab import MatlabOpaque, matfile_version
 from .._bags import Bags
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
+from .._runtime.optional import need
 from .._runtime.types import Array
+from .._runtime.values import one_a_bag
 from .._stores.convert import to_dense
+from .._stores.frames import find_column
+from .cohort import chosen_rows, with_table
 from .columns import Columns
 from .dataset import Dataset, from_rows, labels_of_rows
 
@@ -22,7 +26,8 @@ MAT_HEADER, MAT_COMPRESSED = 128, 15  # bytes, and the type of a compressed vari
 CSR = ("data", "indices", "indptr", "shape")  # in place of X, as SciPy saves a sparse matrix
 
 
-def read_npz(path: Path, missing: str) -> Dataset:
+def read_npz(path: Path, named: Columns) -> Dataset:
+    """Any array with a value for each bag may be named like a table's column."""
     check_zip(path)
     with np.load(path) as data:
         if "offsets" not in data or not ("X" in data or set(CSR) <= set(data)):
@@ -39,16 +44,36 @@ def read_npz(path: Path, missing: str) -> Dataset:
         bags = Bags.from_offsets(
             X,
             data["offsets"],
-            weights=data.get("instance_weight"),
+            weights=data[find_column(data, named.weight)]
+            if named.weight
+            else data.get("instance_weight"),
             covariates=covariates,
-            missing=missing,
+            missing=named.missing,
             **description,
         )
         y = data.get("y")
+        labels = [find_column(data, name) for name in named.survival or named.label]
+        if names := [*labels, *(find_column(data, name) for name in named.about_bags)]:
+            labels = labels or ["y"] * (y is not None)
+            return _with_arrays(
+                bags, {name: data[name] for name in [*names, *labels]}, labels, named
+            )
     if y is not None and y.shape[:1] != (len(bags),):
         raise ValueError(f"y has shape {y.shape}, but there are {len(bags)} bags.")
     blank = y is not None and y.dtype.kind == "f" and np.isnan(y).any()
     return Dataset(bags, np.ma.masked_invalid(y) if blank else y)
+
+
+def _with_arrays(
+    bags: Bags, arrays: dict[str, Array], labels: list[str], named: Columns
+) -> Dataset:
+    columns = {name: one_a_bag(values, len(bags), name) for name, values in arrays.items()}
+    frame = need("pandas", "Naming an .npz file's arrays").DataFrame(columns)
+    kept, left_out = chosen_rows(
+        frame, named, np.arange(len(bags)) if bags.ids is None else bags.ids
+    )
+    dataset = with_table(bags[kept], frame[kept], labels, np.arange(kept.sum()), named)
+    return dataset._replace(left_out=left_out)
 
 
 def read_mat(path: Path, named: Columns, key: str | None) -> Dataset:

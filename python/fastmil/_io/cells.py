@@ -11,8 +11,9 @@ from .._runtime.memory import check_growth
 from .._runtime.messages import listing
 from .._runtime.optional import need
 from .._stores.base import offsets_of
-from .._stores.frames import bag_groups, bag_numbers, find_column, guess, numbers_in
-from .columns import Columns, read_covariates, read_labels, warn_of_patients
+from .._stores.frames import bag_numbers, find_column, guess, numbers_in
+from .cohort import chosen_rows, with_table
+from .columns import Columns, warn_of_patients
 from .dataset import Dataset
 from .tables import BAG_NAMES, roles
 
@@ -36,20 +37,18 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
     frame, columns = cells.obs.rename_axis("cell"), list(cells.obs.columns)
     usual = guess(named.open_to_guess(columns), (*BAG_NAMES[:-1], *SAMPLE_NAMES))
     bag, labels = roles(columns, replace(named, bag=named.bag or next(iter(usual), None)))
+    kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
+    frame, X = frame[kept], matrices[key] if kept.all() else matrices[key][kept]
     ids, numbers = bag_numbers(frame, bag)
     weights = (
         None
         if named.weight is None
         else numbers_in(frame, [find_column(columns, named.weight)])[:, 0]
     )
-    bags = Bags.from_ids(matrices[key], numbers, weights=weights, missing=named.missing)
+    bags = Bags.from_ids(X, numbers, weights=weights, missing=named.missing)
     description: dict[str, Any] = {"ids": ids}
     if key not in cells.obsm:
         description["feature_names"] = list(cells.var_names)
-    if named.group is not None:
-        description["groups"] = bag_groups(frame, named.group, ids, numbers)
-    if named.covariates:
-        description["covariates"] = read_covariates(frame, named, ids, numbers)
     if named.coords:
         places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
         description["coords"] = np.split(
@@ -57,5 +56,6 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
         )
     others = [column for column in columns if column != bag]
     warn_of_patients(frame, others, numbers, named)
-    y, names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
-    return Dataset(Bags(bags, **description), y, names, offered=others)
+    return with_table(Bags(bags, **description), frame, labels, numbers, named)._replace(
+        offered=others, left_out=left_out
+    )

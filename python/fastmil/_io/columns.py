@@ -1,16 +1,18 @@
 """Which column of a table plays which part."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from .._runtime.messages import warn
-from .._runtime.types import Array, Indices
-from .._stores.frames import LABEL_NAMES, bag_covariates, factorize, find_column, guess, simplify
-from .dataset import bag_labels, combine
+from .._runtime.parameters import MISSING, Rule, check_parameters
+from .._runtime.types import Indices
+from .._stores.frames import LABEL_NAMES, factorize, find_column, guess, simplify
+
+WHERE = Rule(lambda value: isinstance(value, Mapping), "a dict from a column to the values to keep")
 
 
 @dataclass(frozen=True)
@@ -25,40 +27,54 @@ class Columns:
     weight: Any = None
     covariates: list[Any] = field(default_factory=list)
     missing: str = "error"
+    where: Mapping[Any, Any] = field(default_factory=dict)
+    time: Any = None
+    event: Any = None
+    censored: Any = None
+    fold: Any = None
     # At prediction, labels are not read, and the model tells its features' number and any names.
     predicting: bool = False
     n_features: int = 0
     features: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        check_parameters("read", {"missing": MISSING, "where": WHERE}, vars(self))
+        n_status = (self.event is not None) + (self.censored is not None)
+        if n_status != (self.time is not None):
+            raise ValueError(
+                "Survival takes time= and one more column: event= if it marks who had the "
+                "event, or censored= if it marks who had not."
+            )
+        if self.time is not None and self.label:
+            raise ValueError("Give label= or time=, not both.")
+
+    @property
+    def survival(self) -> list[Any]:
+        return [name for name in (self.time, self.event, self.censored) if name is not None]
+
+    @property
+    def about_bags(self) -> list[Any]:
+        """The named columns that tell of whole bags, other than the labels."""
+        return [
+            name
+            for name in (self.group, self.fold, *self.covariates, *self.where)
+            if name is not None
+        ]
+
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
         taken = {
             simplify(n)
-            for n in (
-                self.group,
-                self.weight,
-                *self.covariates,
-                *self.coords,
-                *self.ignore,
-                *self.features,
-            )
+            for n in (*self.about_bags, self.weight, *self.coords, *self.ignore, *self.features)
         }
+        taken -= set(map(simplify, self.where))  # which may well be the label
         return [column for column in columns if simplify(column) not in taken]
 
 
 def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
     usual = LABEL_NAMES if guess(columns, ["x"]) else (*LABEL_NAMES, "y")
-    return [find_column(columns, name) for name in named.label] or guess(
+    return [find_column(columns, name) for name in named.survival or named.label] or guess(
         named.open_to_guess(columns), usual
     )
-
-
-def read_labels(frame: Any, columns: list[Any], ids: Array, numbers: Indices) -> tuple[Any, Any]:
-    return combine({str(c): bag_labels(*factorize(frame[c]), ids, numbers) for c in columns})
-
-
-def read_covariates(frame: Any, named: Columns, ids: Array, numbers: Indices) -> Any:
-    columns = [find_column(frame.columns, name) for name in named.covariates]
-    return bag_covariates(frame, columns, ids, numbers) or None
 
 
 def warn_of_patients(frame: Any, columns: list[Any], numbers: Indices, named: Columns) -> None:

@@ -1,7 +1,8 @@
 """What every reader returns, and labels as files spell them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,13 +10,16 @@ import numpy as np
 from .._bags import Bags
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import is_missing, look_alikes, plain, text_array, tidy
-from .._runtime.types import Array, Indices
+from .._runtime.types import Array, Indices, Mask
 from .._runtime.values import number_by_appearance
 from .._stores.frames import is_numeric, per_bag
 from .._targets.doubts import warn_of_doubtful_words
 
 MAX_IDS_SHOWN = 30
 CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
+NO_LABEL = "no label"
+
+LeftOut = Mapping[str, list[Any]]  # the ids of bags, by the reason
 
 
 class Dataset(NamedTuple):
@@ -24,6 +28,18 @@ class Dataset(NamedTuple):
     label_names: list[str] | None = None  # of the columns of a multi-label y
     columns: list[Any] | None = None  # the features' names or numbers, once ignore= is applied
     offered: Sequence[Any] = ()  # the columns that could be the label, for a message
+    folds: Array | None = None  # each bag's value in the column of folds
+    patients: Sequence[Array] = ()  # each bag's value in any columns that look like patients
+    left_out: LeftOut = MappingProxyType({})
+
+    def only(self, kept: Mask, left_out: LeftOut) -> "Dataset":
+        return self._replace(
+            bags=self.bags[kept],
+            y=None if self.y is None else self.y[kept],
+            folds=None if self.folds is None else self.folds[kept],
+            patients=[own[kept] for own in self.patients],
+            left_out={**self.left_out, **left_out},
+        )
 
     @property
     def features(self) -> list[Any]:
@@ -65,7 +81,8 @@ def without_unlabelled(dataset: Dataset) -> Dataset:
     if blank.all():
         raise ValueError("no bag has a value in every label column.")
     warn_of_unlabelled(ids.tolist())
-    return dataset._replace(bags=bags[~blank], y=y[~blank])
+    all_blank = [*dataset.left_out.get(NO_LABEL, ()), *ids.tolist()]
+    return dataset._replace(y=y).only(~blank, {NO_LABEL: all_blank})
 
 
 def labels_of_rows(labels: Any, ids: Array, numbers: Indices) -> Array | None:
@@ -83,19 +100,19 @@ def from_rows(X: Any, bag_ids: Any, labels: Any, missing: str) -> Dataset:
 
 
 def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] | None]:
-    """One column as y, or several as a multi-label y and its names."""
+    """One column as y, or several columns of numbers and their names."""
     if all(values is None for values in columns.values()):
         return None, None
     if len(columns) == 1:
         return next(iter(columns.values())), None
     for name, values in columns.items():
-        if values is None or not np.isin(np.ma.compressed(values), [0, 1]).all():
+        if values is None or values.dtype.kind not in "biuf":
             raise ValueError(
-                f"several label columns must each hold 0 and 1, but {name!r} does not."
+                f"several label columns must each hold 0 and 1, or measurements, but {name!r} "
+                "does not."
             )
-    return np.ma.column_stack([v for v in columns.values() if v is not None]).astype(
-        np.int64
-    ), list(columns)
+    table = np.ma.column_stack([values for values in columns.values() if values is not None])
+    return table.astype(np.int64) if table.dtype == bool else table, list(columns)
 
 
 def _parse(texts: list[str], counts: Indices) -> Array:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from .._runtime.errors import naming
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import is_missing, tidy
 from .._stores.frames import (
-    bag_groups,
+    as_list,
     bag_numbers,
     find_column,
     group_numbers,
@@ -23,9 +24,10 @@ from .._stores.frames import (
 from .._stores.opening import open_sources
 from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
 from .._stores.text import Dialect
-from .columns import Columns, label_columns, read_covariates, read_labels, warn_of_patients
-from .dataset import MAX_IDS_SHOWN, Dataset, labels_of_rows, warn_of_unlabelled
-from .label_table import INDEX, Files, id_column, label_frame, sole_label
+from .cohort import chosen_rows, with_table
+from .columns import Columns, label_columns, warn_of_patients
+from .dataset import MAX_IDS_SHOWN, NO_LABEL, Dataset, labels_of_rows, warn_of_unlabelled
+from .label_table import INDEX, Files, id_column, joined, label_frame, sole_label
 
 
 @dataclass(frozen=True)
@@ -40,66 +42,92 @@ class Join:
 
 
 def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> Dataset:
-    table = Path(join.labels).expanduser() if isinstance(join.labels, str | os.PathLike) else None
-    files = list_files(folder, table)
+    tables = [
+        Path(own).expanduser() if isinstance(own, str | os.PathLike) else own
+        for own in as_list(join.labels)
+    ]
+    paths = [table for table in tables if isinstance(table, Path)]
+    files = list_files(folder, paths)
     options = Options(join.key, dialect, named.coords, named.ignore, named.weight, named.missing)
-    if join.labels is None:
+    if not tables:
         return _without_table(files, join, named, options)
 
-    with naming(table or Path("labels"), "a table of labels"):
-        frame = label_frame(table or join.labels, files, dialect)
+    in_tables = partial(
+        naming, paths[0] if len(paths) == 1 else Path("labels"), "a table of labels"
+    )
+    frames = []
+    for table in tables:
+        with naming(table if isinstance(table, Path) else Path("labels"), "a table of labels"):
+            frames.append(label_frame(table, files, dialect))
+    with in_tables():
+        frame = joined(frames, files, named.group)
         column = id_column(frame, named.bag, files)
         frame = without_notes(frame, column)
         bag_numbers(frame, column)  # every row has an id
         others = [c for c in frame.columns if c not in (column, INDEX)]
-        labels = label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
-        labels = [] if named.predicting else labels
+        labels = (
+            []
+            if named.predicting
+            else label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
+        )
         names = [files.name_for(value) for value in frame[column].tolist()]
         frame, extra = frame.assign(**{"": names}), sorted(set(files) - set(names))
-        frame = _labelled_rows(frame, labels, join.merge)
+        kept, left_out = chosen_rows(frame, named, np.array(names, object))
+        frame, unlabelled = _labelled_rows(frame[kept], labels, join.merge)
     names = list(dict.fromkeys(frame[""]))
     missing = [name for name in names if name not in files]
     sources = _open(files, [name for name in names if name in files], missing, extra, join, options)
+    empty = [name for name in names if name in files and name not in sources]
+    reasons = {
+        **left_out,
+        NO_LABEL: unlabelled,
+        "no file": missing,
+        "an empty file": empty,
+        "not in the table": extra,
+    }
 
-    with naming(table or Path("labels"), "a table of labels"):
+    with in_tables():
         frame = frame[frame[""].isin(sources)]
         ids, numbers = bag_numbers(frame, "")
         if join.merge:
             ids, numbers = group_numbers(frame, find_column(frame.columns, join.merge))
         per_bag(ids, numbers, *bag_numbers(frame, ""), f"{join.merge} value")  # a file has one bag
-        y, label_names = read_labels(frame, labels, ids, numbers)
-        groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
-        covariates = read_covariates(frame, named, ids, numbers)
-        warn_of_patients(frame, others, numbers, named)
     members: list[dict[str, Source]] = [{} for _ in ids]
     for number, name in zip(numbers, frame[""], strict=True):
         members[number][name] = sources[name]
     lists = [list(bag.values()) for bag in members]
-    bags = Bags._from_sources(lists, join.client, ids=ids, groups=groups, covariates=covariates)
-    return Dataset(bags, y, label_names, lists[0][0].columns, others)
+    bags = Bags._from_sources(lists, join.client, ids=ids)
+    with in_tables():
+        dataset = with_table(bags, frame, labels, numbers, named)
+        warn_of_patients(frame, others, numbers, named)
+    return dataset._replace(
+        columns=lists[0][0].columns,
+        offered=others,
+        left_out={reason: own for reason, own in reasons.items() if own},
+    )
 
 
-def _labelled_rows(frame: Any, labels: list[Any], merge: Any) -> Any:
+def _labelled_rows(frame: Any, labels: list[Any], merge: Any) -> tuple[Any, list[str]]:
     """A row without a label needs no file. Merged bags may have theirs in another row."""
-    if merge or len(labels) != 1:
-        return frame
-    texts = [tidy(str(value)) for value in frame[labels[0]].tolist()]
-    blank = np.array([is_missing(text) and text != "-" for text in texts]) | frame[labels[0]].isna()
+    blank = np.zeros(len(frame), bool)
+    for label in [] if merge else labels:
+        texts = [tidy(str(value)) for value in frame[label].tolist()]
+        blank |= (
+            np.array([is_missing(text) and text != "-" for text in texts], bool)
+            | frame[label].isna().to_numpy()
+        )
     if blank.all() or not (ids := sorted(set(frame[""][blank]) - set(frame[""][~blank]))):
-        return frame
+        return frame, []
     warn_of_unlabelled(ids)
-    return frame[~blank]
+    return frame[~blank], ids
 
 
 def _without_table(files: Files, join: Join, named: Columns, options: Options) -> Dataset:
     """Bags in several subfolders have those as their classes."""
     if named.label or join.merge or named.group:
         raise ValueError("label=, group= and merge= name columns of labels=, which is not given.")
-    if named.covariates:
-        raise ValueError(
-            f"The covariates {listing(named.covariates)} must be columns of labels=, which is "
-            "not given."
-        )
+    if others := [*named.about_bags, *named.survival]:
+        raise ValueError(f"{listing(others)} must be columns of labels=, which is not given.")
     sources = _open(files, list(files), [], [], join, options)
     bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
     classes, y = [files[name].parent.name for name in sources], None
@@ -108,11 +136,11 @@ def _without_table(files: Files, join: Join, named: Columns, options: Options) -
     return Dataset(bags, y, columns=next(iter(sources.values())).columns)
 
 
-def list_files(folder: Path, table: Path | None) -> Files:
+def list_files(folder: Path, tables: list[Path]) -> Files:
     """Those in the folder, or else in its subfolders. Tables are bags only if nothing else is."""
-    inside = _entries(folder, table)
+    inside = _entries(folder, tables)
     found = _bag_files(inside) or _bag_files(
-        [path for sub in inside if sub.is_dir() for path in _entries(sub, table)]
+        [path for sub in inside if sub.is_dir() for path in _entries(sub, tables)]
     )
     if not found:
         endings = listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])
@@ -133,11 +161,12 @@ def _bag_files(paths: list[Path]) -> list[Path]:
     return binary or [path for path in paths if path.suffix.lower() in TEXT_SUFFIXES]
 
 
-def _entries(folder: Path, table: Path | None) -> list[Path]:
+def _entries(folder: Path, tables: list[Path]) -> list[Path]:
     paths = [
         path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "__MACOSX"))
     ]
-    return [path for path in paths if not table or path.resolve() != table.resolve()]
+    taken = {table.resolve() for table in tables}
+    return [path for path in paths if not taken or path.resolve() not in taken]
 
 
 def _open(

@@ -11,8 +11,9 @@ import numpy as np
 
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
-from .._runtime.spelling import are_splits, tidy
+from .._runtime.spelling import are_splits, plain, tidy
 from .._stores.delimited import Delimited
+from .._stores.facts import category_text
 from .._stores.frames import as_pandas, find_column, guess, simplify
 from .._stores.text import Dialect
 from .tables import PARQUET, read_parquet
@@ -22,6 +23,11 @@ _EXTENSIONS = re.compile(  # of slides' images, and of their features
 )
 INDEX = "(index)"  # stands for a first column without a heading
 FILE_COLUMNS = ("slide_id", "slide", "filename", "file", "bag", "bag_id", "bag_name", "image")
+
+
+def bare_name(text: str) -> str:
+    """Without a slide file's extensions, or the .0 that pandas gives a number beside a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", _EXTENSIONS.sub("", tidy(text)))
 
 
 class Files(dict[str, Path]):
@@ -74,6 +80,70 @@ def label_frame(labels: Any, files: Files, dialect: Dialect) -> Any:
         if first != list(map(str, range(len(first)))) or frame.shape[1] == 2:
             frame.columns = [INDEX, *frame.columns[1:]]
     return frame.loc[:, frame.columns != ""]
+
+
+def joined(frames: list[Any], files: Files, group: Any) -> Any:
+    """The table that names most files, with the columns of the others, such as one of patients."""
+
+    def files_named(frame: Any) -> int:
+        return max(
+            len(files.keys() & map(files.name_for, values.unique())) for _, values in frame.items()
+        )
+
+    first, *others = sorted(frames, key=files_named, reverse=True) if len(frames) > 1 else frames
+    for other in others:
+        other = other.dropna(how="all").drop_duplicates()
+        shared = [
+            (c, *guess(other.columns, [c]))
+            for c in first.columns
+            if c != INDEX and guess(other.columns, [c])
+        ]
+        keys = [pair for pair in shared if other[pair[1]].dropna().map(_key).is_unique]
+        if not keys:
+            cause = (
+                f"repeats values in {listing([c for _, c in shared])}"
+                if shared
+                else "has none of the first's columns"
+            )
+            raise ValueError(
+                "the tables cannot be joined: one must have a row for each patient or slide, "
+                f"but it {cause}."
+            )
+        own, theirs = max(
+            keys,
+            key=lambda pair: (
+                simplify(pair[0]) == simplify(group),
+                first[pair[0]].map(_key).isin(other[pair[1]].map(_key)).sum(),
+            ),
+        )
+        other = other.dropna(subset=theirs)
+        rows = (
+            other.set_axis(other[theirs].map(_key))
+            .reindex(first[own].map(_key))
+            .set_axis(first.index)
+        )
+        first = first.copy()
+        for column, values in rows.drop(columns=[theirs, INDEX], errors="ignore").items():
+            first = _with_column(first, column, values)
+    return first
+
+
+def _key(value: Any) -> str:
+    return tidy(category_text(value))
+
+
+def _with_column(frame: Any, column: Any, values: Any) -> Any:
+    """Where two tables disagree in a column, both are kept under new names."""
+    if not (same := guess(frame.columns, [column])):
+        frame[column] = values
+        return frame
+    own = frame[same[0]]
+    both = own.notna() & values.notna()
+    if all(plain(str(a)) == plain(str(b)) for a, b in zip(own[both], values[both], strict=True)):
+        frame[same[0]] = own.astype(object).where(own.notna(), values.astype(object))
+        return frame
+    frame[f"{column} (2)"] = values
+    return frame.rename(columns={same[0]: f"{column} (1)"})
 
 
 def id_column(frame: Any, name: Any, files: Files) -> Any:

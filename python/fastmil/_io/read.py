@@ -1,6 +1,7 @@
 """`fastmil.read`: chooses the reader by the file's extension."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ from .._bags import Bags
 from .._models.suspects import warn_of_suspects
 from .._runtime.errors import naming
 from .._runtime.messages import listing
-from .._runtime.parameters import MISSING, check_parameters
 from .._runtime.types import Array
 from .._stores.frames import as_list, find_column
 from .._stores.sources import BINARY_SUFFIXES
 from .._stores.text import PACKINGS, SPREADSHEETS, Dialect
+from .._targets.survival import survival_array
 from .arff import read_arff
 from .arrays import read_mat, read_npz
 from .c45 import read_c45
@@ -49,6 +50,10 @@ def read(
     weight: str | int | None = None,
     covariates: str | list[str] | None = None,
     missing: str = "error",
+    where: Mapping[Any, Any] | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    censored: str | None = None,
     labels: Any = None,
     merge: str | None = None,
     key: str | None = None,
@@ -71,8 +76,9 @@ def read(
     path : str or path
     bag, label : column names, optional
         In the table, or in `labels`. Usual names such as "bag", "slide_id", "label" and "class"
-        are found without them. A list of 0/1 columns gives a multi-label y. Without a header,
-        columns are numbered from 1, and are by default label, bag, features.
+        are found without them. A list of 0/1 columns gives a multi-label y, and one of other
+        numbers a y for regression. Without a header, columns are numbered from 1, and are by
+        default label, bag, features.
     group : column name, optional
         The patient or other unit that folds must keep together; it becomes `bags.groups`.
     coords : list of column names, optional
@@ -86,8 +92,14 @@ def read(
         Facts about the whole bag, in the table or in `labels`; they become `bags.covariates`.
     missing : {"error", "skip"}, default="error"
         With "skip", an empty cell or NaN among the features means "not measured".
-    labels : path, data frame or mapping from id to label, optional
-        For a folder: joined to its files by their names, as text.
+    where : dict from a column name to a list of values, optional
+        Keep only the rows that have one of these values.
+    time, event, censored : column names, optional
+        For survival, in place of `label`: the time, and either the column in which 1 or true marks
+        who had the event, or the one in which it marks who was censored.
+    labels : path, data frame or mapping from id to label, or a list of tables, optional
+        For a folder: joined to its files by their names, as text. A table of slides and one of
+        patients are joined by the column that they share.
     merge : column name, optional
         For a folder: the files that share a value in this column of `labels` become one bag.
     key : str, optional
@@ -109,6 +121,7 @@ def read(
     -------
     bags : Bags
     y : array, or None if there are no labels
+        With `time`, a structured array of (event, time).
     """
     named = Columns(
         bag,
@@ -119,6 +132,10 @@ def read(
         weight,
         as_list(covariates),
         missing,
+        {} if where is None else where,
+        time,
+        event,
+        censored,
     )
     join = Join(labels, merge, key, skip_unmatched, client)
     return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
@@ -132,7 +149,6 @@ def kind_of(path: Path) -> str:
 
 
 def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
-    check_parameters("read", {"missing": MISSING}, vars(named))
     path = path.expanduser()
     if (kind := kind_of(path)) == "folder":
         dataset = read_folder(path, join, named, dialect)
@@ -142,6 +158,10 @@ def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Da
         with naming(path, f"a {kind} file"):
             dataset = _without(_read_file(path, kind, named, join, dialect), named.ignore)
             on_disk, dataset = False, without_unlabelled(dataset)
+    if dataset.y is not None and named.survival:
+        dataset = dataset._replace(
+            y=survival_array(dataset.y[:, 1], dataset.y[:, 0]), label_names=None
+        )
     if dataset.y is not None and not on_disk:
         warn_of_suspects(dataset.bags, dataset.y, dataset.features)
     return dataset
@@ -162,21 +182,19 @@ def _read_file(path: Path, suffix: str, named: Columns, join: Join, dialect: Dia
         return read_table(path, named, dialect)
     if suffix == ".h5ad":
         return read_h5ad(path, named, join.key)
-    if (
-        named.group
-        or named.coords
-        or named.weight
-        or named.covariates
-        or ((named.bag or named.label) and suffix not in (".arff", ".dat"))
-    ):
+    if suffix == ".npz" and not (named.bag or named.coords):
+        return read_npz(path, named)
+    others = [named.weight, *named.about_bags, *named.survival, *named.coords]
+    if any(others) or ((named.bag or named.label) and suffix not in (".arff", ".dat")):
         raise ValueError(
-            "bag=, label=, group=, coords=, weight= and covariates= are for tables and folders."
+            "bag=, label=, group= and coords=, and all that names a column, are for tables and "
+            "folders."
         )
     if suffix in BINARY_SUFFIXES:
         return Dataset(Bags.from_files([path], key=join.key, missing=named.missing), None)
     if suffix in TEXTS:
         return TEXTS[suffix](path, named, dialect)
-    return read_mat(path, named, join.key) if suffix == ".mat" else read_npz(path, named.missing)
+    return read_mat(path, named, join.key)
 
 
 def _without(dataset: Dataset, ignore: list[Any]) -> Dataset:

@@ -23,8 +23,9 @@ from .._stores.frames import (
 )
 from .._stores.numbers import is_number, to_number
 from .._stores.text import Dialect
-from .columns import Columns, label_columns, read_labels, warn_of_patients
-from .dataset import Dataset
+from .cohort import chosen_rows, with_table
+from .columns import Columns, label_columns, warn_of_patients
+from .dataset import Dataset, LeftOut
 
 BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
 PARQUET = (".parquet", ".pq")
@@ -42,7 +43,7 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     if path.suffix.lower() in PARQUET:
         frame = read_parquet(path)
         return table_dataset(frame, *roles(list(frame.columns), named), named)
-    given = [name for name in (named.bag, *named.label) if name is not None]
+    given = [name for name in (named.bag, *named.label, *named.survival) if name is not None]
     id_names = [*BAG_NAMES, *(name for name in given[:1] if not is_numeric(name))]
     table = Delimited(path, dialect, id_names)
     first = table.first
@@ -52,7 +53,11 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
     assumed = not header and not given
     bag, labels = (2, [1]) if assumed else roles(columns, named)
-    text = [bag, *labels, *([] if named.group is None else [find_column(columns, named.group)])]
+    text = [
+        bag,
+        *labels,
+        *(find_column(columns, name) for name in (named.group, named.fold) if name is not None),
+    ]
     frame = table.read(header, list(map(columns.index, text)))
     try:
         return table_dataset(frame, bag, labels, named)
@@ -87,9 +92,8 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
         for n in (
             bag,
             *labels,
-            named.group,
             named.weight,
-            *named.covariates,
+            *named.about_bags,
             *named.coords,
             *named.ignore,
         )
@@ -99,6 +103,10 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
     if named.features and set(named.features) <= set(frame.columns):
         frame = frame.loc[:, frame.columns.isin([*spoken_for, *named.features])]
     frame = without_notes(frame, bag)
+    left_out: LeftOut = {}
+    if named.where:
+        kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
+        frame = frame[kept]
     free = [c for c in frame.columns if c not in spoken_for and c not in named.features]
     words = [
         c
@@ -109,15 +117,13 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
     for kind, columns in {"text": words, "row numbers": counters}.items():
         if columns:
             warn(f"Left out the columns of {kind} {listing(columns)}.")
-    ignore = [*labels, *named.ignore, *words, *counters]
+    ignore = [*labels, *named.about_bags, *named.ignore, *words, *counters]
     bags = Bags.from_frame(
         frame,
         bag,
-        group=named.group,
         coords=named.coords,
         ignore=ignore,
         weight=named.weight,
-        covariates=named.covariates,
         missing=named.missing,
     )
     ids, numbers = bag_numbers(frame, bag)
@@ -129,9 +135,10 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
     if named.bag is None and simplify(bag) == "id" and len(ids) == len(frame):
         warn(f"By column {bag!r}, every bag has one row. Name another with bag=.")
     warn_of_patients(frame, free, numbers, named)
-    y, label_names = read_labels(frame, [] if named.predicting else labels, ids, numbers)
     features = [c for c in frame.columns if c not in (*spoken_for, *words, *counters)]
-    return Dataset(bags, y, label_names, features, [*words, *features])
+    return with_table(bags, frame, labels, numbers, named)._replace(
+        columns=features, offered=[*words, *features], left_out=left_out
+    )
 
 
 def _all_words(values: Any) -> bool:

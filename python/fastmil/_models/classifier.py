@@ -1,6 +1,5 @@
 """What all classifiers share: the way from labels to a model, and from scores to predictions."""
 
-from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,26 +9,21 @@ from sklearn.utils import Tags
 
 from .._bags import Bags, BagsLike
 from .._runtime.messages import listing
-from .._runtime.parameters import COUNT, check_parameters
 from .._runtime.records import Fields, restore
 from .._runtime.threads import threads
 from .._runtime.types import Array, Floats, Indices
-from .._stores.base import offsets_of
 from .._stores.convert import column_names
-from .._targets.base import Readout
+from .._targets.class_readout import ClassReadout
 from .._targets.classes import Classes
-from .._targets.reading import read_target
-from .base import BagEstimator
-from .scoring import Model, score_bags
-from .suspects import warn_of_suspects
+from .._targets.reading import read_classes
+from .predictor import BagPredictor, strongest
+from .scoring import Model
 
 
-class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
+class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
     """A subclass declares the `_rules` of its parameters, and makes a `Model` in `_train`."""
 
-    _model: Model
-    _readout: Readout
-    _reading: Mapping[str, Any] = {}  # the flags with which the command line read its data
+    _readout: ClassReadout
 
     @classmethod
     def _upgrade(cls, fields: Fields, version: int) -> Fields:
@@ -59,17 +53,14 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         sample_weight : array of shape (n_bags,), optional
         """
         bags = self._for_training(bags)
-        target = read_target(
+        target = read_classes(
             y, bags.sizes, bags.ids, sample_weight, self.class_weight, self.pos_label
         )
         with threads(self.n_jobs):
-            used = bags[target.places]._resident()._counted()
-            warn_of_suspects(used, target.y)
-            self._model = self._train(used, target)
+            self._model = self._train(self._bags_of(target, bags), target)
         self._readout = target.readout(column_names(y) if target.y.ndim == 2 else None)
         self.classes_ = self._readout.classes
         self.pos_label_ = self._readout.pos_label(self._model.witness)
-        self.__dict__.pop("_reading", None)
         self._remember_features(bags)
         return self
 
@@ -80,8 +71,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         ----------
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
-        bags = self._whole(bags)
-        return self._readout.decisions(self._apply(self._model.bag_scores, bags))
+        return self._decisions(bags)
 
     def predict(self, bags: BagsLike) -> Array:
         """The class of each bag, or for a multi-label model a 0/1 matrix.
@@ -90,7 +80,9 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         ----------
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
-        decisions = self.decision_function(bags)
+        return self._labels(self.decision_function(bags))
+
+    def _labels(self, decisions: Floats) -> Array:
         return self._readout.predict(decisions)
 
     def instance_scores(self, bags: BagsLike) -> list[Floats]:
@@ -103,10 +95,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
         ----------
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
-        bags = self._matching(bags)
-        columns = self._apply(self._model.instance_scores, bags)
-        scores = self._readout.instance_scores(columns, self._model.witness)
-        return np.split(scores, offsets_of(bags.sizes)[1:-1])
+        return self._instance_scores(bags)
 
     def top_instances(self, bags: BagsLike, n: int = 1, *, label: Any = None) -> list[Indices]:
         """The rows of each bag's n highest-scoring instances, strongest first.
@@ -120,7 +109,6 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             The class that they are evidence for. By default that is `pos_label_` with two classes,
             and with more, each bag's highest-scoring class.
         """
-        check_parameters("top_instances", {"n": COUNT}, {"n": n})
         bags, classes = self._matching(bags), self.classes_.tolist()
         if label is not None and label not in classes:
             raise ValueError(f"label is {label!r}, but the classes are {listing(classes)}.")
@@ -133,13 +121,7 @@ class BagClassifier(ClassifierMixin, BagEstimator):  # type: ignore[misc]
             scores = [s[:, column] for s, column in zip(scores, columns, strict=True)]
         elif label is not None and label != self.pos_label_:
             scores = [-s for s in scores]
-        for own, weights in zip(scores, bags.weights or (), strict=False):
-            own[weights == 0] = -np.inf
-        return [np.argsort(-s, kind="stable")[:n] for s in scores]
-
-    def _apply(self, score: Callable[[Bags], Floats], bags: Bags) -> Floats:
-        with threads(self.n_jobs):
-            return score_bags(score, bags)
+        return strongest(scores, bags, n)
 
     def _record(self, target: Classes, histories: list[list[float]]) -> None:
         """Set `objective_history_` and `n_iter_` from the history of each column."""

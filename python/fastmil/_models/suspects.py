@@ -29,7 +29,7 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
         warn(f"Feature {name!r} {what}, so any accuracy would be too good. Leave it out{how}.")
 
     steady = (firsts == lasts).all(axis=0)  # within each bag
-    if names or bags.sizes.max() > 1:
+    if (names or bags.sizes.max() > 1) and not y.dtype.names:
         for column in y[chosen].reshape(len(chosen), -1).T:
             for feature in _repeating(firsts, column, steady):
                 if all(np.ptp(bags[b][:, feature]) == 0 for b in chosen):
@@ -48,6 +48,14 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
 def _repeating(firsts: Floats, labels: Array, steady: Mask) -> list[Any]:
     """The features whose value tells the label, and the label their value."""
     _, examples, codes = np.unique(labels, return_index=True, return_inverse=True)
+    if (
+        len(examples) > len(labels) / 2
+        and labels.dtype.kind == "f"
+        and len(labels) >= LEAST_COUNTED
+    ):
+        return list(
+            np.flatnonzero(steady & np.isclose(firsts, labels[:, None], atol=0).all(axis=0))
+        )
     if not 2 <= len(examples) <= len(labels) / 2:
         return []
     following = np.flatnonzero(steady & (firsts == firsts[examples][codes]).all(axis=0))

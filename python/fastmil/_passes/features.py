@@ -123,8 +123,12 @@ def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
     def reduce(block: Block, part: Part) -> tuple[Matrix, ...]:
         mean, variance, low, high = summarize_sparse(block, part)
         variance.data += mean.data**2
-        ends = low.min(axis=0), high.max(axis=0), low.min(axis=1)
-        return mean, shares[part.bags] @ variance, *(end.toarray().ravel() for end in ends)
+        # A column takes in zero unless every bag has values in it.
+        whole = np.bincount(mean.indices, minlength=mean.shape[1]) == len(part.sizes)
+        lows, highs = np.where(whole, np.inf, 0), np.where(whole, -np.inf, 0)
+        np.minimum.at(lows, low.indices, low.data)
+        np.maximum.at(highs, high.indices, high.data)
+        return mean, shares[part.bags] @ variance, lows, highs, low.min(axis=1).toarray().ravel()
 
     means, squares, lows, highs, lowest = zip(*unscaled.map(reduce), strict=True)
     bag_means = join(means)

@@ -4,6 +4,7 @@ import io
 import json
 import operator
 import os
+import warnings
 import zipfile
 from functools import cache
 from importlib.metadata import version
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._models.base import BagEstimator
 from .._models.classifier import BagClassifier
+from .._models.predictor import BagPredictor
 from .._runtime.atomic import replacing
 from .._runtime.errors import FileError, naming
 from .._runtime.messages import warn
@@ -137,16 +139,18 @@ def _array(data: bytes) -> Array:
 def _try_out(model: Any, file_size: int) -> None:
     """Score one bag. Every entry to the core checks that its sizes belong together."""
     model._check_parameters()
-    if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagClassifier):
+    if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagPredictor):
         return
     if not 0 < model.n_features_in_ <= max(file_size, MAX_FEATURES):
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
     bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
-    with np.errstate(all="ignore"):
-        shapes = {model.decision_function(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
-    same_classes = np.array_equal(model.classes_, model._readout.classes)
-    fitting = shapes == {model._readout.decision_shape} and len(names) == model.n_features_in_
-    if not (same_classes and fitting):
-        raise ValueError("its classes, features and weights do not belong together")
-    model.top_instances(bags)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # zeros lie far out
+        shapes = {model._decisions(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
+        same_classes = not isinstance(model, BagClassifier) or np.array_equal(
+            model.classes_, model._readout.classes
+        )
+        fitting = shapes == {model._readout.decision_shape} and len(names) == model.n_features_in_
+        if not (same_classes and fitting):
+            raise ValueError("its classes, features and weights do not belong together")
+        model.top_instances(bags)

@@ -1,6 +1,7 @@
 """The fitted model of a search."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -54,3 +55,38 @@ class Blend(Record):
         ranked = np.sort(scores, axis=1)
         first, second = ranked[:, -1:], ranked[:, -2:-1]
         return np.asarray(scores - np.where(scores == first, second, first))
+
+
+@dataclass(frozen=True)
+class Column(Record):
+    """One column of a model's scores."""
+
+    _stored = Stored("column", 1, "model number")
+
+    model: Any  # a `BagScorer`, or a `Model`
+    number: int
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        return np.asarray(self.model.bag_scores(bags)[:, [self.number]])
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        return np.asarray(self.model.instance_scores(bags)[:, [self.number]])
+
+
+@dataclass(frozen=True)
+class SideBySide(Record):
+    """A blend for each column."""
+
+    _stored = Stored("side_by_side", 1, "blends")
+
+    blends: list[Blend]
+
+    @property
+    def witness(self) -> Floats:
+        return np.concatenate([blend.witness for blend in self.blends])
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        return np.hstack([blend.bag_scores(bags) for blend in self.blends])
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        return np.hstack([blend.instance_scores(bags) for blend in self.blends])

@@ -26,6 +26,8 @@ class Candidate:
     viewed: bool = (
         True  # whether the model takes `Search.bags`, and not the bags as they were given
     )
+    anchor: bool = False  # whether the blend should leave this model only as far as it has proof
+    refit: "Callable[[], list[Candidate]] | None" = None  # the same model, at a higher cost
     # The search sets the rest: slope * scores + offset are outputs, such as log odds, of this loss.
     family: str = field(init=False)
     explains: bool = field(init=False)
@@ -54,6 +56,7 @@ class Job(NamedTuple):
     passes: bool = True  # whether it reads the instances; jobs that do not may run side by side
     probe: Callable[[], Probe] | None = None  # which must win a race before the work is done
     excuse: str | None = None  # why it is not worth doing on these bags
+    keeps: bool = True  # whether its models hold training instances, or rows for single bags
 
 
 class Untried(NamedTuple):

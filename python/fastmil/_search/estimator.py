@@ -1,9 +1,6 @@
-"""`AutoMIL` and `fit`."""
+"""`AutoMIL`: the search for classes."""
 
-import time
-from collections import Counter
 from functools import partial
-from numbers import Integral
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -12,46 +9,29 @@ from sklearn.metrics import get_scorer_names
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.classifier import BagClassifier
-from .._models.inputs import COVARIATES, GAPS, WEIGHTS
 from .._runtime.messages import listing, warn
 from .._runtime.parameters import (
     FLAG,
     FUNCTION,
     NONE,
-    POSITIVE,
     Rule,
-    generator,
-    legacy_state,
-    one_of,
 )
-from .._runtime.progress import progress_bar
 from .._runtime.records import Stored
-from .._runtime.threads import time_limit
-from .._runtime.types import Floats, Seed
-from .._targets.base import Target
+from .._runtime.types import Array, Floats, Seed
+from .._targets.binary import Binary
 from .._targets.classes import Classes
-from .._targets.folds import CV, Folds, make_folds
 from .._targets.scorers import make_score
+from .._targets.threshold import THRESHOLD, choose_threshold
 from .blend import Blend
-from .candidates import Effort
-from .families import FAMILIES, METHODS
-from .leaderboard import rows_of, tried
-from .schedule import explore
-from .search import Plan, Search, units_of
+from .leaderboard import rows_of
+from .searcher import Searcher
 from .selection import (
-    STEPS,
-    assemble,
-    choose_explainers,
+    choose,
     choose_side,
-    greedy_shares,
-    with_covariates,
 )
 
-# Of a time budget: the share for trying models, and that by which the blend must be chosen.
-TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
 
-
-class AutoMIL(BagClassifier):
+class AutoMIL(Searcher, BagClassifier):
     """Tries many models by inner cross-validation, and blends the best. `fastmil.fit` fits one.
 
     Parameters
@@ -65,12 +45,19 @@ class AutoMIL(BagClassifier):
         Keep to models in which adding an instance never lowers the evidence for `pos_label_`, or
         with more classes any column of `decision_function`. Such a model cannot learn that some
         instance speaks *against* a class, as a scanner's artefact may seem to.
+    threshold : float or dict, optional
+        Of two classes, `predict` gives the positive one above this probability; by default 0.5. For
+        `{"sensitivity": 0.95}` or `{"specificity": 0.9}`, it is chosen on the inner held-out
+        scores. The positive class is `pos_label`, or else `classes_[1]`.
+    keep_instances : bool, default=True
+        If False, only linear models are tried, which hold no training instance and no row for a
+        single bag. That may cost accuracy, and is no formal guarantee of privacy.
     missing : {"error", "skip"}, default="error"
         With "skip", NaN in an instance means "not measured". Bags that were made or read with it
         need not repeat it.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
-        The threshold stays at even odds: move it with `class_weight`. For "f1" and the like, the
+        It does not move the `threshold`. For "f1" and the like, the
         positive class is `pos_label`, or 1, or else the one found to hold the witnesses.
     cv : int, splitter or list of (train, test) positions, default=5
         The inner folds. With a number, the ridge models leave out one bag or group at a time.
@@ -92,6 +79,8 @@ class AutoMIL(BagClassifier):
     classes_ : array
     pos_label_ : label
         The class that instance scores are evidence for; None with more than two.
+    threshold_ : float or None
+        The probability that `threshold` came to.
     leaderboard_ : list of dict
         Every model tried, best first: its `family`, `params`, `inner_log_loss`, `inner_score` (by
         `scoring`, or accuracy) and `weight` in the blend. The inner figures chose the blend, so
@@ -113,20 +102,23 @@ class AutoMIL(BagClassifier):
     """
 
     _stored = Stored(
-        "auto_mil", 2, model="_model", readout="_readout", inputs="_inputs", reading="_reading"
+        "auto_mil",
+        2,
+        model="_model",
+        readout="_readout",
+        inputs="_inputs",
+        profile="_profile",
+        reading="_reading",
     )
-    leaderboard_: list[dict[str, Any]]
-    _uses = (WEIGHTS, COVARIATES, GAPS)
+    threshold_: float | None = None
     _model: Blend
     _rules: ClassVar = {
-        "method": one_of(*METHODS),
-        "effort": one_of(*Effort.__members__),
+        **Searcher._rules,
         "monotone": FLAG,
+        "threshold": NONE | THRESHOLD,
         "scoring": NONE
         | Rule(lambda v: isinstance(v, str) and v in get_scorer_names(), "a scorer's name")
         | FUNCTION,
-        "cv": CV,
-        "time_budget": NONE | POSITIVE,
     }
 
     def __init__(
@@ -135,7 +127,9 @@ class AutoMIL(BagClassifier):
         *,
         effort: str = "standard",
         monotone: bool = False,
+        threshold: Any = None,
         missing: str = "error",
+        keep_instances: bool = True,
         scoring: Any = None,
         cv: Any = 5,
         time_budget: float | None = None,
@@ -148,7 +142,9 @@ class AutoMIL(BagClassifier):
         self.method = method
         self.effort = effort
         self.monotone = monotone
+        self.threshold = threshold
         self.missing = missing
+        self.keep_instances = keep_instances
         self.scoring = scoring
         self.cv = cv
         self.time_budget = time_budget
@@ -188,51 +184,46 @@ class AutoMIL(BagClassifier):
         decisions = self.decision_function(bags)
         return self._readout.probabilities(decisions)
 
+    def _labels(self, decisions: Floats) -> Array:
+        if self.threshold_ is None:
+            return self._readout.predict(decisions)
+        positive = 1 if self.pos_label is None else self.classes_.tolist().index(self.pos_label)
+        found = self._readout.probabilities(decisions)[:, positive] > self.threshold_
+        return np.asarray(self.classes_[np.where(found, positive, 1 - positive)])
+
     def _train(self, bags: Bags, target: Classes) -> Blend:
-        begin, budget = time.perf_counter(), self.time_budget or np.inf
-        search = self._prepare(bags, target, begin + TRYING_SHARE * budget)
-        judge = cast(Classes, search.judge)
-        scorer = partial(make_score, self.scoring, bags[search.folds.tested], judge)
-        scorer(1)(judge.values)  # an unfit one fails now, not after the search
-        with progress_bar("AutoMIL", " steps", self.verbose, total=0) as progress:
-            explore(search, FAMILIES, progress)
-
-        side = choose_side(search)
-        score = scorer(target.witness or side)
-        options = [c for c in search.eligible if not (self.monotone and c.side == -side)]
-        with time_limit(begin + CHOOSING_SHARE * budget - time.perf_counter()):
-            members = greedy_shares(judge, options, STEPS, self.scoring and score)
-            members = with_covariates(judge, members, options)
-            explainers = choose_explainers(search, side)
-        blend, log_odds = assemble(judge, members, explainers, side)
-        self._warn_of_missing_classes(log_odds, judge)
-
-        soft_bags = [c for c in search.eligible if "k" in c.params and c.side != -side]
-        self.best_k_ = min(soft_bags, key=lambda c: c.loss).params["k"] if soft_bags else None
-        labels = dict(zip((1, -1), target.labels.tolist(), strict=True)) if target.two_sided else {}
-        self.leaderboard_ = rows_of(search, members, score, labels)
-        if self.scoring is not None:
-            self.leaderboard_.sort(key=lambda row: -row["inner_score"])
-        return blend
-
-    def _prepare(self, bags: Bags, target: Target, deadline: float) -> Search:
         if self.monotone and self.method not in ("auto", "soft_bag"):
             raise ValueError(
                 f"The models of method={self.method!r} are not monotone. "
                 "With monotone=True, use method='auto' or 'soft_bag'."
             )
-        seed = int(generator(self.random_state).integers(2**31))
-        splits = make_folds(self.cv, target, bags.groups, legacy_state(seed), rough=True)
-        folds = Folds(splits, len(bags))
-        units = units_of(bags) if isinstance(self.cv, Integral) else None
+        if self.threshold is not None and not isinstance(target, Binary):
+            raise ValueError("threshold is for two classes.")
         stated = self.pos_label is not None or (self.monotone and target.witness is not None)
         sides = (1, -1) if target.two_sided and not stated else (target.witness or 1,)
-        plan = Plan(self.method, Effort[self.effort], bool(self.monotone), sides, seed, deadline)
-        return Search(bags, target, folds, units, plan)
+        search = self._prepare(bags, target, sides, monotone=bool(self.monotone))
+        judge = cast(Classes, search.judge)
+        scorer = partial(make_score, self.scoring, bags[search.folds.tested], judge)
+        scorer(1)(judge.values)  # an unfit one fails now, not after the search
+        self._explore(search)
 
-    @property
-    def blend_(self) -> list[dict[str, Any]]:
-        return sorted((r for r in self.leaderboard_ if r["weight"]), key=lambda r: -r["weight"])
+        side = choose_side(search)
+        score = scorer(target.witness or side)
+        with self._choosing(search):
+            choice = choose(search, side, self.scoring and score)
+        self.threshold_ = None
+        if isinstance(judge, Binary) and self.threshold is not None:
+            self.threshold_ = choose_threshold(self.threshold, judge, choice.outputs)
+        else:
+            self._warn_of_missing_classes(choice.bold_outputs, judge)
+        self.best_k_ = choice.best_k
+        labels = zip((1, -1), target.labels.tolist(), strict=True) if target.two_sided else ()
+        self.leaderboard_ = rows_of(
+            search, choice.members, score, {s: {"pos_label": label} for s, label in labels}
+        )
+        if self.scoring is not None:
+            self.leaderboard_.sort(key=lambda row: -row["inner_score"])
+        return choice.model
 
     def _warn_of_missing_classes(self, log_odds: Floats, target: Classes) -> None:
         missing = target.never_predicted(log_odds)
@@ -241,15 +232,3 @@ class AutoMIL(BagClassifier):
                 f"No bag was predicted as {listing(missing)} in the inner folds. If a rare class "
                 'matters as much as a common one, use class_weight="balanced".'
             )
-
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        text = str(super().__repr__(N_CHAR_MAX))
-        if not hasattr(self, "leaderboard_"):
-            return text
-        shares: Counter[str] = Counter()
-        for row in self.blend_:
-            shares[row["family"]] += round(100 * row["weight"])
-        mix = ", ".join(f"{share}% {family}" for family, share in shares.most_common())
-        count = f"{len(self.blend_)} of {len(tried(self.leaderboard_))} models"
-        k = "" if self.best_k_ is None else f"; best k: {self.best_k_}"
-        return f"<{text}: a blend of {count} ({mix}){k}>"

@@ -5,17 +5,41 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .._bags import BagsLike
+from .._runtime.parameters import check_parameters, one_of
+from .._targets.reading import TASKS, task_of
 from .estimator import AutoMIL
+from .regressor import AutoMILRegressor
+from .survival import AutoMILSurvival
+
+ESTIMATORS = {
+    "classification": AutoMIL,
+    "regression": AutoMILRegressor,
+    "survival": AutoMILSurvival,
+}
+
+
+def estimator_for(task: str, y: Any, options: dict[str, Any]) -> Any:
+    check_parameters("fit", {"task": one_of(*TASKS)}, {"task": task})
+    task = task_of(y) if task == "auto" else task
+    kind = ESTIMATORS[task]
+    if odd := [
+        name
+        for name in options
+        if name in AutoMIL().get_params() and name not in kind().get_params()
+    ]:
+        raise ValueError(f"{odd[0]}= is for classes, but the task is {task}.")
+    return kind(**options)
 
 
 def fit(
     bags: BagsLike,
     y: ArrayLike,
     *,
+    task: str = "auto",
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     **options: Any,
-) -> AutoMIL:
+) -> Any:
     """Learn from bags and their labels, with nothing to tune.
 
     A *bag* is a set of *instances*, such as the tiles of a slide, and each instance is a row of
@@ -28,21 +52,25 @@ def fit(
         Each bag is instances × features. Bags may differ in size, but not in their features.
         `fastmil.read` makes `Bags` from files, also of more than fits in memory.
     y : array of shape (n_bags,) or (n_bags, n_labels)
-        One label a bag, of any type, or a 0/1 matrix with a column a label.
+        One label a bag, of any type, or a 0/1 matrix with a column a label. Or one or several
+        numbers a bag, or a structured array of (event, time).
+    task : {"auto", "classification", "regression", "survival"}, default="auto"
+        "auto" takes whole numbers for classes, other numbers for regression, and an array of
+        (event, time) for survival.
     sample_weight : array of shape (n_bags,), optional
         How much each bag counts. Those of weight 0 are left out.
     groups : array of shape (n_bags,), optional
         Each bag's patient, or other unit that the inner folds must keep together. By default the
         bags' own.
     **options
-        Any parameter of `AutoMIL`. The usual ones are `class_weight="balanced"` if a rare class
+        Any parameter of the model. The usual ones are `class_weight="balanced"` if a rare class
         matters as much as a common one, `effort="quick"`, `time_budget` in seconds,
         `n_jobs` and `random_state`.
 
     Returns
     -------
-    model : AutoMIL
-        A fitted scikit-learn classifier. `predict` and `predict_proba` label new bags, and
+    model : AutoMIL, AutoMILRegressor or AutoMILSurvival
+        A fitted scikit-learn estimator. `predict` and `predict_proba` label new bags, and
         `instance_scores` and `top_instances` tell which of their instances that rests on.
 
     See Also
@@ -67,4 +95,4 @@ def fit(
     >>> model.top_instances(bags[1::2], n=2)[0].shape
     (2,)
     """
-    return AutoMIL(**options).fit(bags, y, sample_weight, groups)
+    return estimator_for(task, y, options).fit(bags, y, sample_weight, groups)

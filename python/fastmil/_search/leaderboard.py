@@ -10,11 +10,11 @@ from .selection import Score, Shares
 Row = dict[str, Any]
 
 
-def rows_of(search: Search, members: Shares, score: Score, sides: dict[int, Any]) -> list[Row]:
-    """By loss, and last the untried. `sides` gives the label of each side, if it has one."""
+def rows_of(search: Search, members: Shares, score: Score, sides: dict[int, Row]) -> list[Row]:
+    """By loss, and last the untried. `sides` gives the params that name each side."""
     rows = []
     for c in sorted(search.eligible, key=lambda candidate: candidate.loss):
-        params = c.params | ({"pos_label": sides[c.side]} if c.side in sides else {})
+        params = c.params | sides.get(c.side, {})
         rows.append(_row(c.family, params, c.loss, score(c.outputs), members.get(c, 0.0), None))
     for family, params, reason in search.untried:
         if search.plan.method in ("auto", family):

@@ -20,7 +20,8 @@ from .selection import EXPLAINER_STEPS, STEPS, greedy_shares, mean_outputs
 
 RACE_SHARES = (0.25, 0.5, 1.0)  # at which a probe's models are mixed into the blend
 RACE_GAIN, RACE_EVIDENCE = 0.01, 3.0  # the share of the loss, and the log likelihood, to be gained
-SOLVED = 0.03  # of the way from the least possible loss to that without a model
+# Of the way from the least possible loss to that without a model: for classes, and for quantities.
+SOLVED, SOLVED_QUANTITY = 0.03, 0.002
 
 
 def explore(search: Search, families: Sequence[Family], progress: Progress) -> None:
@@ -60,6 +61,8 @@ def _run_tier(search: Search, jobs: list[tuple[Family, Job]], progress: Progress
     for family, job in jobs:
         if search.plan.monotone and not family.monotone:
             note(family, job, "it is not monotone")
+        elif job.keeps and not search.plan.keep_instances:
+            note(family, job, "it would keep training data")
         elif not search.candidates or (not search.eligible and search.plan.method == family.name):
             note(family, job, _do(search, family, job))  # there must be a model, whatever it takes
         elif job.effort > search.plan.effort:
@@ -117,7 +120,8 @@ class Race:
         blind = self.judge.loss(self.judge.uninformed)
         slopes, offsets = self.judge.calibrate(self.judge.values[None])
         least = self.judge.loss(slopes[0] * self.judge.values + offsets[0])
-        return bool(min(c.loss for c in self.explainers) < least + SOLVED * (blind - least))
+        share = SOLVED_QUANTITY if self.judge.quantity else SOLVED
+        return bool(min(c.loss for c in self.explainers) < least + share * (blind - least))
 
     @cached_property
     def _rival(self) -> Floats:

@@ -1,5 +1,6 @@
 """What the families of models share in a search: the bags, the folds and the results so far."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from .._runtime.types import Indices
 from .._runtime.values import number_by_appearance
 from .._targets.base import Target
 from .._targets.folds import Folds
+from .blend import Column
 from .candidates import Candidate, Effort, Untried
 from .shortlist import SearchShortlist
 from .survey import Survey
@@ -32,6 +34,7 @@ class Plan:
     method: str
     effort: Effort
     monotone: bool
+    keep_instances: bool
     sides: tuple[int, ...]  # on which witnesses may lie
     seed: int
     deadline: float  # on the clock of `time.perf_counter`
@@ -69,6 +72,16 @@ class Search:
     def coding(self) -> Coding | None:
         covariates = self.given.covariates
         return None if covariates is None else Coding.fit(covariates)
+
+    def column(self, number: int) -> "Search":
+        """The search as if y had this column alone, to choose a blend from."""
+        some, alone = slice(number, number + 1), copy.copy(self)
+        alone.target, alone.judge = self.target.columns(some), self.judge.columns(some)
+        alone.candidates = [copy.copy(candidate) for candidate in self.candidates]
+        for c in alone.candidates:
+            c.scores, c.slope, c.offset = c.scores[:, some], c.slope[some], c.offset[some]
+            c.model, c.loss = Column(c.model, number), float(alone.judge.loss(c.outputs))
+        return alone
 
     def rng(self) -> np.random.Generator:
         """The same numbers for every job, whichever thread runs it and when."""

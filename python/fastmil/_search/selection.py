@@ -1,7 +1,7 @@
 """The way from a search's candidates to a `Blend`."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -22,11 +22,37 @@ EXPLAINER_STEPS = 3
 COVARIATE_SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 TAIL_SAMPLE = 60  # bags
 LUCK = 5.0  # the log likelihood ratio that a search of pure noise seldom passes
+ANCHOR_LEAD, LEAST_OFF_ANCHOR = 8.0, 0.25  # the log likelihood ratio that wins half of the blend
 LEAST_TRUST = 0.1  # keeps the bags' order
 LEEWAY = 0.5  # of the range of a member's held-out scores: how far past it a new score may count
+QUANTITY_LEEWAY = 10.0  # a sum may well be over a larger bag than any so far
 
 Shares = dict[Candidate, float]
 Score = Callable[[Floats], float]
+
+
+class Choice(NamedTuple):
+    """What a search ends with."""
+
+    model: Blend
+    members: Shares
+    outputs: Floats  # of the model, for the held-out bags
+    bold_outputs: Floats  # the same before they were shrunk
+    best_k: Any
+
+
+def choose(search: Search, side: int, score: Score | None) -> Choice:
+    judge = search.judge
+    options = [c for c in search.eligible if not (search.plan.monotone and c.side == -side)]
+    members = with_covariates(judge, greedy_shares(judge, options, STEPS, score), options)
+    members = toward_anchor(judge, members, options)
+    explainers = choose_explainers(search, side)
+    if judge.quantity:  # its one explainer may have no side
+        side = next(iter(explainers)).side or 1
+    with_k = [c for c in search.eligible if "k" in c.params and c.side != -side]
+    best_k = min(with_k, key=lambda c: c.loss).params["k"] if with_k else None
+    blend, outputs, bold_outputs = assemble(judge, members, explainers, side)
+    return Choice(blend, members, outputs, bold_outputs, best_k)
 
 
 def greedy_shares(
@@ -71,6 +97,18 @@ def with_covariates(judge: Target, members: Shares, options: list[Candidate]) ->
     return mixed | {best: mixed.get(best, 0) + share} if share else members
 
 
+def toward_anchor(judge: Target, members: Shares, options: list[Candidate]) -> Shares:
+    """With few events, inner scores are mostly noise, and a standard model is hard to beat."""
+    anchor = next((c for c in options if c.anchor), None)
+    if anchor is None:
+        return members
+    lead = judge.evidence(_mix(judge, members)[2]) - judge.evidence(anchor.outputs)
+    trust = lead**2 / (lead**2 + ANCHOR_LEAD**2) if lead > 0 else 0
+    trust = max(trust, LEAST_OFF_ANCHOR)
+    mixed = {c: trust * share for c, share in members.items()}
+    return mixed | {anchor: mixed.get(anchor, 0) + 1 - trust}
+
+
 def choose_side(search: Search) -> int:
     """The side that holds the witnesses, as the models of a single witness tell it."""
     usual, losses = search.target.witness, dict[int, float]()
@@ -93,7 +131,12 @@ def _heavier_tail(search: Search) -> int:
 
 
 def choose_explainers(search: Search, side: int) -> Shares:
-    """Whole-bag models rank instances too, but less sharply, so they must fit decisively better."""
+    """Whole-bag models rank instances too, but less sharply, so they must fit decisively better.
+
+    A quantity is explained by one model, so that instance scores keep their meaning in its units.
+    """
+    if search.judge.quantity:
+        return {min((c for c in search.candidates if c.explains), key=lambda c: c.loss): 1.0}
     options = [c for c in search.candidates if c.explains and c.side != -side]
     sharp = [c for c in options if c.params.get("k") != "all"]
     bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)
@@ -101,8 +144,10 @@ def choose_explainers(search: Search, side: int) -> Shares:
     return greedy_shares(search.judge, sharp + whole, EXPLAINER_STEPS)
 
 
-def assemble(judge: Target, members: Shares, explainers: Shares, side: int) -> tuple[Blend, Floats]:
-    """The blend, and its held-out outputs.
+def assemble(
+    judge: Target, members: Shares, explainers: Shares, side: int
+) -> tuple[Blend, Floats, Floats]:
+    """The blend, its held-out outputs, and those before they were shrunk.
 
     The same scores chose the blend and calibrate it, so on few bags it looks good by luck. Its
     outputs are therefore shrunk by the share of its evidence that luck could give. They move toward
@@ -116,17 +161,22 @@ def assemble(judge: Target, members: Shares, explainers: Shares, side: int) -> t
     )
     low = np.array([c.scores.min(axis=0) for c in members], float)
     high = np.array([c.scores.max(axis=0) for c in members], float)
+    reach = (QUANTITY_LEEWAY if judge.quantity else LEEWAY) * (high - low)
+    explainer_slopes, explainer_offsets, _ = _mix(judge, explainers)
+    if any(c.params.get("k") == "sum" for c in explainers):  # the offset is no instance's share
+        explainer_offsets = judge.zero
     blend = Blend(
         [c.model for c in members],
         trust * slopes,
         trust * offsets + doubt,
         [cast(Model, c.model) for c in explainers],
-        *_mix(judge, explainers)[:2],
+        explainer_slopes,
+        explainer_offsets,
         np.full(len(offsets), float(side)),
         judge.exclusive,
-        np.stack([low - LEEWAY * (high - low), high + LEEWAY * (high - low)], axis=1),
+        np.stack([low - reach, high + reach], axis=1),
     )
-    return blend, outputs
+    return blend, trust * outputs + doubt, outputs
 
 
 def _mix(judge: Target, shares: Shares) -> tuple[Floats, Floats, Floats]:

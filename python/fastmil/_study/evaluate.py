@@ -1,59 +1,37 @@
-"""Honest cross-validation of any classifier of bags."""
+"""Honest cross-validation of any estimator of bags."""
 
 import time
 import warnings
-from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.base import BagEstimator
+from .._models.predictor import BagPredictor
 from .._runtime.memory import under_this_limit
-from .._runtime.parameters import COMMON, COUNT, check_parameters, legacy_state
+from .._runtime.messages import listing
+from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
 from .._runtime.progress import progress_bar
-from .._runtime.records import Record, Stored
-from .._runtime.types import Array, Floats, Seed
-from .._targets.base import Target
-from .._targets.folds import CV, make_folds
-from .._targets.reading import read_target
+from .._runtime.types import Indices, Seed
+from .._search.search import units_of
+from .._stores.convert import column_names
+from .._targets.base import Predicted, Target
+from .._targets.classes import OneClassABag
+from .._targets.folds import CV, is_fold_for_each, make_folds
+from .._targets.reading import read_classes, read_target, task_of
+from .evaluation import Evaluation, Example, Study
+from .held_out import HeldOut
 
-METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "auc": "AUC"}
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Record):
-    """Means over the test folds, and standard deviations between them."""
-
-    _stored = Stored(
-        "evaluation",
-        1,
-        "accuracy accuracy_std balanced_accuracy balanced_accuracy_std auc auc_std fit_time folds",
-    )
-
-    accuracy: float
-    accuracy_std: float
-    balanced_accuracy: float
-    balanced_accuracy_std: float
-    auc: float
-    auc_std: float
-    fit_time: float  # seconds for one fold
-    folds: dict[str, Floats] = field(compare=False)  # each of the four, fold by fold
-
-    def __repr__(self) -> str:
-        values = vars(self)
-        lines = [
-            f"{t + ':':19}{values[m]:.3f} ± {values[m + '_std']:.3f}" for m, t in METRICS.items()
-        ]
-        n_folds = len(self.folds["fit_time"])
-        return "\n".join([*lines, f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds"])
+N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
 
 
 def evaluate(
@@ -72,15 +50,19 @@ def evaluate(
 
     Parameters
     ----------
-    model : classifier or Pipeline
+    model : estimator or Pipeline
+        A classifier, a regressor or a survival model.
     bags, y
         As for `fit`.
-    cv : int, splitter or list of (train, test) positions, default=10
-        A number gives shuffled, stratified folds; fewer if a class or the groups are fewer.
+    cv : int, splitter, list of (train, test) positions, array or "prefit", default=10
+        A number gives shuffled, stratified folds; fewer if a class or the groups are fewer. An
+        array gives each bag's fold, or its site to leave one site out at a time; -1 is never
+        tested. "prefit" tests a fitted model as it is on all the bags.
     n_repeats : int, default=1
         How often to draw a number of folds anew.
     groups : one value a bag, optional
-        A group never sits on both sides of a fold. By default the bags' own.
+        A group never sits on both sides of a drawn fold, and fixed folds that split one draw a
+        warning. By default the bags' own.
     n_jobs : int, optional
         Folds to run at once, by default one; through joblib and so also on its Dask backend.
     random_state : int, generator or None, default=0
@@ -89,38 +71,92 @@ def evaluate(
 
     Returns
     -------
-    An object with `accuracy`, `balanced_accuracy` and `auc`, each with its `_std` between folds,
-    `fit_time`, and in `folds` all four for each fold. With several classes or labels, the last two
-    metrics are means over those in the fold; multi-label accuracy counts single labels.
+    result : Evaluation
+        With `predictions`, `metrics` and their 95% intervals, `compare(other)` and `report(path)`.
+        For classes, the metrics are accuracy, balanced_accuracy, auc, average_precision, brier if
+        the model gives probabilities, and of two classes sensitivity and specificity for
+        `pos_label` or else `classes_[1]`. For numbers they are r2, rmse, mae and spearman, and for
+        survival c_index. With several classes, labels or numbers, they are means over those.
 
     Examples
     --------
     >>> from fastmil import SoftBagSVM, datasets
-    >>> evaluate(SoftBagSVM(), *datasets.load_musk1()).auc > 0.85
+    >>> result = evaluate(SoftBagSVM(), *datasets.load_musk1())
+    >>> 0.75 < result.metrics["auc"]["low"] < result.metrics["auc"]["value"]
     True
+    >>> list(result.predictions)
+    ['bag', 'group', 'repeat', 'fold', 'truth', 'prediction', 'score_0', 'score_1']
     """
     rules = {name: COMMON[name] for name in ("n_jobs", "random_state", "verbose")}
-    check_parameters("evaluate", {"cv": CV, "n_repeats": COUNT, **rules}, locals())
+    check_parameters(
+        "evaluate", {"cv": CV | one_of("prefit"), "n_repeats": COUNT, **rules}, locals()
+    )
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
-    target, state = read_target(y, bags.sizes, bags.ids), legacy_state(random_state)
-    folds = [f for _ in range(n_repeats) for f in make_folds(cv, target, bags.groups, state)]
-    score = delayed(under_this_limit(_score_fold))
-    jobs = (score(clone(model), bags, target, *fold) for fold in folds)
-    results = Parallel(n_jobs, return_as="generator")(jobs)
-    with progress_bar(
-        "evaluate", " folds", verbose, iterable=results, total=len(folds)
-    ) as progress:
-        table = dict(zip([*METRICS, "fit_time"], np.transpose(list(progress)), strict=True))
-    summary = {"fit_time": float(table["fit_time"].mean())}
-    for name in METRICS:
-        known = table[name][~np.isnan(table[name])]
-        summary[name], summary[name + "_std"] = (
-            _mean(known),
-            _mean((known - _mean(known)) ** 2) ** 0.5,
+    target, state = _target_for(model, y, bags), legacy_state(random_state)
+    if isinstance(cv, str):
+        _check_frozen(model, target)
+        folds = [(np.arange(0), np.arange(len(bags)))]
+        results = [(0.0, *_test(model, bags, target, folds[0][1], N_EXAMPLES))]
+    else:
+        folds = [
+            f
+            for _ in range(n_repeats)
+            for f in make_folds(cv, target, bags.groups, state, lenient=True)
+        ]
+        run = delayed(under_this_limit(_run_fold))
+        jobs = (
+            run(clone(model), bags, target, *fold, 0 if f else N_EXAMPLES)
+            for f, fold in enumerate(folds)
         )
-    return Evaluation(**summary, folds=table)
+        finished = Parallel(n_jobs, return_as="generator")(jobs)
+        with progress_bar(
+            "evaluate", " folds", verbose, iterable=finished, total=len(folds)
+        ) as progress:
+            results = list(progress)
+    seconds, answers, examples = zip(*results, strict=True)
+    held_out = HeldOut.of(target, units_of(bags), [test for _, test in folds], list(answers))
+    shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
+    options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
+    call = f"fastmil.evaluate({model!r}, bags, y, {options})"
+    names = [np.asarray(cv, object)[test[0]] for _, test in folds] if is_fold_for_each(cv) else None
+    class_weight = getattr(last_step(model), "class_weight", None)
+    study = Study(
+        bags,
+        target,
+        folds,
+        held_out,
+        call,
+        class_weight,
+        random_state,
+        examples[0],
+        column_names(y),
+        names,
+    )
+    return Evaluation._of(study, seconds)
+
+
+def _target_for(model: Any, y: Any, bags: Bags) -> Target:
+    inner = last_step(model)
+    if getattr(inner, "_task", None) == "survival" or (
+        task_of(y) == "survival" and not is_classifier(model)
+    ):
+        return read_target("survival", y, bags.sizes, bags.ids)
+    if is_regressor(model):
+        return read_target("regression", y, bags.sizes, bags.ids)
+    return read_classes(y, bags.sizes, bags.ids, pos_label=getattr(inner, "pos_label", None))
+
+
+def _check_frozen(model: Any, target: Target) -> None:
+    check_is_fitted(model, msg="cv='prefit' needs a fitted model, but this %(name)s is not.")
+    if isinstance(target, OneClassABag):
+        known = model.classes_.tolist()
+        if unknown := [label for label in target.labels.tolist() if label not in known]:
+            raise ValueError(
+                f"The labels {listing(unknown)} are not among the model's classes, "
+                f"{listing(known)}."
+            )
 
 
 def _rule_for_gaps(model: Any) -> str:
@@ -133,16 +169,28 @@ def _rule_for_gaps(model: Any) -> str:
     )
 
 
-def _score_fold(model: Any, bags: Bags, target: Target, train: Array, test: Array) -> list[float]:
-    y, begin = target.y, time.perf_counter()
+def _run_fold(
+    model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
+) -> tuple[float, Predicted, list[Example]]:
+    begin = time.perf_counter()
     grouped = bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        model.fit(bags[train], y[train], **({"groups": bags[train].groups} if grouped else {}))
-    fit_time = time.perf_counter() - begin
-    metrics = target[test].metrics(model, bags[test])
-    return [*(metrics[name] for name in METRICS), fit_time]
+        model.fit(
+            bags[train], target.y[train], **({"groups": bags[train].groups} if grouped else {})
+        )
+    return time.perf_counter() - begin, *_test(model, bags, target, test, n_examples)
 
 
-def _mean(values: Any) -> float:
-    return float(np.mean(values)) if len(values) else np.nan
+def _test(
+    model: Any, bags: Bags, target: Target, test: Indices, n_examples: int
+) -> tuple[Predicted, list[Example]]:
+    """The examples are spread evenly from the lowest score to the highest."""
+    predicted = target.ask(model, bags[test])
+    if not n_examples or not isinstance(model, BagPredictor):
+        return predicted, []
+    ranks = np.unique(np.linspace(0, len(test) - 1, n_examples).astype(int))
+    chosen = test[np.argsort(predicted.scores[:, 0])[ranks]]
+    with warnings.catch_warnings(action="ignore"):  # `ask` has given them for all the bags
+        maps = model._maps(bags[chosen])
+    return predicted, [Example(int(b), *shown) for b, shown in zip(chosen, maps, strict=True)]

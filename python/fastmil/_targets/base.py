@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -30,6 +30,11 @@ class Target(ABC):
     exclusive: ClassVar[bool] = False  # whether the columns compete, since a bag has one of them
     two_sided: ClassVar[bool] = False  # whether the bags of low values may hold the witnesses
     fitting_loss: ClassVar[Loss]  # with which soft-bag models are fitted to the values
+    # Whether the label is a quantity, which may add up over a bag's instances. Instance scores are
+    # then in its units.
+    quantity: ClassVar[bool] = False
+    task: ClassVar[str]  # as `fit` names it
+    per_bag: ClassVar[tuple[str, ...]] = ("values", "weights", "places")  # the fields to slice
 
     @property
     def n_columns(self) -> int:
@@ -39,9 +44,16 @@ class Target(ABC):
         return len(self.values)
 
     def __getitem__(self, bags: Indices | Mask) -> Self:
-        return replace(
-            self, values=self.values[bags], weights=self.weights[bags], places=self.places[bags]
-        )
+        return replace(self, **{name: getattr(self, name)[bags] for name in self.per_bag})
+
+    def columns(self, some: slice) -> Self:
+        """For fitting and rating scores; no longer for `y`."""
+        return replace(self, values=self.values[:, some], weights=self.weights[:, some])
+
+    @property
+    def repeats(self) -> float:
+        """How often a bag is here, as among the tests of repeated folds."""
+        return len(self) / len(np.unique(self.places))
 
     @property
     @abstractmethod
@@ -76,6 +88,11 @@ class Target(ABC):
     def evidence(self, outputs: Floats) -> float:
         """The log likelihood ratio of one model's outputs against `uninformed`."""
 
+    @property
+    def zero(self) -> Floats:
+        """For each column, the output that stands for nothing."""
+        return np.zeros(self.n_columns)
+
     @cached_property
     def uninformed(self) -> Floats:
         """The outputs that are best without a look at the bags: the same for each."""
@@ -87,12 +104,28 @@ class Target(ABC):
         """The figure that people expect, such as accuracy, for one model's outputs. 1 is best."""
 
     @abstractmethod
-    def metrics(self, model: Any, bags: Any) -> dict[str, float]:
-        """How well a fitted scikit-learn estimator predicts these labels from their bags."""
+    def ask(self, model: Any, bags: Any) -> "Predicted":
+        """What any fitted scikit-learn estimator says of bags."""
 
     @abstractmethod
-    def readout(self, names: list[str] | None = None) -> "Readout":
-        """What a fitted model keeps of the labels. `names` are those of y's columns."""
+    def metrics(self, predicted: "Predicted", counts: Floats) -> dict[str, Floats]:
+        """How well these labels are predicted, if each bag counts so often: resamples × bags."""
+
+    @abstractmethod
+    def table(self, predicted: "Predicted", names: list[str] | None) -> dict[str, Array]:
+        """The truth and the predictions, as columns for people. `names` are y's own."""
+
+    @abstractmethod
+    def misses(self, predicted: "Predicted") -> Floats:
+        """How far each bag's prediction is off; 0 or less if it is right."""
+
+    def readout_of(self, outputs: Floats, names: list[str] | None) -> "Readout":
+        """What a model keeps of the labels, given its held-out outputs and y's column names."""
+        raise NotImplementedError
+
+    def decide(self, scores: Floats, thresholds: Floats) -> Array:
+        """The predictions that follow from scores, such as the mean of a patient's bags'."""
+        return scores
 
     def sample(self, among: Indices, n: int, rng: np.random.Generator) -> Indices:
         """About n of some bags, ascending: as equal a number from each stratum as can be."""
@@ -103,41 +136,49 @@ class Target(ABC):
         return np.asarray(np.sort(by_stratum[places]))
 
 
-@dataclass(frozen=True)
+class Predicted(NamedTuple):
+    """A row for each bag."""
+
+    labels: Array  # as `predict` gives them
+    scores: Floats  # by which to rank: a column for each of the target's
+    calibrated: bool = False  # whether they are probabilities
+    threshold: Any = 0.0  # past which a score predicts its class: one number, or one a bag
+
+    def rows(self, some: Indices | Mask) -> "Predicted":
+        thresholds = np.broadcast_to(self.threshold, len(self.labels))[some]
+        return Predicted(self.labels[some], self.scores[some], self.calibrated, thresholds)
+
+
 class Readout(Record, ABC):
-    """Turns a model's columns into what users get: decisions, predictions, probabilities."""
+    """Turns a model's columns into what users get. A subclass is a frozen dataclass."""
 
-    classes: Array  # sorted, as scikit-learn wants them
-    order: Indices  # the place of each among the target's labels
-    names: list[str] | None  # of a multi-label y's columns
-
-    def __post_init__(self) -> None:
-        if len(self.classes) < 2 or sorted(self.order) != list(range(len(self.classes))):
-            raise ValueError("the classes and their order do not belong together")
+    names: list[str] | None  # of y's columns, if it has several
 
     @property
+    @abstractmethod
     def decision_shape(self) -> tuple[int, ...]:
         """Of one bag's decision."""
-        return (len(self.classes),)
 
+    @abstractmethod
     def decisions(self, columns: Floats) -> Floats:
         """The last axis in scikit-learn's convention."""
-        return columns[..., self.order]
-
-    def each_class(self, columns: list[Any]) -> Any:
-        """Something that each column has, in the order of the classes."""
-        return [columns[column] for column in self.order]
 
     def instance_scores(self, columns: Floats, witness: Floats) -> Floats:
         return self.decisions(columns)
 
-    def pos_label(self, witness: Floats) -> Any:
-        """The one class that instance scores are evidence for, if there is one."""
-        return None
-
     @abstractmethod
-    def predict(self, decisions: Floats) -> Array: ...
+    def titles(self, witness: Floats) -> list[str]:
+        """What a high score stands for, in each column of `instance_scores`."""
 
-    @abstractmethod
-    def probabilities(self, decisions: Floats) -> Floats:
-        """From log odds, a column a class."""
+    def shown(self, decisions: Floats) -> Indices:
+        """Which of those columns to draw for each bag."""
+        return np.zeros(len(decisions), np.int64)
+
+
+def side_by_side(tables: dict[str, Array], names: list[str] | None) -> dict[str, Array]:
+    """Each table's columns, headed by its key and their name."""
+    return {
+        f"{key}_{name}": column
+        for key, table in tables.items()
+        for name, column in zip(names or range(table.shape[1]), table.T, strict=True)
+    }

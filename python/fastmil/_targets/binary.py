@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from .._runtime.parameters import last_step
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
-from .base import Readout
+from . import metrics
+from .base import Predicted
+from .class_readout import ClassReadout
 from .classes import Classes, OneClassABag
 
 
-class BinaryReadout(Readout):
+class BinaryReadout(ClassReadout):
     _stored = Stored("binary", 1, "classes order names")
 
     @property
@@ -54,3 +57,38 @@ class Binary(OneClassABag):
         """Scorers take 1 for the positive class, so the class on `side` is called that."""
         _, name, options = super().for_scorer(name, side)
         return replace(self, labels=np.array([side > 0, side < 0], int)), name, options
+
+    @property
+    def positive(self) -> int:
+        """The place in `labels` of the class that sensitivity and a threshold are about.
+
+        It is `pos_label`, or 1, or else the later of the two in scikit-learn's order.
+        """
+        if self.witness is None:
+            return int(np.argsort(self.labels)[1])
+        return 0 if self.witness > 0 else 1
+
+    def ask(self, model: Any, bags: Any) -> Predicted:
+        predicted = super().ask(model, bags)
+        usual = 0.5 if predicted.calibrated else 0.0
+        own = getattr(last_step(model), "threshold_", None)
+        return predicted._replace(threshold=usual if own is None else own)
+
+    def decide(self, scores: Floats, thresholds: Floats) -> Array:
+        found = scores[:, self.positive] > thresholds
+        return np.asarray(self.labels[np.where(found, self.positive, 1 - self.positive)])
+
+    def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
+        member, scores = self.strata == self.positive, predicted.scores[:, self.positive]
+        right = predicted.labels == self.y
+        sensitivity, specificity = (metrics.mean(right, counts * own) for own in (member, ~member))
+        found = {
+            "accuracy": metrics.mean(right, counts),
+            "balanced_accuracy": metrics.macro([sensitivity, specificity]),
+            **metrics.of_rankings(member[:, None], scores[:, None], counts),
+            "sensitivity": sensitivity,
+            "specificity": specificity,
+        }
+        if predicted.calibrated:
+            found["brier"] = metrics.mean((scores - member) ** 2, counts)
+        return found

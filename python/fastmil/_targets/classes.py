@@ -5,12 +5,13 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from .._core import Loss
 from .._runtime.types import Array, Floats, Indices, Mask
-from .base import Readout, Target
+from . import metrics
+from .base import Predicted, Target
 from .calibration import Platt
+from .class_readout import ClassReadout
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Classes(Target):
 
     labels: Array  # the class of each column; with two classes, then the other
 
+    task = "classification"
     fitting_loss = Loss.squared_hinge
-    readout_type: ClassVar[type[Readout]]
+    readout_type: ClassVar[type[ClassReadout]]
 
     @property
     def member(self) -> Mask:
@@ -63,17 +65,22 @@ class Classes(Target):
 
     def evidence(self, outputs: Floats) -> float:
         gain = self.loss(self.uninformed) - self.loss(outputs)
-        repeats = len(self) / len(np.unique(self.places))  # of a bag among the folds' tests
-        return float(gain) * self._platt.n_terms / repeats
+        return float(gain) * self._platt.n_terms / self.repeats
 
     def score(self, outputs: Floats) -> float:
         return float(np.average(self.predicted(outputs) == self.member, weights=self.weights))
+
+    def misses(self, predicted: Predicted) -> Floats:
+        wrong = (predicted.labels != self.y).reshape(len(self), -1).any(axis=1)
+        lead = np.sum(np.where(self.per_class(self.member), -1, 1) * predicted.scores, axis=1)
+        return np.asarray(wrong * (1 + lead - lead.min()))
 
     def for_scorer(self, name: str, side: int) -> tuple["Classes", str, dict[str, Any]]:
         """The labels, the name and the options with which a named scorer rates these bags."""
         return self, name, {}
 
-    def readout(self, names: list[str] | None = None) -> Readout:
+    def readout(self, names: list[str] | None = None) -> ClassReadout:
+        """What a fitted model keeps of the labels. `names` are those of y's columns."""
         order = np.argsort(self.labels)
         return self.readout_type(self.labels[order], order, names)
 
@@ -99,31 +106,46 @@ class OneClassABag(Classes):
     def for_scorer(self, name: str, side: int) -> tuple[Classes, str, dict[str, Any]]:
         return self, name, {"sample_weight": self.weights[:, 0]}
 
-    def metrics(self, model: Any, bags: Any) -> dict[str, float]:
-        y, scores = self.y, scores_of(model, bags)
-        right = model.predict(bags) == y
-        recalls = [right[y == label].mean() for label in np.unique(y)]
+    def ask(self, model: Any, bags: Any) -> Predicted:
+        """A fold may lack a class, whose score is then the lowest there is."""
+        scores, calibrated = scores_of(model, bags)
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
-        return class_metrics(right, recalls, y[:, None] == model.classes_, scores)
+        table = np.full((len(scores), len(self.labels)), 0 if calibrated else scores.min())
+        known, table = model.classes_.tolist(), table.astype(float)
+        for column, label in enumerate(self.labels.tolist()):
+            if label in known:
+                table[:, column] = scores[:, known.index(label)]
+        return Predicted(np.asarray(model.predict(bags)), table, calibrated)
+
+    def decide(self, scores: Floats, thresholds: Floats) -> Array:
+        return np.asarray(self.labels[scores.argmax(axis=1)])
+
+    def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
+        member = self.strata[:, None] == np.arange(len(self.labels))
+        right = predicted.labels == self.y
+        found = {
+            "accuracy": metrics.mean(right, counts),
+            "balanced_accuracy": metrics.macro(
+                metrics.mean(right, counts * own) for own in member.T
+            ),
+            **metrics.of_rankings(member, predicted.scores, counts),
+        }
+        if predicted.calibrated:
+            found["brier"] = metrics.mean(np.sum((predicted.scores - member) ** 2, axis=1), counts)
+        return found
+
+    def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
+        order, kind = np.argsort(self.labels), "probability" if predicted.calibrated else "score"
+        scores = {f"{kind}_{self.labels[c]}": predicted.scores[:, c] for c in order}
+        return {"truth": self.y, "prediction": predicted.labels, **scores}
 
 
-def scores_of(model: Any, bags: Any) -> Floats:
-    """Decisions or else probabilities, from any scikit-learn classifier."""
-    scores = (getattr(model, "decision_function", None) or model.predict_proba)(bags)
+def scores_of(model: Any, bags: Any) -> tuple[Floats, bool]:
+    """Probabilities or else decisions, from any classifier, and whether they are the former."""
+    if not hasattr(model, "predict_proba"):
+        return np.asarray(model.decision_function(bags)), False
+    scores = model.predict_proba(bags)
     if isinstance(scores, list):  # a forest gives a table for each label
-        return np.column_stack([table[:, -1] for table in scores])
-    return np.asarray(scores)
-
-
-def class_metrics(
-    right: Mask, recalls: list[float], member: Mask, scores: Floats
-) -> dict[str, float]:
-    """AUC is a mean over the columns that have bags of both kinds, and NaN if none has."""
-    columns = zip(member.T, scores.T, strict=True)
-    aucs = [roc_auc_score(own, score) for own, score in columns if own.any() and not own.all()]
-    return {
-        "accuracy": float(right.mean()),
-        "balanced_accuracy": float(np.mean(recalls)),
-        "auc": float(np.mean(aucs)) if aucs else np.nan,
-    }
+        scores = np.column_stack([table[:, -1] for table in scores])
+    return np.asarray(scores), True

@@ -7,18 +7,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold
 
+from .._runtime.messages import listing, warn
 from .._runtime.parameters import Rule, at_least
 from .._runtime.types import Array, Indices
-from .._runtime.values import number_by_appearance
+from .._runtime.values import check_present, number_by_appearance, one_a_bag
+from .._stores.frames import is_numeric
 from .base import Target
 from .doubts import warn_of_doubtful_groups
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
 CV = at_least(2) | Rule(
     lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
-    "a splitter or a list of (train, test) positions",
+    "a splitter, a list of (train, test) positions or a fold for each bag",
 )
 
 
@@ -29,31 +31,42 @@ def make_folds(
     state: np.random.RandomState,
     *,
     rough: bool = False,
+    lenient: bool = False,
 ) -> list[Fold]:
     """`cv` is the user's own, or a number of folds, which falls if the bags or groups are few.
 
     `rough` folds of groups are a little less even than scikit-learn's, and a hundred times faster.
+    If `lenient`, fixed folds that split a group, as published ones may, draw only a warning.
     """
     strata = target.strata
     numbers = None
     if groups is not None:
         distinct, numbers = number_by_appearance(groups, "groups")
         warn_of_doubtful_groups(distinct)
+    drawn = hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)
     if isinstance(cv, Integral):
         folds = _stratified(int(cv), target, numbers, state, rough)
-    elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
+    elif drawn:
         grouping = {} if groups is None else {"groups": groups}
         folds = list(cv.split(strata, strata, **grouping))
     else:  # positions among all the user's bags, of which some may have been left out
-        folds = [(_own(a, target), _own(b, target)) for a, b in check_cv(cv).split()]
+        folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
+    split_groups: dict[Any, None] = {}
     for train, test in folds:
         if (both := np.intersect1d(train, test)).size:
             raise ValueError(f"cv puts bag {target.places[both[0]]} on both sides of a fold.")
         if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
-            raise ValueError(
-                f"cv puts the group {shared.tolist()[0]!r} on both sides of a fold. "
-                "Give a number of folds, or a splitter such as StratifiedGroupKFold."
-            )
+            split_groups |= dict.fromkeys(shared.tolist())
+    if split_groups and (drawn or not lenient):
+        raise ValueError(
+            f"cv puts the group {next(iter(split_groups))!r} on both sides of a fold. "
+            "Give a number of folds, or a splitter such as StratifiedGroupKFold."
+        )
+    if split_groups:
+        warn(
+            f"The splits put {len(split_groups)} patients or other groups on both sides of a "
+            f"fold, which flatters any model: {listing(list(split_groups), 3)}."
+        )
     folds = [fold for fold in folds if len(fold[1])]
     usable = [fold for fold in folds if target.can_train_on(fold[0])]
     tested, meant = (
@@ -62,9 +75,29 @@ def make_folds(
     if not usable or tested != meant:
         raise ValueError(
             "A class can be tested only in folds that leave a single class to train on. "
-            "Do all its bags lie in one group?"
+            "Do all its bags, or all events, lie in one group?"
         )
     return usable
+
+
+def is_fold_for_each(cv: Any) -> bool:
+    sized = hasattr(cv, "__len__") and not isinstance(cv, str) and len(cv) > 0
+    return sized and not isinstance(next(iter(cv)), list | tuple | np.ndarray)
+
+
+def _fixed(cv: Any, n_bags: int) -> list[Any]:
+    """A fold for each bag may be any value, such as its site. -1 is never tested."""
+    if isinstance(cv, PredefinedSplit):
+        return list(cv.split())
+    items = list(cv)
+    if not is_fold_for_each(items):
+        return items
+    values = one_a_bag(np.array(items, object), n_bags, "cv")
+    check_present(values, "cv")
+    if len(set(items)) < 2:
+        raise ValueError(f"cv puts all bags in one fold, {items[0]!r}.")
+    names = sorted(set(items) - {-1}, key=float if all(map(is_numeric, items)) else str)
+    return [(values != name, values == name) for name in names]
 
 
 def _own(chosen: Any, target: Target) -> Indices:

@@ -7,11 +7,11 @@ from scipy.special import softmax
 
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
-from .base import Readout
+from .class_readout import ClassReadout
 from .classes import Classes, OneClassABag
 
 
-class MulticlassReadout(Readout):
+class MulticlassReadout(ClassReadout):
     _stored = Stored("multiclass", 1, "classes order names")
 
     def predict(self, decisions: Floats) -> Array:

@@ -7,11 +7,13 @@ from scipy.special import expit
 
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
-from .base import Readout
-from .classes import Classes, class_metrics, scores_of
+from . import metrics
+from .base import Predicted, side_by_side
+from .class_readout import ClassReadout
+from .classes import Classes, scores_of
 
 
-class MultilabelReadout(Readout):
+class MultilabelReadout(ClassReadout):
     _stored = Stored("multilabel", 1, "classes order names")
 
     def predict(self, decisions: Floats) -> Array:
@@ -46,8 +48,31 @@ class Multilabel(Classes):
         everyone = np.ones(len(self), bool)
         return np.column_stack([self.member, everyone]), np.column_stack([self.member, ~everyone])
 
-    def metrics(self, model: Any, bags: Any) -> dict[str, float]:
-        right = model.predict(bags) == self.y
+    def ask(self, model: Any, bags: Any) -> Predicted:
+        scores, calibrated = scores_of(model, bags)
+        return Predicted(np.asarray(model.predict(bags)), scores, calibrated, 0.5 * calibrated)
+
+    def decide(self, scores: Floats, thresholds: Floats) -> Array:
+        return (scores > thresholds[:, None]).astype(int)
+
+    def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
+        """Each is a mean over the labels."""
+        right = predicted.labels == self.y
         columns = zip(right.T, self.member.T, strict=True)
-        recalls = [hits[own == side].mean() for hits, own in columns for side in set(own)]
-        return class_metrics(right, recalls, self.member, scores_of(model, bags))
+        recalls = (
+            metrics.mean(hits, counts * side) for hits, own in columns for side in (own, ~own)
+        )
+        found = {
+            "accuracy": metrics.mean(right.mean(axis=1), counts),
+            "balanced_accuracy": metrics.macro(recalls),
+            **metrics.of_rankings(self.member, predicted.scores, counts),
+        }
+        if predicted.calibrated:
+            found["brier"] = metrics.mean(np.mean((predicted.scores - self.y) ** 2, axis=1), counts)
+        return found
+
+    def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
+        kind = "probability" if predicted.calibrated else "score"
+        return side_by_side(
+            {"truth": self.y, "prediction": predicted.labels, kind: predicted.scores}, names
+        )

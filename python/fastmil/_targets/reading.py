@@ -9,15 +9,52 @@ from scipy import sparse
 from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Floats, Indices, Mask
 from .._runtime.values import check_present, number_by_appearance, one_a_bag, refuse_other_order
+from .base import Target
 from .binary import Binary
 from .classes import Classes
 from .doubts import warn_of_doubtful_classes
 from .multiclass import Multiclass
 from .multilabel import Multilabel
+from .numbers import read_numbers
+from .survival import is_survival, read_survival
 from .witness import usual_side
+
+TASKS = ("auto", "classification", "regression", "survival")
+
+
+def task_of(y: Any) -> str:
+    """Whole numbers are classes, unless they come as a table of more than 0 and 1."""
+    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if is_survival(y):
+        return "survival"
+    if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y.flat):
+        y = np.array(y.tolist())
+    if y.dtype.kind not in "iuf":
+        return "classification"
+    known = y[np.isfinite(y)]
+    several = y.ndim == 2 and y.shape[1] > 1
+    measured = (known != np.round(known)).any() or (several and len(np.unique(known)) > 2)
+    return "regression" if measured else "classification"
 
 
 def read_target(
+    task: str, y: Any, sizes: Indices, ids: Array | None, sample_weight: ArrayLike | None = None
+) -> Target:
+    """For bags of these sizes and ids. Those of zero weight are left out."""
+    if task == "classification":
+        return read_classes(y, sizes, ids, sample_weight)
+    rows, weights = (
+        _one_row_a_bag(y, sizes, ids),
+        _check_sample_weight(sample_weight, len(sizes), ids),
+    )
+    if task == "regression" and is_survival(rows):
+        raise ValueError("y holds survival times. Use AutoMILSurvival, or fastmil.fit.")
+    return (read_numbers if task == "regression" else read_survival)(
+        rows, weights, weights > 0, ids
+    )
+
+
+def read_classes(
     y: Any,
     sizes: Indices,
     ids: Array | None,
@@ -25,7 +62,6 @@ def read_target(
     class_weight: Any = None,
     pos_label: Any = None,
 ) -> Classes:
-    """For bags of these sizes and ids. Those of zero weight are left out."""
     y = _check_labels(y, sizes, ids)
     weights = _check_sample_weight(sample_weight, len(y), ids)
     used = weights > 0
@@ -52,33 +88,32 @@ def read_target(
     return kind(values, weights, np.flatnonzero(used), len(used), witness, labels)
 
 
-def is_survival(y: Array) -> bool:
-    """Whether it is an array of (event, time), as scikit-survival makes it."""
-    kinds = [y.dtype[name].kind for name in y.dtype.names or ()]
-    return len(kinds) == 2 and set(kinds) <= set("biuf") and not set(kinds).isdisjoint("bf")
-
-
-def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
+def _one_row_a_bag(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
     refuse_other_order(y, ids, "y")
     y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if y.ndim not in (1, 2) or y.size == 0:
+        raise ValueError(f"y must be a vector or a matrix, but has shape {y.shape}.")
+    if len(y) == sizes.sum() != len(sizes):
+        raise ValueError(
+            f"y has one label an instance ({len(y)}), but MIL takes one label a bag "
+            f"({len(sizes)}). Give each bag a label, such as the largest of its instances'."
+        )
+    if len(y) != len(sizes):
+        raise ValueError(f"There are {len(sizes)} bags but {len(y)} labels.")
+    return np.asarray(y)
+
+
+def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
+    y = _one_row_a_bag(y, sizes, ids)
     if is_survival(y):
         raise ValueError(
             f"y is a structured array with the fields {listing(list(y.dtype.names))}, as for "
-            "survival times, but a classifier takes one label a bag."
+            "survival times, but a classifier takes one label a bag. Use AutoMILSurvival."
         )
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
-    if y.ndim not in (1, 2) or y.size == 0:
-        raise ValueError(f"y must be a vector or a 0/1 matrix, but has shape {y.shape}.")
-    if len(y) != len(sizes):
-        if len(y) == sizes.sum():
-            raise ValueError(
-                f"y has one label an instance ({len(y)}), but MIL takes one label a bag "
-                f"({len(sizes)}). Give each bag a label, such as the largest of its instances'."
-            )
-        raise ValueError(f"There are {len(sizes)} bags but {len(y)} labels.")
     if y.ndim == 2:
         if (odd := np.argwhere((y != 0) & (y != 1))).size:
             bag, column = odd[0]
@@ -93,7 +128,7 @@ def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y.dtype.kind == "f" and (at := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
         raise ValueError(
             f"y is continuous: {name_bag(at[0], ids)} has the label {y[at[0]]}. "
-            "fastmil classifies, so turn the values into classes first."
+            'A classifier needs classes; for numbers, use task="regression" or AutoMILRegressor.'
         )
     return np.asarray(y)
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
 from .._runtime.types import Array, Floats
-from .base import Readout
+from .class_readout import ClassReadout
 from .classes import Classes
 
 
@@ -35,7 +35,7 @@ def make_score(scoring: Any, bags: Any, target: Classes, side: int) -> Callable[
 class _Replay(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Answers with given log odds, whatever bags it is shown."""
 
-    def __init__(self, log_odds: Floats, readout: Readout) -> None:
+    def __init__(self, log_odds: Floats, readout: ClassReadout) -> None:
         self.log_odds, self.readout = log_odds, readout
         self.classes_ = readout.classes
 

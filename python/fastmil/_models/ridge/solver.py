@@ -6,6 +6,7 @@ All columns of values share one factorisation. Kernels are scaled so that bags h
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve, lapack
 from sklearn import linear_model
 
+from ..._passes.parts import stack
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices, Matrix
 from ..._stores.convert import to_dense
@@ -21,7 +23,12 @@ from ..._targets.folds import Folds
 
 EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
 RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
+REFIT_BAGS = (
+    4096  # up to so many, a search takes half that rank, and refits its best models exactly
+)
 ROWS_AT_ONCE = 2048
+KEPT_VALUES = 1 << 24  # of a kernel: more are computed again when they are needed
+STEP, MOST_STEPS, LEAST_GAIN = 5.0, 4, 0.01  # of a walk along the penalties
 ITERATIVE_TOL = 1e-3
 # These two keep the matrix within what float32 can factorise.
 LEAST_VARIANCE = 0.05  # of a kernel, as a share of its diagonal
@@ -36,6 +43,9 @@ class Fit(NamedTuple):
     bias: Floats
 
 
+PenaltyPath = Callable[[float], Fit]  # the fit at a penalty; what all penalties share is done
+
+
 class Ridge:
     """Fits one target, on any kernel.
 
@@ -44,42 +54,81 @@ class Ridge:
     """
 
     def __init__(
-        self, target: Target, folds: Folds, units: Indices | None, rng: np.random.Generator
+        self,
+        target: Target,
+        folds: Folds,
+        units: Indices | None,
+        rng: np.random.Generator,
+        exact_bags: int | None = None,
     ) -> None:
         self.values, self.folds = target.values, folds
         weights = target.weights.mean(axis=1)
         self.weights = np.minimum(weights / weights.mean(), MOST_WEIGHT)
         self.basis = np.arange(len(target))
-        self.exact = len(target) <= EXACT_BAGS
+        self.exact = len(target) <= (exact_bags or EXACT_BAGS)
         if not self.exact:
-            self.basis = target.sample(self.basis, RANK, rng)
+            self.basis = target.sample(
+                self.basis, RANK // 2 if len(target) <= REFIT_BAGS else RANK, rng
+            )
         self._units = None if units is None or not self.exact else _by_size(units)
 
-    def on_kernel(self, rows: Rows, gram: Floats, basis: Indices, penalty: float) -> Fit:
+    def on_kernel(self, rows: Rows, gram: Floats, basis: Indices) -> PenaltyPath:
         """`rows` are kernel values with the bags of the basis, and `gram` those among them."""
         if not np.isfinite(gram).all():
             raise np.linalg.LinAlgError("the kernel is not finite")
         diagonal = float(gram.diagonal().mean(dtype=float))
         variance = max(diagonal - float(gram.mean(dtype=float)), LEAST_VARIANCE * diagonal) or 1.0
-        penalty *= variance
         if len(basis) == len(self.values):
-            return self._exactly(gram, penalty)
-        # The least that keeps the system definite where the kernel is not, and as much again.
-        jitter = penalty**2 / 2 * len(basis) / len(self.values)
-        return self._by_folds(rows, penalty * gram + jitter * np.eye(len(gram)))
+            return lambda penalty: self._exactly(gram, penalty * variance)
+        solve = self._by_folds(rows, len(basis))
 
-    def on_features(self, X: Matrix, penalty: float) -> Fit:
+        def fit(penalty: float) -> Fit:
+            # The least that keeps the system definite where the kernel is not, and as much again.
+            jitter = (penalty * variance) ** 2 / 2 * len(basis) / len(self.values)
+            return solve(penalty * variance * gram + jitter * np.eye(len(gram)))
+
+        return fit
+
+    def on_features(self, X: Matrix) -> PenaltyPath:
         """A linear model on centred or sparse features. Its `dual` has one weight a feature."""
         if not self.exact and sparse.issparse(X):
-            return self._iteratively(X, penalty)
+            return partial(self._iteratively, X)
         if not self.exact and X.shape[1] <= RANK:
             variance = float(np.einsum("ij,ij->", X, X, dtype=float)) / len(X) or 1.0
-            return self._by_folds(X.__getitem__, penalty * variance * np.eye(X.shape[1]))
+            solve = self._by_folds(X.__getitem__, X.shape[1])
+            return lambda penalty: solve(penalty * variance * np.eye(X.shape[1]))
         points = X[self.basis]
-        fit = self.on_kernel(
-            lambda bags: X[bags] @ points.T, to_dense(points @ points.T), self.basis, penalty
+        path = self.on_kernel(
+            lambda bags: X[bags] @ points.T, to_dense(points @ points.T), self.basis
         )
-        return fit._replace(dual=fit.dual @ points)
+
+        def fit(penalty: float) -> Fit:
+            found = path(penalty)
+            return found._replace(dual=found.dual @ points)
+
+        return fit
+
+    def tuned(self, fit: PenaltyPath, penalty: float) -> tuple[float, Fit]:
+        """From a penalty, walk up or down while the held-out error falls."""
+        fits = {0: fit(penalty)}
+        errors = {0: self._error(fits[0])}
+        for direction in (-1, 1):
+            for step in range(direction, direction * (MOST_STEPS + 1), direction):
+                try:
+                    fits[step] = fit(penalty * STEP**step)
+                except np.linalg.LinAlgError:
+                    break
+                errors[step] = self._error(fits[step])
+                if errors[step] > (1 - LEAST_GAIN) * errors[step - direction]:
+                    break
+            if errors.get(direction, np.inf) < errors[0]:
+                break
+        best = min(errors, key=errors.__getitem__)
+        return penalty * STEP**best, fits[best]
+
+    def _error(self, fit: Fit) -> float:
+        tested = self.folds.tested
+        return float(np.sum(self.weights[tested] @ (fit.held_out - self.values[tested]) ** 2))
 
     def _exactly(self, gram: Floats, penalty: float) -> Fit:
         """With G = (K + penalty / weights)⁻¹ and P = G - G 1 1ᵀ G / 1ᵀ G 1, the dual is P y.
@@ -133,9 +182,13 @@ class Ridge:
             held_out.append(X[test] @ coef.T + model.intercept_)
         return Fit(np.vstack(held_out), coef, np.atleast_1d(model.intercept_).astype(float))
 
-    def _by_folds(self, rows: Rows, penalty: Floats) -> Fit:
-        """The normal equations of each fold, summed in one sweep. The last feature is the bias."""
-        trains, m = self.folds.trains, len(penalty) + 1
+    def _by_folds(self, rows: Rows, width: int) -> Callable[[Floats], Fit]:
+        """A function of the penalty's matrix. The normal equations are summed in one sweep."""
+        trains, m = self.folds.trains, width + 1  # the last feature is the bias
+        if len(self.values) * width <= KEPT_VALUES:
+            rows = stack(
+                map(rows, _blocks(np.arange(len(self.values)))), len(self.values)
+            ).__getitem__
         left = np.zeros((len(trains), m, m))
         right = np.zeros((len(trains), m, self.values.shape[1]))
         for bags in self.folds.cells:
@@ -148,12 +201,16 @@ class Ridge:
             for fold in np.flatnonzero(trains[:, bags[0]]):
                 left[fold] += own_left
                 right[fold] += own_right
-        left[:, :-1, :-1] += penalty
-        held_out = []
-        for A, B, test in zip(left, right, [*self.folds.tests, np.empty(0, int)], strict=True):
-            solution = cho_solve(cho_factor(A, overwrite_a=True, check_finite=False), B)
-            held_out += [rows(block) @ solution[:-1] + solution[-1] for block in _blocks(test)]
-        return Fit(np.vstack(held_out), solution[:-1].T.copy(), solution[-1])
+
+        def solve(penalty: Floats) -> Fit:
+            held_out, padded = [], np.pad(penalty, (0, 1))
+            for A, B, test in zip(left, right, [*self.folds.tests, np.empty(0, int)], strict=True):
+                factor = cho_factor((A + padded).T, overwrite_a=True, check_finite=False)
+                solution = cho_solve(factor, B, check_finite=False)
+                held_out += [rows(block) @ solution[:-1] + solution[-1] for block in _blocks(test)]
+            return Fit(np.vstack(held_out), solution[:-1].T.copy(), solution[-1])
+
+        return solve
 
 
 def _blocks(bags: Indices) -> Iterator[Indices]:

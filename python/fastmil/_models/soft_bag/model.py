@@ -13,6 +13,7 @@ from ..._passes.scaling import Scaling
 from ..._runtime.records import Record, Stored
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices
+from ..._stores.base import offsets_of
 from .weights import WeightFunction, weigh
 
 K = int | float | Literal["all"]
@@ -65,3 +66,26 @@ class SoftBagModel(Record):
             weights = weigh(bags, self.weighting[column]) if self.weighting else bags._weights
             out[:, column] = _core.bag_scores(scores, bags.sizes, k, weights, workers())
         return out * self.witness
+
+
+@dataclass(frozen=True)
+class SumModel(Record):
+    """A bag's score is the sum of its instances', by their weights, plus a bias."""
+
+    _stored = Stored("sum", 1, "scorer bias")
+
+    scorer: Scorer
+    bias: Floats
+
+    @property
+    def witness(self) -> Floats:
+        return np.ones(len(self.bias))
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        return self.scorer(bags).T
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        shares = self.scorer(bags) * (bags._weights if bags._weighted else 1)
+        return np.asarray(
+            np.add.reduceat(shares, offsets_of(bags.sizes)[:-1], axis=1).T + self.bias
+        )

@@ -1,11 +1,25 @@
 """The families of models. A new one is a file, and a line here."""
 
-from . import chamfer, concepts, covariates, estimators, landmarks, pooled, soft_bag, sparse
+from . import (
+    additive,
+    chamfer,
+    concepts,
+    covariates,
+    cox,
+    estimators,
+    landmarks,
+    pooled,
+    rows,
+    soft_bag,
+    sparse,
+)
 
 FAMILIES = [
     soft_bag.WHOLE_BAGS,
     pooled.POOLED,
     covariates.COVARIATES_ALONE,
+    cox.COX,
+    additive.ADDITIVE,
     sparse.SPARSE,
     landmarks.LANDMARKS,
     soft_bag.LINEAR,
@@ -13,6 +27,7 @@ FAMILIES = [
     soft_bag.KERNEL,
     chamfer.CHAMFER,
     estimators.PROTOTYPES,
+    rows.REFITTED,
     soft_bag.FINER,
     estimators.WEIGHTED,
 ]

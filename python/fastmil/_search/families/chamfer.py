@@ -1,7 +1,6 @@
 """Ridge models on the chamfer distance between bags."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from ..._targets.folds import Folds
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
 from ..search import Search, units_of
-from .rows import penalties
+from .rows import fits
 
 # Every pair of instances is compared, so a pair of bags costs the square of their size.
 SMALL_BAG = {Effort.standard: 16, Effort.thorough: 128}
@@ -42,16 +41,18 @@ def jobs(search: Search) -> list[Job]:
         whole = len(basis) == len(sizes)
         between = matrix if whole else chamfer_distances(search.bags, own)
         instances = own.bags._take(np.arange(own.sizes.sum()))
-        for sharpness, penalty in product(SHARPNESS, penalties(search, PENALTY)):
+        for sharpness in SHARPNESS:
             gamma = sharpness / (float(matrix.mean(dtype=float)) or 1.0)
             kernel = decayed(between.copy(), gamma)
-            fit = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis, penalty)
-            model = ChamferModel(
-                own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.dual, fit.bias
-            )
-            found.append(
-                Candidate(PARAMS | {"gamma": gamma, "penalty": penalty}, fit.held_out, model)
-            )
+            for penalty, fit in fits(
+                search, ridge.on_kernel(kernel.__getitem__, kernel[basis], basis), PENALTY
+            ):
+                model = ChamferModel(
+                    own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.dual, fit.bias
+                )
+                found.append(
+                    Candidate(PARAMS | {"gamma": gamma, "penalty": penalty}, fit.held_out, model)
+                )
         return found
 
     def probe() -> Probe:
@@ -63,7 +64,7 @@ def jobs(search: Search) -> list[Job]:
         )
         alone = Ridge(search.target[basis], folds, units_of(search.bags[basis]), search.rng())
         gram = decayed(matrix.copy(), 1 / (float(matrix.mean(dtype=float)) or 1.0))
-        return Probe(places, alone.on_kernel(gram.__getitem__, gram, basis, PENALTY).held_out[None])
+        return Probe(places, alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY).held_out[None])
 
     excuse = None
     if sizes.mean() > SMALL_BAG[max(search.plan.effort, Effort.standard)]:

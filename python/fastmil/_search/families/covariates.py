@@ -21,7 +21,7 @@ def jobs(search: Search) -> list[Job]:
         return [Candidate(c.params, c.scores, c.model, viewed=False) for c in found]
 
     return [
-        Job({"metric": metric}, partial(work, metric), passes=False)
+        Job({"metric": metric}, partial(work, metric), passes=False, keeps=metric != "linear")
         for metric in ("linear", "euclidean")
     ]
 

@@ -38,6 +38,8 @@ def jobs(search: Search) -> list[Job]:
 
     found = []
     for statistic, metric, effort in VARIANTS:
+        if statistic == "sum" and search.target.quantity:
+            effort = Effort.standard
         params = {"statistics": [f"landmark {statistic}"], "metric": metric}
         found.append(Job(params, partial(work, statistic, params), effort))
     return found

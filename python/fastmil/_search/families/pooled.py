@@ -1,5 +1,6 @@
 """Ridge models on the mean, deviation, minimum and maximum of each feature in a bag."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from ..._models.ridge.spaces import CovariateSpace, PooledSpace
 from ..._passes.pooling import STATISTICS
+from ..._passes.scaling import Scaling
+from ..._passes.views import Filled
 from ..._runtime.types import Floats
 from ..candidates import Candidate, Effort, Job
 from ..family import Family, Tier
 from ..search import Search
-from .rows import row_candidates
+from .rows import TUNED_BAGS, row_candidates
 
 SAMPLE = 4096  # bags, from which each statistic's scale is taken
 LEAST_COVARIATE_RATIO = 0.1  # of their part in a distance to that of the instances
@@ -25,6 +28,37 @@ VARIANTS = [
     (STATISTICS, "none", "manhattan", Effort.thorough),
     (STATISTICS, "std", "euclidean", Effort.thorough),
 ]
+QUANTITY_VARIANTS = [
+    (("sum", "size"), "std", "sqeuclidean", Effort.quick),
+    (("mean", "min", "max", "sum", "size"), "rank", "manhattan", Effort.standard),
+    (("mean",), "none", "sqeuclidean", Effort.standard),
+]
+LINEAR_VARIANTS = [
+    (STATISTICS, "std", "linear", Effort.quick),
+    (("mean",), "std", "linear", Effort.quick),
+]
+
+
+def _pooled(search: Search, statistics: list[str]) -> Floats:
+    """As `pool` gives them, without its pass."""
+    table, d, totals = (
+        search.statistics.pooled,
+        search.bags.n_features,
+        search.bags._totals[:, None],
+    )
+    assert table is not None
+    if tuple(statistics) == STATISTICS[: len(statistics)]:
+        return table[:, : len(statistics) * d]
+    columns = dict(zip(STATISTICS, np.hsplit(table, len(STATISTICS)), strict=True))
+    columns |= {"sum": columns["mean"] * totals, "size": totals}
+    return np.hstack([columns[name] for name in statistics])
+
+
+def _without_flags(space: PooledSpace, d: int, width: int) -> PooledSpace:
+    """Of the features from d on, which mark measured values, the first statistic says it all."""
+    column = np.arange(len(space.scaling.scale))
+    kept = (column < width) | (column % width < d)
+    return replace(space, scaling=Scaling(space.scaling.center, space.scaling.scale * kept))
 
 
 def _with_covariates(
@@ -41,22 +75,28 @@ def _with_covariates(
 
 def jobs(search: Search) -> list[Job]:
     def work(params: dict[str, Any]) -> list[Candidate]:
-        assert search.statistics.pooled is not None
-        pooled = search.statistics.pooled[:, : len(params["statistics"]) * search.bags.n_features]
+        pooled = _pooled(search, params["statistics"])
         sample = pooled
         if len(pooled) > SAMPLE:
             sample = pooled[search.rng().choice(len(pooled), SAMPLE, replace=False)]
         space = PooledSpace.fit(sample, params["statistics"], params["scaling"])
+        if isinstance(search.view, Filled):
+            space = _without_flags(space, search.given.n_features, search.bags.n_features)
         rows = space.rows(pooled)
         if search.coding is None:
             return row_candidates(search, space, rows, params)
         joint, rows = _with_covariates(search, space, rows, params["metric"])
         return row_candidates(search, joint, rows, params | {"covariates": True})
 
-    found = []
-    for statistics, scaling, metric, effort in VARIANTS:
+    found, variants = [], VARIANTS + ([] if search.plan.keep_instances else LINEAR_VARIANTS)
+    variants += QUANTITY_VARIANTS if search.target.quantity else []
+    if not search.target.quantity and len(search.target) > TUNED_BAGS:
+        variants.append((STATISTICS, "rank", "manhattan", Effort.standard))
+    for statistics, scaling, metric, effort in variants:
         params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
-        found.append(Job(params, partial(work, params), effort, passes=False))
+        found.append(
+            Job(params, partial(work, params), effort, passes=False, keeps=metric != "linear")
+        )
     return found
 
 

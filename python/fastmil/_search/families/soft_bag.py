@@ -31,13 +31,13 @@ def _whole_bag_jobs(search: Search) -> list[Job]:
     def work() -> list[Candidate]:
         features = search.statistics.scaled(True)
         center = features.bag_means.mean(axis=0)
-        fit = search.ridge.on_features((features.bag_means - center).astype("f4"), MEANS_PENALTY)
+        fit = search.ridge.on_features((features.bag_means - center).astype("f4"))(MEANS_PENALTY)
         scorer = Scorer(features.scaling, None, fit.dual, fit.bias - fit.dual @ center)
         model = SoftBagModel(scorer, np.ones(len(fit.bias)), "all", None)
         variance = float(features.bag_means.var(axis=0).sum()) or 1.0
         return [Candidate(params | {"C": 1 / (MEANS_PENALTY * variance)}, fit.held_out, model)]
 
-    return [Job(params, work)]
+    return [Job(params, work, keeps=False)]
 
 
 def _variants(search: Search) -> list[Variant]:
@@ -70,7 +70,9 @@ def _job(
         found = trials().train(variants, stages[:1], probing=True)
         return Probe(search.probed, np.array([trained.scores for trained in found]))
 
-    return Job(soft_bag_params(kernel, 1, standardize), work, effort, probe=probe)
+    return Job(
+        soft_bag_params(kernel, 1, standardize), work, effort, probe=probe, keeps=kernel != "linear"
+    )
 
 
 def _linear_jobs(search: Search) -> list[Job]:
@@ -118,7 +120,7 @@ def _finer_jobs(search: Search) -> list[Job]:
     if behind and search.plan.effort < Effort.thorough:
         excuse = "other models are ahead of the soft-bag ones"
     params = soft_bag_params(trials.kernel, variants[-1].k, trials.standardize)
-    return [Job(params, work, Effort.standard, excuse=excuse)]
+    return [Job(params, work, Effort.standard, excuse=excuse, keeps=trials.kernel != "linear")]
 
 
 WHOLE_BAGS = Family("soft_bag", Tier.means, _whole_bag_jobs, explains=True)

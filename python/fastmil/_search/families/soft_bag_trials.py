@@ -76,9 +76,7 @@ class Trials:
         chunks = []
         for first in range(0, target.n_columns, step):
             columns = slice(first, first + step)
-            some = replace(
-                target, values=target.values[:, columns], weights=target.weights[:, columns]
-            )
+            some = target.columns(columns)
             problems = _Problems(self, some, trains, variants, features, whitening, probing)
             chunks.append(problems.train(stages, None if start is None else start[:, columns]))
         return [

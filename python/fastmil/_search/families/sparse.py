@@ -46,7 +46,7 @@ def jobs(search: Search) -> list[Job]:
             "metric": metric,
             "features": len(view.columns),
         }
-        found.append(Job(params, partial(work, space, params), effort))
+        found.append(Job(params, partial(work, space, params), effort, keeps=metric != "linear"))
     return found
 
 

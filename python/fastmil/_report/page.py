@@ -1,0 +1,171 @@
+"""`report.html`: one file, which needs no network."""
+
+import os
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from .._models.inputs import Inputs
+from .._runtime.atomic import check_writable, replacing
+from .._runtime.types import Array, Indices
+from .._study.evaluation import TITLES, Evaluation, Example, Study, difference
+from .._study.held_out import HeldOut
+from .._targets.base import Target
+from .._targets.binary import Binary
+from .._targets.classes import Classes, OneClassABag
+from .charts import charts_of
+from .tiles import COLOURS, colour_scale, colours, positions, tile_side
+
+N_ERRORS, MOST_COLUMNS = 10, 12  # of the table of the worst errors
+MOST_CLASSES, MOST_LISTED = 20, 25  # in a confusion matrix, and in a line
+MAP_CELLS = 48  # along a heat map
+LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
+
+
+def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
+    check_writable(path)
+    study = result._known
+    rows, baseline = study.held_out, study.baseline
+    templates = Environment(
+        loader=PackageLoader("fastmil._report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    scale = colour_scale(
+        [e.scores for e in study.examples] or [np.zeros(1)],
+        signed=isinstance(study.target, Classes),
+    )
+    page = templates.get_template("page.html").render(
+        study=study,
+        cohort=_cohort(study),
+        titles={name: title for name, title in TITLES.items() if name in result.folds},
+        metrics=result.metrics,
+        baseline=baseline and baseline.intervals(baseline.resampled),
+        gain=baseline and difference(rows, baseline),
+        decision=_decision(rows),
+        charts=charts_of(rows, baseline, study.names),
+        confusion=_confusion(rows.target, rows.predicted.labels),
+        folds=result.folds,
+        errors=_worst(result),
+        maps=[_map(study, example, scale) for example in study.examples],
+        scale=scale,
+        gradient=", ".join(map(_hex, COLOURS)),
+        versions={"Python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8")
+
+
+def _cohort(study: Study) -> dict[str, str]:
+    bags, target, sizes = study.bags, study.target, study.bags.sizes
+    tested = len(np.unique(study.held_out.target.places))
+    lines = {
+        "Bags": f"{len(bags):,}"
+        + (f", of which {tested:,} were tested" if tested < len(bags) else "")
+    }
+    if bags.groups is not None:
+        lines["Groups"] = f"{len(np.unique(bags.groups)):,}"
+    lines["Instances"] = (
+        f"{sizes.sum():,}: {sizes.min():,} to {sizes.max():,} a bag, median {np.median(sizes):,.0f}"
+    )
+    lines["Features"] = f"{bags.n_features:,}"
+    if covariates := Inputs.of(bags).covariates:
+        lines["Covariates"] = ", ".join(map(str, covariates))
+    return lines | {"Labels": describe_labels(target.task, target.y, study.names)}
+
+
+def describe_labels(task: str, y: Array, names: list[str] | None) -> str:
+    if task == "survival":
+        event, time = y["event"], y["time"]
+        tally = f"{event.sum():,} events and {(~event).sum():,} censored"
+        return f"{tally}, at times from {time.min():g} to {time.max():g}"
+    if task == "regression":
+        return f"numbers from {y.min():g} to {y.max():g}" + (
+            f": {', '.join(names)}" if names else ""
+        )
+    counts = [f"{label} ({count:,})" for label, count in count_classes(y, names).items()]
+    return ", ".join(counts[:MOST_LISTED] + ["..."] * (len(counts) > MOST_LISTED))
+
+
+def count_classes(y: Array, names: list[str] | None) -> dict[str, int]:
+    if y.ndim == 2:
+        return dict(zip(names or map(str, range(y.shape[1])), y.sum(axis=0).tolist(), strict=True))
+    return {
+        str(label): int(count)
+        for label, count in zip(*np.unique(y, return_counts=True), strict=True)
+    }
+
+
+def _decision(rows: HeldOut) -> str | None:
+    if not isinstance(rows.target, Binary):
+        return None
+    low, high = (f"{end:.3g}" for end in np.quantile(rows.predicted.threshold, [0, 1]))
+    kind = "probability" if rows.predicted.calibrated else "score"
+    bar = low if low == high else f"{low} to {high}, by fold"
+    positive = rows.target.labels[rows.target.positive]
+    return f"The positive class is {positive}, predicted above a {kind} of {bar}."
+
+
+def _confusion(target: Target, predicted: Array) -> dict[Any, list[int]] | None:
+    """For each true class, how often each class was predicted."""
+    if (
+        not isinstance(target, OneClassABag)
+        or len(labels := np.union1d(target.labels, predicted)) > MOST_CLASSES
+    ):
+        return None
+    return {
+        true: [int(np.sum(predicted[target.y == true] == other)) for other in labels]
+        for true in labels.tolist()
+    }
+
+
+def _worst(result: Evaluation) -> dict[str, list[Any]]:
+    """Columns of the predictions, for the bags that were missed by most."""
+    rows = result._known.held_out
+    misses = rows.target.misses(rows.predicted)
+    order = np.argsort(-misses, kind="stable")
+    order = order[np.sort(np.unique(rows.target.places[order], return_index=True)[1])]
+    order = order[misses[order] > 0][:N_ERRORS]
+    table = result.predictions
+    hidden = {"repeat", "fold"} | ({"group"} if result._known.bags.groups is None else set())
+    return {
+        name: table[name][order].tolist()
+        for name in list(table)[:MOST_COLUMNS]
+        if name not in hidden
+    }
+
+
+def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str, Any]:
+    """A large slide's tiles are merged into cells, each of which shows its highest score."""
+    coords = study.bags.coords
+    xy = positions(None if coords is None else coords[example.bag], len(example.scores))
+    side = max(tile_side(xy), np.ptp(xy, axis=0).max() / MAP_CELLS)
+    cells, owner = np.unique(
+        np.round((xy - xy.min(axis=0)) / side).astype(int), axis=0, return_inverse=True
+    )
+    highest = np.full(len(cells), -np.inf)
+    np.maximum.at(highest, owner.ravel(), example.scores)
+    rows = study.held_out
+    row = np.flatnonzero(rows.target.places == example.bag)[:1]
+    table = rows.target.table(rows.predicted, study.names)
+    return {
+        "id": study.ids[example.bag],
+        "facts": {
+            name: table[name][row].tolist()[0]
+            for name in table
+            if name in ("truth", "event", "prediction")
+        },
+        "shows": example.shows,
+        "size": (cells.max(axis=0) + 1).tolist(),
+        "cells": list(zip(cells.tolist(), map(_hex, colours(highest, scale)), strict=True)),
+    }
+
+
+def _hex(rgb: Indices) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*rgb)

@@ -1,0 +1,66 @@
+"""Ridge models that sum or average a score over a bag's instances, for quantities."""
+
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ..._models.scoring import Model
+from ..._models.soft_bag.model import Scorer, SoftBagModel, SumModel
+from ..candidates import Candidate, Job
+from ..family import Family, Tier
+from ..search import Search
+
+PENALTIES = {"linear": 0.3, "rbf": 0.1}
+SAME_TOTAL = 1e-3  # where bags differ less in size, a sum is a mean
+
+
+def jobs(search: Search) -> list[Job]:
+    def work(params: dict[str, Any]) -> list[Candidate]:
+        summed, totals = params["k"] == "sum", search.bags._totals[:, None]
+        if params["kernel"] == "linear":
+            features = search.statistics.scaled(True)
+            means, scaling, kernel, whitening = features.bag_means, features.scaling, None, None
+        else:
+            survey = search.survey
+            scaling, kernel, whitening = (
+                survey.landmark_scaling,
+                survey.nystroem.kernel,
+                survey.nystroem.whitening,
+            )
+            means = survey.mean @ whitening.T
+        # The last number lets every instance add a constant. It is scaled like a typical feature.
+        level = means.mean(axis=0)
+        unit = float(np.sqrt(means.var(axis=0).sum())) or 1.0
+        rows = np.column_stack([means - level, np.full(len(means), unit)]) * (
+            totals if summed else 1
+        )
+        center = rows.mean(axis=0)
+        penalty, fit = search.ridge.tuned(
+            search.ridge.on_features((rows - center).astype("f4")),
+            PENALTIES[params["kernel"]],
+        )
+        W, constant = fit.dual[:, :-1], fit.dual[:, -1] * unit - fit.dual[:, :-1] @ level
+        bias, coef = (
+            fit.bias - fit.dual @ center,
+            np.ascontiguousarray(W if whitening is None else W @ whitening),
+        )
+        model: Model = SumModel(Scorer(scaling, kernel, coef, constant), bias)
+        if not summed:
+            model = SoftBagModel(
+                Scorer(scaling, kernel, coef, constant + bias), np.ones(len(bias)), "all", None
+            )
+        return [Candidate(params | {"penalty": penalty}, fit.held_out, model)]
+
+    if not search.target.quantity:
+        return []
+    one_size = np.ptp(search.bags._totals) <= SAME_TOTAL * search.bags._totals.max()
+    found = []
+    for kernel, k in product(PENALTIES, ["all"] if one_size else ["all", "sum"]):
+        params = {"k": k, "kernel": kernel}
+        found.append(Job(params, partial(work, params), keeps=kernel != "linear"))
+    return found
+
+
+ADDITIVE = Family("additive", Tier.summaries, jobs, explains=True)

@@ -1,0 +1,99 @@
+"""What the three `AutoMIL` estimators share: they run one search, and show what it found."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .._bags import Bags, BagsLike
+from .._models.inputs import COVARIATES, GAPS, WEIGHTS
+from .._models.predictor import BagPredictor
+from .._passes.shift import Profile
+from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, legacy_state, one_of
+from .._runtime.progress import progress_bar
+from .._runtime.threads import threads, time_limit
+from .._targets.base import Target
+from .._targets.folds import CV, Folds, make_folds
+from .candidates import Effort
+from .families import FAMILIES, METHODS
+from .leaderboard import tried
+from .schedule import explore
+from .search import Plan, Search, units_of
+
+# Of a time budget: the share for trying models, and that by which the blend must be chosen.
+TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
+
+
+class Searcher(BagPredictor):
+    leaderboard_: list[dict[str, Any]]
+    best_k_: Any
+    _profile: Profile | None = None
+    _uses = (WEIGHTS, COVARIATES, GAPS)
+    _rules: ClassVar[Mapping[str, Rule]] = {
+        "method": one_of(*METHODS),
+        "effort": one_of(*Effort.__members__),
+        "keep_instances": FLAG,
+        "cv": CV,
+        "time_budget": NONE | POSITIVE,
+    }
+
+    def _prepare(
+        self, bags: Bags, target: Target, sides: tuple[int, ...], monotone: bool = False
+    ) -> Search:
+        deadline = time.perf_counter() + TRYING_SHARE * (self.time_budget or np.inf)
+        seed = int(generator(self.random_state).integers(2**31))
+        splits = make_folds(self.cv, target, bags.groups, legacy_state(seed), rough=True)
+        units = units_of(bags) if isinstance(self.cv, Integral) else None
+        plan = Plan(
+            self.method,
+            Effort[self.effort],
+            monotone,
+            bool(self.keep_instances),
+            sides,
+            seed,
+            deadline,
+        )
+        search = Search(bags, target, Folds(splits, len(bags)), units, plan)
+        self._profile = Profile.of(search.statistics, search.view, search.rng())
+        return search
+
+    def _explore(self, search: Search) -> None:
+        with progress_bar(type(self).__name__, " steps", self.verbose, total=0) as progress:
+            explore(search, FAMILIES, progress)
+        if not search.eligible:
+            reasons = {reason for family, _, reason in search.untried if family == self.method}
+            raise ValueError(
+                f"method={self.method!r} has no model to offer: "
+                f"{', '.join(reasons) or 'it is for another kind of label'}."
+            )
+
+    def _choosing(self, search: Search) -> AbstractContextManager[None]:
+        extra = (CHOOSING_SHARE - TRYING_SHARE) * (self.time_budget or 0)
+        return time_limit(search.plan.deadline + extra - time.perf_counter())
+
+    def _whole(self, bags: BagsLike) -> Bags:
+        whole = super()._whole(bags)
+        if self._profile:
+            with threads(self.n_jobs):
+                self._profile.warn_of_shift(whole)
+        return whole
+
+    @property
+    def blend_(self) -> list[dict[str, Any]]:
+        return sorted((r for r in self.leaderboard_ if r["weight"]), key=lambda r: -r["weight"])
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        text = str(super().__repr__(N_CHAR_MAX))
+        if not hasattr(self, "leaderboard_"):
+            return text
+        shares: Counter[str] = Counter()
+        for row in self.blend_:
+            shares[row["family"]] += round(100 * row["weight"])
+        mix = ", ".join(f"{share}% {family}" for family, share in shares.most_common())
+        count = f"{len(self.blend_)} of {len(tried(self.leaderboard_))} models"
+        k = "" if self.best_k_ is None else f"; best k: {self.best_k_}"
+        return f"<{text}: a blend of {count} ({mix}){k}>"

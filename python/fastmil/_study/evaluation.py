@@ -1,0 +1,219 @@
+"""What `evaluate` returns."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, cast
+
+import numpy as np
+
+from .._bags import Bags
+from .._runtime.records import Fields, Record, Stored
+from .._runtime.types import Array, Floats
+from .._search.search import units_of
+from .._targets.base import Target
+from .._targets.folds import Fold
+from .baseline import baseline_answers
+from .held_out import PER_GROUP, HeldOut, Metrics
+
+TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "auc": "AUC",
+    "average_precision": "average precision",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "brier": "Brier score",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "spearman": "Spearman",
+    "c_index": "c-index",
+}
+
+
+class Example(NamedTuple):
+    """A held-out bag's instance scores, for a heat map."""
+
+    bag: int
+    scores: Floats
+    shows: str
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that a report is made of."""
+
+    bags: Bags
+    target: Target
+    folds: list[Fold]  # with no bags to train on, for a frozen model
+    held_out: HeldOut
+    call: str  # of `evaluate`, as a person would type it
+    class_weight: Any
+    seed: Any
+    examples: list[Example]
+    names: list[str] | None  # of y's columns
+    fold_names: list[Any] | None
+    # The command line knows these.
+    command: str | None = None
+    left_out: Mapping[str, list[Any]] = field(default_factory=dict)
+
+    @property
+    def frozen(self) -> bool:
+        return len(self.folds[0][0]) == 0
+
+    @property
+    def ids(self) -> Array:
+        return np.arange(len(self.bags)) if self.bags.ids is None else self.bags.ids
+
+    @cached_property
+    def baseline(self) -> HeldOut | None:
+        if self.frozen or self.bags.dtype == object:
+            return None
+        answers = baseline_answers(self.bags, self.target, self.folds, self.class_weight)
+        return HeldOut.of(
+            self.target, units_of(self.bags), [test for _, test in self.folds], answers
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Record):
+    """The result of `evaluate`.
+
+    Attributes
+    ----------
+    predictions : dict of columns, for `pandas.DataFrame`
+        A row for each time that a bag was tested: `bag`, `group`, `repeat`, `fold`, `truth`,
+        `prediction`, and for classes a `probability_CLASS` or `score_CLASS`. For survival, the
+        truth is the time, beside an `event`, and the prediction a risk.
+    metrics : dict
+        Each metric on all those rows together, as its "value", and the "low" and "high" end of a
+        95% interval from resampling whole groups. If a patient has several bags, "auc_per_group"
+        and so on rate the mean of their scores.
+    folds : dict
+        Each metric, and the `fit_time`, fold by fold. A metric's name is also an attribute, as in
+        `result.auc`: the mean over the folds. `auc_std` is the deviation between them.
+    """
+
+    _stored = Stored(
+        "evaluation",
+        2,
+        "accuracy accuracy_std balanced_accuracy balanced_accuracy_std auc auc_std fit_time folds",
+        study="_study",
+    )
+    # The report lies in a higher layer, so the package puts its writer here.
+    _write_report: ClassVar[Callable[["Evaluation", Any], None]]
+
+    accuracy: float
+    accuracy_std: float
+    balanced_accuracy: float
+    balanced_accuracy_std: float
+    auc: float
+    auc_std: float
+    fit_time: float  # seconds for one fold
+    folds: dict[str, Floats] = field(compare=False)
+    _study = cast("Study | None", None)  # no field, so that `asdict` and == leave it out
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"study": None}
+
+    @classmethod
+    def _of(cls, study: Study, seconds: Sequence[float]) -> "Evaluation":
+        folds = study.held_out.by_fold() | {"fit_time": np.array(seconds)}
+        names = [own.name for own in dataclasses.fields(cls)][:-1]
+        result = cls(**{name: _over_folds(folds, name) for name in names}, folds=folds)
+        vars(result)["_study"] = study
+        return result
+
+    @property
+    def _known(self) -> Study:
+        if self._study is None:
+            raise ValueError(
+                "This result is of a release that kept no predictions. Run evaluate again."
+            )
+        return self._study
+
+    @property
+    def predictions(self) -> dict[str, Array]:
+        study = self._known
+        rows, groups = study.held_out, study.bags.groups
+        return {
+            "bag": study.ids[rows.target.places],
+            "group": (study.ids if groups is None else groups)[rows.target.places],
+            "repeat": rows.repeat,
+            "fold": rows.fold,
+            **rows.target.table(rows.predicted, study.names),
+        }
+
+    @property
+    def metrics(self) -> Metrics:
+        rows = self._known.held_out
+        return rows.intervals(rows.resampled)
+
+    def compare(self, other: "Evaluation") -> Metrics:
+        """This result's metrics less another's, with intervals from the same resamples of both.
+
+        Parameters
+        ----------
+        other : result of `evaluate` on the same bags, labels and groups
+        """
+        return difference(self._known.held_out, other._known.held_out)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file with the cohort, the metrics beside a baseline's, and charts.
+
+        Parameters
+        ----------
+        path : str or path
+        """
+        type(self)._write_report(self, path)
+
+    def __getattr__(self, name: str) -> float:
+        if name.removesuffix("_std") not in vars(self).get("folds", ()):
+            raise AttributeError(f"An Evaluation has no attribute {name!r}.")
+        return _over_folds(self.folds, name)
+
+    def __repr__(self) -> str:
+        n_folds, metrics = len(self.folds["fit_time"]), self.metrics if self._study else {}
+        lines = (
+            [f"{'':19}{'over the folds':17}all together (95% interval)"]
+            if metrics and n_folds > 1
+            else []
+        )
+        for name in filter(self.folds.__contains__, TITLES):
+            line = f"{TITLES[name] + ':':19}"
+            if n_folds > 1 or not metrics:
+                line += f"{getattr(self, name):.3f} ± {getattr(self, name + '_std'):.3f}    "
+            if name in metrics:
+                line += "{value:.3f} ({low:.3f} to {high:.3f})".format(**metrics[name])
+            if name + PER_GROUP in metrics:
+                line += ", per group {value:.3f}".format(**metrics[name + PER_GROUP])
+            lines.append(line.rstrip())
+        if self.fit_time:
+            lines.append(f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds")
+        return "\n".join(lines)
+
+
+def difference(own: HeldOut, other: HeldOut) -> Metrics:
+    def tested(rows: HeldOut) -> list[Array]:
+        places, first = np.unique(rows.target.places, return_index=True)
+        return [places, rows.group[first], rows.target.y[first]]
+
+    if own.target.task != other.target.task or not all(
+        map(np.array_equal, tested(own), tested(other))
+    ):
+        raise ValueError("compare needs two results on the same bags, labels and groups.")
+    shared = filter(other.resampled.__contains__, own.resampled)
+    return own.intervals({name: own.resampled[name] - other.resampled[name] for name in shared})
+
+
+def _over_folds(folds: dict[str, Floats], name: str) -> float:
+    """A metric's mean, or with "_std" its deviation, over the folds in which it is defined."""
+    values = folds.get(name.removesuffix("_std"), np.empty(0))
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return np.nan
+    return float(known.std() if name.endswith("_std") else known.mean())

@@ -1,0 +1,190 @@
+"""One or several numbers a bag."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._core import Loss
+from .._passes.scaling import varies
+from .._runtime.messages import name_bag
+from .._runtime.records import Stored
+from .._runtime.types import Array, Floats, Indices, Mask
+from .._runtime.values import are_absent
+from .._stores.frames import is_numeric
+from . import metrics
+from .base import Predicted, Readout, Target, side_by_side
+from .calibration import LEAST_SLOPE, LEAST_SPREAD
+
+MOST_STRATA = 8  # ranges of the first number, which folds keep in proportion
+LEVELS = np.linspace(0, 1, 401)  # at which a model keeps the quantiles of its held-out errors
+
+
+@dataclass(frozen=True)
+class NumberReadout(Readout):
+    _stored = Stored("numbers", 1, "center spread flat errors n_errors names")
+
+    center: Floats
+    spread: Floats
+    flat: bool  # whether y was a vector
+    errors: Floats  # LEVELS × columns, absolute
+    n_errors: int
+    names: list[str] | None
+
+    @property
+    def decision_shape(self) -> tuple[int, ...]:
+        return () if self.flat else (len(self.center),)
+
+    def decisions(self, columns: Floats) -> Floats:
+        numbers = columns * self.spread + self.center
+        return numbers[..., 0] if self.flat else numbers
+
+    def titles(self, witness: Floats) -> list[str]:
+        return [f"high {name}" for name in self.names or ["value"] * len(self.center)]
+
+    def covers(self, coverage: float) -> bool:
+        return math.ceil((self.n_errors + 1) * coverage) <= self.n_errors
+
+    def half_width(self, coverage: float) -> Floats:
+        """The error that a new bag stays within at this rate, as in split conformal prediction."""
+        rank = math.ceil((self.n_errors + 1) * coverage)
+        if not self.covers(coverage):
+            raise ValueError(
+                f"A coverage of {coverage} needs {math.ceil(coverage / (1 - coverage))} "
+                f"training bags, but the model had {self.n_errors}."
+            )
+        level = (rank - 1) / (self.n_errors - 1)
+        widths = np.array([np.interp(level, LEVELS, column) for column in self.errors.T])
+        return np.asarray(widths[0] if self.flat else widths)
+
+
+@dataclass(frozen=True)
+class Numbers(Target):
+    """`values` are the numbers, standardised. So are outputs; the loss is their squared error."""
+
+    numbers: Floats  # as they were given: a vector, or bags × columns
+    center: Floats
+    spread: Floats
+
+    task = "regression"
+    two_sided = quantity = True
+    fitting_loss = Loss.squared
+    per_bag = (*Target.per_bag, "numbers")
+
+    @property
+    def y(self) -> Array:
+        return self.numbers
+
+    @property
+    def zero(self) -> Floats:
+        return -self.center / self.spread
+
+    def columns(self, some: slice) -> Self:
+        return replace(super().columns(some), center=self.center[some], spread=self.spread[some])
+
+    @property
+    def strata(self) -> Indices:
+        return _ranges(self.values[:, 0], MOST_STRATA)
+
+    def stratify(self, n_folds: int) -> tuple[Indices, int]:
+        return _ranges(self.values[:, 0], min(MOST_STRATA, max(1, len(self) // n_folds))), len(self)
+
+    def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Least squares. Scores that fall as the numbers rise do so by chance, and get no say."""
+        mean, level = self._mean(scores), self._mean(self.values)
+        variance = self._mean((scores - mean) ** 2) + LEAST_SPREAD**2
+        slopes = np.maximum(self._mean((scores - mean) * self.values) / variance, LEAST_SLOPE)
+        return slopes, level - slopes * mean
+
+    def loss(self, outputs: Floats) -> Floats:
+        return np.asarray(self._mean((outputs - self.values) ** 2).mean(axis=(-2, -1)))
+
+    def evidence(self, outputs: Floats) -> float:
+        """For errors that are normal."""
+        blind, own = (
+            float(self.loss(some)) + LEAST_SPREAD**2 for some in (self.uninformed, outputs)
+        )
+        return self.values.size / self.repeats / 2 * math.log(blind / own)
+
+    def score(self, outputs: Floats) -> float:
+        return 1 - float(self.loss(outputs)) / (float(self.loss(self.uninformed)) or 1)
+
+    def readout_of(self, outputs: Floats, names: list[str] | None) -> NumberReadout:
+        errors = np.quantile(np.abs(outputs - self.values) * self.spread, LEVELS, axis=0)
+        return NumberReadout(
+            self.center, self.spread, self.numbers.ndim == 1, errors, len(outputs), names
+        )
+
+    def ask(self, model: Any, bags: Any) -> Predicted:
+        numbers = np.asarray(model.predict(bags), float).reshape(len(bags), -1)
+        return Predicted(numbers, numbers)
+
+    def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
+        """Each is a mean over the columns."""
+        pairs = list(zip(self.numbers.reshape(len(self), -1).T, predicted.scores.T, strict=True))
+        return {
+            "r2": metrics.macro(metrics.r2(a, b, counts) for a, b in pairs),
+            "rmse": metrics.macro(metrics.mean((a - b) ** 2, counts) ** 0.5 for a, b in pairs),
+            "mae": metrics.macro(metrics.mean(np.abs(a - b), counts) for a, b in pairs),
+            "spearman": metrics.macro(metrics.spearman(a, b, counts) for a, b in pairs),
+        }
+
+    def misses(self, predicted: Predicted) -> Floats:
+        return np.asarray(
+            np.abs((predicted.scores - self.center) / self.spread - self.values).max(axis=1)
+        )
+
+    def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
+        if self.n_columns == 1:
+            return {"truth": self.numbers.ravel(), "prediction": predicted.scores[:, 0]}
+        return side_by_side({"truth": self.numbers, "prediction": predicted.scores}, names)
+
+    def _mean(self, table: Floats) -> Floats:
+        """Over the bags, which are the last axis but one."""
+        return np.asarray(
+            np.sum(table * (self.weights / self.weights.sum(axis=0)), -2, keepdims=True)
+        )
+
+
+def _ranges(values: Floats, count: int) -> Indices:
+    """Each value's place among so many ranges that hold equally many."""
+    return np.argsort(np.argsort(values, kind="stable")) * count // len(values)
+
+
+def read_numbers(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Numbers:
+    """From a y of one row a bag."""
+    numbers = np.empty(y.shape)
+    try:
+        numbers[:] = (
+            np.where(are_absent(y.ravel()).reshape(y.shape), np.nan, y) if y.dtype == object else y
+        )
+    except (TypeError, ValueError):
+        bag, cell = next(
+            (b, c) for b, row in enumerate(y) for c in np.ravel(row).tolist() if not is_numeric(c)
+        )
+        raise ValueError(
+            f"Regression needs numbers, but {name_bag(bag, ids)} has {cell!r}."
+        ) from None
+    if (odd := np.argwhere(~np.isfinite(numbers))).size:
+        raise ValueError(
+            f"y is {numbers[tuple(odd[0])]} for {name_bag(odd[0, 0], ids)}. Leave that bag out."
+        )
+    table = numbers[used].reshape(used.sum(), -1)
+    if (
+        constant := np.flatnonzero(~varies(table.min(axis=0), table.max(axis=0), table.dtype))
+    ).size:
+        which = "y" if y.ndim == 1 else f"Column {constant[0]} of y"
+        raise ValueError(f"{which} is constant: it is {table[0, constant[0]]:g} for every bag.")
+    center, spread = table.mean(axis=0), table.std(axis=0)
+    costs = np.broadcast_to(weights[used, None], table.shape)
+    return Numbers(
+        (table - center) / spread,
+        costs,
+        np.flatnonzero(used),
+        len(used),
+        None,
+        numbers[used],
+        center,
+        spread,
+    )
