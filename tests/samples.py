@@ -86,3 +86,23 @@ def sparse_planted(n_bags, d, seed=0, size=6, stored=8):
     values, borders = rng.uniform(1, 2, columns.size), np.arange(len(columns) + 1) * stored
     X = sparse.csr_array((values, columns.ravel(), borders), (len(columns), d))
     return Bags.from_offsets(X, np.arange(n_bags + 1) * size), y
+
+
+def one_sets_it(n_bags, size=200, d=16, seed=0):
+    """Noise bags, and a value for each: 0, or in half of them what their first instance holds."""
+    rng = np.random.default_rng(seed)
+    X, has = rng.standard_normal((n_bags, size, d), np.float32), rng.random(n_bags) < 0.5
+    X[has, 0, 0] = rng.uniform(6, 10, has.sum())
+    return X, has * (X[:, 0, 0] - 4) / 2
+
+
+def times_for(log_risks, seed=0):
+    """Exponential times, of which about a third are censored."""
+    rng = np.random.default_rng(seed + 100)
+    time, end = (
+        rng.exponential(np.exp(-log_risks)),
+        rng.exponential(2 * np.exp(-log_risks.mean()), len(log_risks)),
+    )
+    return np.rec.fromarrays([time < end, np.minimum(time, end)], names="event,time").view(
+        np.ndarray
+    )

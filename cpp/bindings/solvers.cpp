@@ -32,7 +32,8 @@ void bind_solvers(py::module_& module) {
       .def_readonly("bias", &SvmSolutions::bias)
       .def_readonly("objective", &SvmSolutions::objective)
       .def_readonly("converged", &SvmSolutions::converged);
-  module.def("svm_on_gram", svm_on_gram, WithoutGil());
+  module.def("svm_on_gram", svm_on_gram, py::arg("gram"), py::arg("signed_cost"), py::arg("start"),
+             py::arg("tol"), py::arg("workers"), py::arg("offsets") = Vector(), WithoutGil());
   module.def("svm_on_features", svm_on_features, WithoutGil());
   module.def("l1_svm", l1_svm, WithoutGil());
   module.def("update_primal", update_primal, WithoutGil());

@@ -38,14 +38,14 @@ SvmSolutions solve_rows(Index n, View<Matrix> signed_cost, View<Matrix> start, d
 }
 
 /// Platt's sequential minimal optimisation, with the second-order choice of Fan, Chen and Lin.
-bool smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, double tol,
-         double* dual, double* scores, Workers& workers) {
+bool smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, const Vector& offsets,
+         double tol, double* dual, double* scores, Workers& workers) {
   const Index n = gram.rows();
   const auto row = [&](Index i) { return gram.row(i).data(); };
   const auto ceiling = [&](Index i) { return std::max(signed_cost[i], 0.0); };
   const auto floor = [&](Index i) { return std::min(signed_cost[i], 0.0); };
   const Vector sign = signs_of(signed_cost);
-  Buffer<double> residual = to_buffer<double>(sign), up(n), down(n);
+  Buffer<double> residual = to_buffer<double>(sign - offsets), up(n), down(n);
   const auto set_dual = [&](Index i, double value) {
     dual[i] = value;
     up[i] = value < ceiling(i) ? 0 : -std::numeric_limits<double>::infinity();
@@ -80,14 +80,19 @@ bool smo(View<Matrix> gram, const Vector& diagonal, View<Vector> signed_cost, do
 }  // namespace
 
 SvmSolutions svm_on_gram(View<Matrix> gram, View<Matrix> signed_cost, View<Matrix> start,
-                         double tol, Workers& workers) {
+                         double tol, Workers& workers, const Vector& offsets) {
+  require(offsets.size() == 0 || offsets.size() == gram.rows(), "one offset a bag is needed");
+  const Vector shifts = offsets.size() ? offsets : Vector::Zero(gram.rows());
   require(gram.rows() == gram.cols(), "the Gram matrix must be square");
   const Vector diagonal = gram.diagonal();
   const double operations = 20 * double(gram.size());
-  return solve_rows(gram.rows(), signed_cost, start, operations, workers, [&](Index r, auto& out) {
-    return smo(gram, diagonal, signed_cost.row(r), tol, &out.dual(r, 0), &out.scores(r, 0),
-               workers);
-  });
+  SvmSolutions solved =
+      solve_rows(gram.rows(), signed_cost, start, operations, workers, [&](Index r, auto& out) {
+        return smo(gram, diagonal, signed_cost.row(r), shifts, tol, &out.dual(r, 0),
+                   &out.scores(r, 0), workers);
+      });
+  solved.objective -= solved.dual * shifts / 2;  // the offsets are no part of |w|^2
+  return solved;
 }
 
 SvmSolutions svm_on_features(View<Matrix> features, View<Matrix> signed_cost, View<Matrix> start,

@@ -21,8 +21,9 @@ struct SvmSolutions {
 
 /// SMO on the bags' inner products, until no pair of bags violates optimality by more than tol.
 /// The faster way while the matrix fits in memory, since a step costs no more for many features.
+/// Any `offsets`, one a bag, are added to the scores, which gives each bag a margin of its own.
 SvmSolutions svm_on_gram(View<Matrix> gram, View<Matrix> signed_cost, View<Matrix> start,
-                         double tol, Workers& workers);
+                         double tol, Workers& workers, const Vector& offsets = {});
 
 /// The bundle method's QP with one cut a bag, to a relative duality gap of tol. Memory is linear in
 /// the bags. Centre the features (bags x features) first.

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version as _version
 
-from . import datasets, plot
+from . import classic, datasets, plot
 from ._bags import Bags
 from ._io.read import read
 from ._models.each_instance import EachInstance
@@ -39,6 +39,7 @@ __all__ = [
     "EachInstance",
     "GMMWeights",
     "SoftBagSVM",
+    "classic",
     "datasets",
     "evaluate",
     "fit",

@@ -116,7 +116,13 @@ class SvmSolutions:
     def converged(self) -> Mask: ...
 
 def svm_on_gram(
-    gram: Floats, signed_cost: Floats, start: Floats, tol: float, workers: Workers, /
+    gram: Floats,
+    signed_cost: Floats,
+    start: Floats,
+    tol: float,
+    workers: Workers,
+    /,
+    offsets: Floats = ...,
 ) -> SvmSolutions: ...
 def svm_on_features(
     features: Floats, signed_cost: Floats, start: Floats, tol: float, workers: Workers, /

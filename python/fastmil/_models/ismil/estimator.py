@@ -16,6 +16,7 @@ from ..._runtime.records import Stored
 from ..._runtime.types import Floats, Indices, Seed
 from ..._targets.classes import Classes
 from ..._targets.witness import solve_sides, witness_sides
+from ..linear_svm import crammer_singer
 from .alternation import Selection, alternate
 from .candidates import Caps, Pool, make_pool
 from .prototypes import PrototypeClassifier, PrototypeModel, similarity_rows
@@ -41,6 +42,9 @@ class ISMIL(PrototypeClassifier):
         ratio of own to other (eq. 11). "auto" is eq. 6 for two classes with "positive" prototypes.
     update : {"primal", "dual"}, default="primal"
         "primal" lowers the objective every round. "dual" is the paper's eq. 9, which raises it.
+    multiclass : {"ovr", "crammer_singer"}, default="ovr"
+        With more than two classes: each against the rest, or, once the prototypes are chosen so,
+        one SVM in which the classes compete, as the paper suggests.
     kde : {"auto", "exact", "ifgt"}, default="auto"
         How densities are summed; see `gauss_transform`. The same prototypes come of each.
     bandwidth : float, optional
@@ -91,6 +95,7 @@ class ISMIL(PrototypeClassifier):
         "prototypes": one_of("all", "positive"),
         "init": one_of("auto", "density", "ratio"),
         "update": one_of("primal", "dual"),
+        "multiclass": one_of("ovr", "crammer_singer"),
         "kde": METHOD,
         "bandwidth": NONE | POSITIVE,
         "max_candidates": NONE | COUNT,
@@ -107,6 +112,7 @@ class ISMIL(PrototypeClassifier):
         prototypes: str = "all",
         init: str = "auto",
         update: str = "primal",
+        multiclass: str = "ovr",
         kde: str = "auto",
         bandwidth: float | None = None,
         standardize: Standardize = True,
@@ -126,6 +132,7 @@ class ISMIL(PrototypeClassifier):
         self.prototypes = prototypes
         self.init = init
         self.update = update
+        self.multiclass = multiclass
         self.kde = kde
         self.bandwidth = bandwidth
         self.standardize = standardize
@@ -177,7 +184,13 @@ class ISMIL(PrototypeClassifier):
         self._record(target, [list(row) for s in selections for row in s.history])
         instances, coef = _side_by_side(selections)
         bias = np.concatenate([s.bias for s in selections])
-        bias -= coef @ means[np.searchsorted(pool.instances, instances)]
+        rows = np.searchsorted(pool.instances, instances)
+        if self.multiclass == "crammer_singer" and target.exclusive:
+            coef, bias = crammer_singer(
+                similarity[rows].T, target.strata, self.C * target.weights[:, 0], int(seed)
+            )
+            witness = np.ones(target.n_columns)
+        bias -= coef @ means[rows]
         return self._assemble(features, target, instances, coef, bias, witness)
 
     def _pool(self, statistics: Statistics, target: Classes, rng: np.random.Generator) -> Pool:

@@ -16,11 +16,12 @@ from ..._passes.parts import stack
 from ..._passes.pooling import pool
 from ..._passes.scaling import Scaling, varies
 from ..._passes.top_gradient import top_means
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.types import Array, Floats, Matrix
 
 KNOTS = 16  # that stand for a column when values are ranked
 ROWS_AT_ONCE = 4096
+CLIPPED = 3.0  # deviations
 FAR = 1e15  # in scaled units: float32 can still add up the squares
 
 
@@ -33,29 +34,39 @@ class RowSpace(Protocol):
 class PooledSpace(Record):
     """Scaled statistics of each feature. If there are knots, a value is its rank among them."""
 
-    _stored = Stored("pooled_space", 1, "statistics knots scaling")
+    _stored = Stored("pooled_space", 2, "statistics knots scaling limit")
 
     statistics: list[str]
     knots: Floats
     scaling: Scaling
+    limit: float  # on the size of a scaled value
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"limit": FAR}
 
     @classmethod
     def fit(cls, sample: Floats, statistics: list[str], scaling: str) -> "PooledSpace":
-        """From pooled rows. `scaling` is "std", "range", "rank" or "none"."""
+        """From pooled rows. `scaling` is "std", "clipped", "range", "rank" or "none"."""
         knots, values = sample[:0].copy(), sample
         if scaling == "rank":
             places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
             knots = np.sort(sample, axis=0)[places]
             values = _ranks(knots, knots)
         low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
-        if scaling == "std":
+        if scaling in ("std", "clipped"):
             spread = values.std(axis=0)
         elif scaling == "range":
             spread = high - low
         else:
             spread = np.full(len(low), np.max(high - low))
         scale = np.divide(1, spread, out=np.zeros_like(low), where=varies(low, high, low.dtype))
-        return cls(statistics, knots, Scaling(values.mean(axis=0), scale))
+        return cls(
+            statistics,
+            knots,
+            Scaling(values.mean(axis=0), scale),
+            CLIPPED if scaling == "clipped" else FAR,
+        )
 
     def __call__(self, bags: Bags) -> Floats:
         return self.rows(pool(bags, self.statistics))
@@ -63,7 +74,7 @@ class PooledSpace(Record):
     def rows(self, pooled: Floats) -> Floats:
         def scaled(block: Floats) -> Floats:
             values = self.scaling(_ranks(block, self.knots))
-            return np.compress(self.scaling.scale > 0, _narrow(values), axis=1)
+            return np.compress(self.scaling.scale > 0, _narrow(values, self.limit), axis=1)
 
         firsts = range(0, len(pooled), ROWS_AT_ONCE)
         return stack((scaled(pooled[b : b + ROWS_AT_ONCE]) for b in firsts), len(pooled))
@@ -80,8 +91,8 @@ def _ranks(pooled: Floats, knots: Floats) -> Array:
     return ranks
 
 
-def _narrow(values: Floats) -> Floats:
-    return np.asarray(values.clip(-FAR, FAR), np.float32)
+def _narrow(values: Floats, limit: float = FAR) -> Floats:
+    return np.asarray(values.clip(-limit, limit), np.float32)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Li and Vasconcelos (2015), "Multiple instance learning for soft bags via top instances"."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..._runtime.parameters import (
     generator,
     one_of,
 )
-from ..._runtime.progress import Progress, progress_bar
+from ..._runtime.progress import progress_bar
 from ..._runtime.records import Stored
 from ..._runtime.types import Floats, Seed
 from ..._targets.classes import Classes
@@ -30,8 +30,9 @@ from ..._targets.witness import Side, solve_sides
 from ..classifier import BagClassifier
 from ..inputs import WEIGHTS
 from .cccp import Problem
+from .collapse import mended
 from .model import K, SoftBagModel, top_counts
-from .solving import Solution, solve_all
+from .solving import solve_all
 from .space import Space
 from .starts import STARTS
 from .weights import GMMWeights, WeightFunction, weigh
@@ -40,7 +41,9 @@ from .weights import GMMWeights, WeightFunction, weigh
 class SoftBagSVM(BagClassifier):
     """An SVM that scores a bag by the mean of its k highest-scoring instances.
 
-    Negative bags may hold a few positive instances: a bag is positive if it holds enough.
+    Negative bags may hold a few positive instances: a bag is positive if it holds enough. If one
+    class is so much more common that the optimum is w = 0, the direction is learnt with balanced
+    costs instead, and only the bias with those given.
 
     Parameters
     ----------
@@ -163,6 +166,7 @@ class SoftBagSVM(BagClassifier):
         starts = STARTS if self.init == "auto" else [self.init]
         weighting: dict[Side, WeightFunction] = {}
 
+        @cache
         def problem(column: int, side: int) -> Problem:
             sign, weights = side * signs[:, column], bags._weights
             if self.weighting != "uniform":
@@ -171,12 +175,21 @@ class SoftBagSVM(BagClassifier):
             cost = self.C * target.weights[:, column]
             return Problem(sign, cost, k, weights, self.tol, self.max_iter)
 
-        def solve(sides: list[Side], progress: Progress) -> list[Solution]:
-            problems = [problem(*side) for side in sides]
-            return solve_all(problems, space, starts, seed, progress.update)
-
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
-            witness, solutions = solve_sides(target, partial(solve, progress=progress))
+            solve = partial(
+                solve_all, space=space, starts=starts, seed=seed, on_pass=progress.update
+            )
+            witness, solutions = solve_sides(
+                target, lambda sides: solve([problem(*s) for s in sides])
+            )
+            problems = [problem(column, int(side)) for column, side in enumerate(witness)]
+            if space.whole.scaling.scale.any():  # else no feature varies, and w = 0 is right
+                solutions = mended(
+                    problems,
+                    solutions,
+                    solve,
+                    1.0 if space.nystroem else space.whole.total_variance,
+                )
         if not all(solution.converged for solution in solutions):
             warn(
                 f"SoftBagSVM did not converge to tol={self.tol} in max_iter={self.max_iter} "

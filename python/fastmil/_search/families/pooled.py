@@ -90,8 +90,8 @@ def jobs(search: Search) -> list[Job]:
 
     found, variants = [], VARIANTS + ([] if search.plan.keep_instances else LINEAR_VARIANTS)
     variants += QUANTITY_VARIANTS if search.target.quantity else []
-    if not search.target.quantity and len(search.target) > TUNED_BAGS:
-        variants.append((STATISTICS, "rank", "manhattan", Effort.standard))
+    if len(search.target) > TUNED_BAGS:
+        variants.append((STATISTICS, "clipped", "manhattan", Effort.standard))
     for statistics, scaling, metric, effort in variants:
         params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
         found.append(
