@@ -44,11 +44,11 @@ class Attention:
         rng = np.random.default_rng(0)
         sample = np.vstack([bag[:8] for bag in bags]).astype(np.float32)
         self.mean_, self.std_ = sample.mean(axis=0), sample.std(axis=0) + 1e-6
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        tensors, labels = self._tensors(bags), torch.tensor(codes)
+        labels, strata, n_outputs = self._read(y)
+        tensors = self._tensors(bags)
         groups = np.arange(len(y)) if bags.groups is None else bags.groups
-        used, held = next(StratifiedGroupKFold(5).split(y, y, groups))
-        self.network_ = network = Network(bags.n_features, len(self.classes_))
+        used, held = next(StratifiedGroupKFold(5).split(strata, strata, groups))
+        self.network_ = network = Network(bags.n_features, n_outputs)
         optimizer = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
         least, best = np.inf, 0
         for epoch in range(MAX_EPOCHS):
@@ -56,16 +56,22 @@ class Attention:
             for batch in np.array_split(rng.permutation(used), -(-len(used) // BATCH)):
                 optimizer.zero_grad()
                 logits = network([tensors[b] for b in batch])
-                nn.functional.cross_entropy(logits, labels[batch]).backward()
+                self._loss(logits, labels[batch]).backward()
                 optimizer.step()
             logits = self._logits([tensors[b] for b in held])
-            if (loss := float(nn.functional.cross_entropy(logits, labels[held]))) < least:
+            if (loss := float(self._loss(logits, labels[held]))) < least:
                 least, best = loss, epoch
                 state = {name: values.clone() for name, values in network.state_dict().items()}
             elif epoch >= best + PATIENCE:
                 break
         network.load_state_dict(state)
         return self
+
+    def _read(self, y: np.ndarray) -> tuple[torch.Tensor, np.ndarray, int]:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return torch.tensor(codes), codes, len(self.classes_)
+
+    _loss = staticmethod(nn.functional.cross_entropy)
 
     def decision_function(self, bags: Any) -> np.ndarray:
         logits = self._logits(self._tensors(bags)).numpy()
@@ -80,3 +86,19 @@ class Attention:
     def _logits(self, bags: list[torch.Tensor]) -> torch.Tensor:
         self.network_.eval()
         return torch.cat([self.network_(bags[b : b + BATCH]) for b in range(0, len(bags), BATCH)])
+
+
+class CoxAttention(Attention):
+    """The same network under Cox's partial likelihood within each batch."""
+
+    def _read(self, y: np.ndarray) -> tuple[torch.Tensor, np.ndarray, int]:
+        return torch.tensor(np.column_stack([y["event"], y["time"]])), y["event"], 1
+
+    @staticmethod
+    def _loss(risks: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        event, time = labels.T
+        at_risk = torch.where(time >= time[:, None], risks.T, -torch.inf).logsumexp(dim=1)
+        return (event * (at_risk - risks[:, 0])).sum() / event.sum().clamp(min=1)
+
+    def predict(self, bags: Any) -> np.ndarray:
+        return self._logits(self._tensors(bags)).numpy()[:, 0]

@@ -18,6 +18,7 @@ from fastmil import ISMIL, Bags, evaluate
 from fastmil._cli.main import main
 from samples import times_for
 
+pytestmark = pytest.mark.filterwarnings("default::UserWarning")  # the command prints them
 IDS = ["<script>x()<", "=1+1", *(f"s{n}" for n in range(2, 48))]
 GRID = 1000 + 256 * np.column_stack(np.divmod(np.arange(12), 4))
 DATA = "slides --labels slides.csv --labels patients.xlsx --where kind=a,<b>"

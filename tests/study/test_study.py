@@ -212,7 +212,7 @@ def test_a_model_without_instances_holds_no_training_row(task, rng, tmp_path):
         with np.load(tmp_path / "m") as file:
             arrays = [file[name] for name in file.files if name != "model.json"]
         vectors = np.vstack(
-            [a.reshape(-1, 12) for a in arrays if a.shape[-1:] == (12,) and a.std() > 0]
+            [a.reshape(-1, 12) for a in arrays if a.shape[-1:] == (12,) and a.size and a.std() > 0]
         )
         return cdist(vectors, rows, "correlation").min() < 0.02 or any(
             73 in a.shape for a in arrays

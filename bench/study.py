@@ -1,0 +1,220 @@
+"""Studies on the real slide cohorts: survival, published splits, other hospitals and intervals."""
+
+import tempfile
+import time
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.special import ndtr
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.metrics import concordance_index_censored
+from threadpoolctl import threadpool_limits
+
+import fastmil
+from attention import CoxAttention
+from common import data_folder, header, main, percent, row
+from fastmil import AutoMIL, BagPooler, Bags, evaluate
+from tasks import COHORTS, FIELDS, auc, stored, stored_folds
+
+SURVIVAL = {"KIRC": "rcc", "KIRP": "rcc", "LUAD": "nsclc", "LUSC": "nsclc", "BRCA": "brca"}
+HIPT = {"BRCA": 0.874, "NSCLC": 0.952, "RCC": 0.980}
+
+
+def _array(cohort: str, name: str) -> np.ndarray:
+    with np.load(data_folder() / f"{COHORTS[cohort][0]}.npz") as data:
+        return data[name]
+
+
+class TunedCox:
+    """scikit-survival's ridge Cox model on the bag means, tuned by three folds of patients."""
+
+    def fit(self, bags: Bags, y: np.ndarray) -> Self:
+        self.rows_ = make_pipeline(BagPooler("mean"), StandardScaler()).fit(bags)
+        search = GridSearchCV(
+            CoxPHSurvivalAnalysis(tol=1e-5),
+            {"alpha": [30, 100, 300, 1000, 3000, 10_000]},
+            cv=GroupKFold(3),
+        )
+        self.cox_ = search.fit(self.rows_.transform(bags), y, groups=bags.groups)
+        return self
+
+    def predict(self, bags: Bags) -> np.ndarray:
+        return self.cox_.predict(self.rows_.transform(bags))
+
+
+def _survival_fold(bags: Bags, y: np.ndarray, test: np.ndarray) -> list[list[float]]:
+    found = []
+    for model in (fastmil.AutoMILSurvival(n_jobs=1), TunedCox(), CoxAttention()):
+        with threadpool_limits(1):
+            begin = time.perf_counter()
+            risks = model.fit(bags[~test], y[~test]).predict(bags[test])
+        found.append(
+            [
+                concordance_index_censored(y["event"][test], y["time"][test], risks)[0],
+                time.perf_counter() - begin,
+            ]
+        )
+    return found
+
+
+def survival() -> None:
+    """The c-index and seconds a fold: the stored folds, one thread"""
+    header("", "`fit`", "Ridge Cox on the mean", "Attention, Cox loss")
+    table = []
+    for cohort, file in SURVIVAL.items():
+        path, where = data_folder() / "slides" / f"tcga_{file}.npz", {"cohort": [cohort]}
+        bags, y = fastmil.read(path, time="time", event="event", where=where)
+        fold = fastmil.read(path, label="fold", where=where)
+        folds = dict(zip(fold[0].ids, fold[1], strict=True))
+        fold = np.array([folds[name] for name in bags.ids])
+        table.append(
+            np.mean(
+                Parallel(-1)(delayed(_survival_fold)(bags, y, fold == f) for f in range(5)), axis=0
+            )
+        )
+    for name, own in zip([*SURVIVAL, "Mean"], [*table, np.mean(table, axis=0)], strict=True):
+        row(name, *(f"{value:.3f}, {seconds:.1f} s" for value, seconds in own))
+
+
+def hipt() -> None:
+    """AUC on HIPT's own ten splits, as the mean and the deviation over them"""
+    header("", "`fit`", "HIPT")
+    for cohort, published in HIPT.items():
+        (bags, y, _), parts = stored(*COHORTS[cohort]), _array(cohort, "hipt_splits")
+        splits = [(np.isin(own, (0, 1)), own == 2) for own in parts.T]
+        with warnings.catch_warnings(action="ignore"):  # they put some patients on both sides
+            result = evaluate(AutoMIL(n_jobs=1), bags, y, cv=splits, n_jobs=-1)
+        row(cohort, f"{result.auc:.3f} ± {result.auc_std:.3f}", f"{published:.3f}")
+
+
+def _warns(model: AutoMIL, bags: Any) -> bool:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model.predict(bags)
+    return any("far from the training data" in str(warning.message) for warning in caught)
+
+
+def sites() -> None:
+    """Trained on half of the sites, with a threshold for 95% sensitivity; five such halves"""
+    header(
+        "",
+        "Sensitivity on the other sites",
+        "Specificity",
+        "Warnings: other sites",
+        "Features × 1.5",
+        "Features permuted",
+    )
+    for cohort in ("BRCA", "NSCLC"):
+        (bags, y, _), site, found = stored(*COHORTS[cohort]), _array(cohort, "site"), []
+        for seed in range(5):
+            rng = np.random.default_rng(seed)
+            own = np.isin(site, rng.permutation(np.unique(site))[::2])
+            model = fastmil.fit(bags[own], y[own], threshold={"sensitivity": 0.95})
+            result, order = (
+                evaluate(model, bags[~own], y[~own], cv="prefit"),
+                rng.permutation(bags.n_features),
+            )
+            others = (
+                bags[~own],
+                [1.5 * bag for bag in bags[~own]],
+                [bag[:, order] for bag in bags[~own]],
+            )
+            found.append(
+                [
+                    result.sensitivity,
+                    result.specificity,
+                    *(_warns(model, other) for other in others),
+                ]
+            )
+        rates, warned = np.hsplit(np.array(found), [2])
+        row(
+            cohort,
+            *(
+                f"{percent(own):.1f} ({100 * own.min():.0f} to {100 * own.max():.0f})"
+                for own in rates.T
+            ),
+            *(f"{own.sum():.0f} of 5" for own in warned.T),
+        )
+
+
+class FirstValue(ClassifierMixin, BaseEstimator):
+    """A frozen model whose true metrics are known."""
+
+    def fit(self, bags: Any, y: Any) -> Self:
+        self.classes_ = np.array([0, 1])
+        return self
+
+    def decision_function(self, bags: Bags) -> np.ndarray:
+        return np.array([bag[0, 0] for bag in bags])
+
+    def predict(self, bags: Bags) -> np.ndarray:
+        return (self.decision_function(bags) > 0).astype(int)
+
+
+def _covers(n: int, seed: int) -> list[bool]:
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(n), rng.integers(1, 5, n))
+    y = rng.integers(2, size=n)[groups]
+    scores = 1.5 * (y - 0.5) + 0.8 * rng.normal(size=n)[groups] + 0.6 * rng.normal(size=len(y))
+    found = evaluate(
+        FirstValue().fit(None, None), scores[:, None, None], y, cv="prefit", groups=groups
+    ).metrics
+    truths = {"auc": ndtr(1.5 / 2**0.5), "accuracy": ndtr(0.75), "sensitivity": ndtr(0.75)}
+    return [found[name]["low"] <= truth <= found[name]["high"] for name, truth in truths.items()]
+
+
+def coverage() -> None:
+    """How often a frozen model's 95% interval covers the truth, in 1,000 simulated cohorts"""
+    header("Patients, of 1 to 4 bags", "AUC", "Accuracy", "Sensitivity")
+    for n in (40, 120):
+        row(
+            n,
+            *map(
+                percent,
+                np.transpose(Parallel(-1)(delayed(_covers)(n, seed) for seed in range(1000))),
+            ),
+        )
+
+
+def cost() -> None:
+    """Seconds for the BRCA study in ten folds, and for its intervals, baseline and report"""
+    header("Study", "Intervals and report", "Share")
+    bags, y, _ = stored(*COHORTS["BRCA"])
+    begin = time.perf_counter()
+    result = evaluate(AutoMIL(), bags, y)
+    study = time.perf_counter() - begin
+    with tempfile.TemporaryDirectory() as folder:
+        result.report(f"{folder}/report.html")
+    extra = time.perf_counter() - begin - study
+    row(study, f"{extra:.2f}", f"{extra / study:.0%}")
+
+
+def sharing() -> None:
+    """AUC on the stored folds, with and without `keep_instances`"""
+    tasks = COHORTS | FIELDS
+    header("", *tasks)
+    for keep in (True, False):
+        fit = delayed(partial(fastmil.fit, keep_instances=keep, n_jobs=1))
+        cells = []
+        for task in tasks.values():
+            splits = list(stored_folds(*task))
+            models = Parallel(-1)(fit(split.train, split.y) for split in splits)
+            cells.append(
+                np.mean(
+                    [
+                        auc(s.truth, m.decision_function(s.test))
+                        for s, m in zip(splits, models, strict=True)
+                    ]
+                )
+            )
+        row(f"`{keep}`", *(f"{cell:.3f}" for cell in cells))
+
+
+if __name__ == "__main__":
+    main(__doc__, survival, hipt, sites, coverage, cost, sharing)
