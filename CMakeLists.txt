@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20...4.0)
 project(fastmil LANGUAGES CXX)
 
-# pip builds the Python extensions; CMake on its own builds the benchmark binaries.
+# pip builds the Python extensions; CMake on its own builds the benchmark and test binaries.
 option(FASTMIL_WERROR "Treat compiler warnings as errors" OFF)
 option(FASTMIL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -18,6 +18,13 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "fastmil needs GCC or Clang: its kernels use their vector extensions")
+endif()
+
+if(WIN32)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS)  # for getenv
+endif()
+if(MINGW)
+  add_link_options(-static)  # users have no MinGW libraries
 endif()
 
 add_library(fastmil_warnings INTERFACE)
@@ -41,4 +48,5 @@ if(SKBUILD)
   add_subdirectory(python)
 else()
   add_subdirectory(bench/cpp)
+  add_subdirectory(tests/cpp)
 endif()

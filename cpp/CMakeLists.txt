@@ -42,6 +42,10 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" FASTMIL_TARGET_IS_X86)
 if(FASTMIL_TARGET_IS_X86)
   set(avx2 -mavx2 -mfma -mf16c)
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC does not align Windows' stack for the wide vectors that it spills there.
+    list(APPEND avx2 -Wa,-muse-unaligned-vector-move)
+  endif()
   add_kernel_level(avx2 ${avx2})
   add_kernel_level(avx512 ${avx2}
     -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)

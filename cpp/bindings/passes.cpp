@@ -94,6 +94,7 @@ void bind_passes(py::module_& module) {
       .value("linear", Loss::linear)
       .value("squared", Loss::squared)
       .value("squared_hinge", Loss::squared_hinge)
+      .value("hinge", Loss::hinge)
       .finalize();
 
   py::class_<Block>(module, "Block")

@@ -15,7 +15,7 @@ FASTMIL_INLINE Vec<T> pair_term(T x, Vec<T> p) {
     return (x - p) * (x - p);
   } else if constexpr (P == Pairing::chi2) {
     constexpr T tiny = sizeof(T) == 4 ? T(1e-30) : T(1e-300);  // makes 0 / 0 zero
-    return (x - p) * ((x - p) / (greater(x, -x) + tiny + p));
+    return (x - p) * divide<T>(x - p, greater(x, -x) + tiny + p);
   } else if constexpr (P == Pairing::absolute) {
     using Bits = decltype(p < p);
     return (Vec<T>)((Bits)(x - p) & ~(Bits)(-Vec<T>{}));

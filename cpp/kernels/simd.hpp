@@ -83,6 +83,19 @@ FASTMIL_INLINE Vec<T, W> load_as(const Stored* from) {
   }
 }
 
+/// a / b, to an error of a few units in the last place. Dividing wide vectors is slow, so there a
+/// rough reciprocal is refined by a step of Newton's method.
+template <class T>
+FASTMIL_INLINE Vec<T> divide(Vec<T> a, Vec<T> b) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(T) == sizeof(float)) {
+    const Vec<T> rough = _mm512_maskz_rcp14_ps(0xffff, b);
+    return a * rough * (2 - b * rough);
+  }
+#endif
+  return a / b;
+}
+
 constexpr auto plus = [](auto a, auto b) { return a + b; };
 constexpr auto lesser = [](auto a, auto b) { return a < b ? a : b; };
 constexpr auto greater = [](auto a, auto b) { return a > b ? a : b; };

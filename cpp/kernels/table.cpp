@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, with FASTMIL_LEVEL naming it. Exports one constant.
 #include "kernels/exp.hpp"
+#include "kernels/nearest.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/rows.hpp"
 #include "kernels/series.hpp"
@@ -20,6 +21,7 @@ constexpr Kernels<T> make_kernels() {
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;
   k.pair_sparse = pair_sparse<T>;
+  k.nearest = nearest<T>;
   k.column_min = column_min<T>;
   k.column_top = column_top<T>;
   k.decay = decay<T>;

@@ -5,11 +5,14 @@
 // the rows around it, so callers may cut their work anywhere.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace fastmil {
 
-using Index = std::int64_t;
+/// The same type as Eigen's. `int64_t` is another one on macOS.
+using Index = std::ptrdiff_t;
+static_assert(sizeof(Index) == sizeof(std::int64_t), "fastmil needs a 64-bit system");
 
 /// How instances are stored. float16 and float32 are computed in float, float64 in double.
 enum class Storage { float16, float32, float64 };
@@ -77,6 +80,9 @@ struct Kernels {
   /// The same for sparse rows times `scale`, and `product` or `expanded`. Also gives their norms.
   void (*pair_sparse)(Pairing pairing, Rows x, const T* scale, Panel<T> panel, T* norms, T* out,
                       Index stride);
+  /// best[j] = min(best[j], the squared distance from point j to a row of the tile), for narrow
+  /// rows. `points` is the first of `count` panels that follow each other.
+  void (*nearest)(Tile<T> tile, Panel<T> points, Index count, T* best);
   /// best[j] = min(best[j], values[i * stride + j] for i < n), for j < m.
   void (*column_min)(const T* values, Index n, Index m, Index stride, T* best);
   /// For `panel_width` columns: row j of `highest` gets each one's j-th largest value, for j < k.

@@ -32,6 +32,50 @@ auto as_matrix(const Patch<T>& patch) {
   return Eigen::Map<MatrixOf<T>, 0, Stride>(patch.values, patch.n, patch.m, Stride(patch.stride));
 }
 
+/// Squared distances, for rows of kLeastNarrow to kMostNarrow features. With fewer, most nearest
+/// instances are so near that they would be measured twice.
+constexpr Index kLeastNarrow = 5, kMostNarrow = 24;
+
+template <class T>
+MatrixOf<T> nearest_narrow(const Block& block, View<Matrix> points, Workers& workers) {
+  const auto packed = pack<T>(block, points, Metric::sqeuclidean);
+  const Buffer<T> center = to_buffer<T>(block.center), scale = to_buffer<T>(block.scale);
+  const Index d = block.d(), m = points.rows();
+  MatrixOf<T> out(block.n_bags(), m);
+  for_each_bag(block.offsets, 1 + m * d / 8, workers, [&] {
+    return [&, values = Buffer<T>(kTileRows * d), norms = Buffer<T>(kTileRows),
+            best = Buffer<T>(packed.padded_size())](Index bag) mutable {
+      std::fill(best.begin(), best.end(), kFar<T>);
+      for (Index first = 0; first < block.sizes[bag]; first += kTileRows) {
+        if (first > 0) workers.check();
+        const Index n = std::min(kTileRows, block.sizes[bag] - first);
+        const Tile<T> tile{values.data(), norms.data(), n, d, d};
+        kernels<T>().load(block.rows(bag, first, n), center.data(), scale.data(), tile);
+        packed.lower(tile, best.data());
+      }
+      std::copy_n(best.data(), m, &out(bag, 0));
+    };
+  });
+  return out;
+}
+
+/// A single row of the projection would fill a whole panel with zeros.
+template <class T>
+MatrixOf<T> kernel_scores(const Block& block, const PackedPoints<T>& points, double gamma,
+                          View<Matrix> coefficients, Workers& workers) {
+  const Buffer<T> factors = to_buffer<T>(coefficients.row(0).transpose());
+  MatrixOf<T> out = MatrixOf<T>::Zero(block.n(), 1);
+  for_each_patch(block, points, kPatchWidth, workers, [&] {
+    return [&](Patch<T> p) {
+      for (Index i = 0; i < p.n; ++i) {
+        out(p.instance + i) +=
+            kernels<T>().decay_sum(p.row(i), &factors[p.point], p.m, T(gamma), 0);
+      }
+    };
+  });
+  return out;
+}
+
 }  // namespace
 
 template <class T>
@@ -49,6 +93,8 @@ MatrixOf<T> kernel_map(const Block& block, View<Matrix> points, Metric metric, d
                        View<Matrix> projection, Workers& workers) {
   const auto packed = pack<T>(block, points, metric);
   require(projection.cols() == points.rows(), "the projection needs one column a point");
+  if (projection.rows() == 1 && metric != Metric::euclidean)
+    return kernel_scores(block, packed, gamma, projection, workers);
   const PackedPoints<T> outputs(projection, Pairing::product);
   const Index r = outputs.size(), stride = outputs.padded_size();
   MatrixOf<T> out(block.n(), r);
@@ -112,6 +158,12 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
+  const bool narrow = !block.sparse() && block.d() >= kLeastNarrow && block.d() <= kMostNarrow;
+  if (narrow && (metric == Metric::sqeuclidean || metric == Metric::euclidean)) {
+    MatrixOf<T> squares = nearest_narrow<T>(block, points, workers);
+    if (metric == Metric::euclidean) squares = squares.cwiseSqrt();
+    return squares;
+  }
   MatrixOf<T> out(block.n_bags(), points.rows());
   for_each_bag_patch(block, pack<T>(block, points, metric), workers, [&](Index bag, Patch<T> p) {
     T* best = &out(bag, p.point);

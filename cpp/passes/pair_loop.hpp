@@ -35,6 +35,11 @@ class PackedPoints {
   Index size() const { return m_; }
   Index padded_size() const { return norms_.size(); }
 
+  /// See Kernels::nearest. `best` has `padded_size()` values.
+  void lower(Tile<T> tile, T* best) const {
+    kernels<T>().nearest(tile, {values_.data(), norms_.data(), d_}, padded_size() / width_, best);
+  }
+
   /// Pairs the tile with `count` points from `first`, which starts a panel. Writes whole panels.
   void pair(Tile<T> tile, Index first, Index count, T* out, Index stride) const {
     for (Index p = first; p < first + count; p += width_) {

@@ -14,7 +14,8 @@ constexpr Index kMostTasks = 16, kMostSums = 1 << 23, kLeastTaskRows = 4096;
 /// A bag's loss for a unit cost, and its derivative by the score.
 std::pair<double, double> loss_and_slope(Loss loss, double value, double score) {
   if (loss == Loss::linear) return {-value * score, -value};
-  if (loss == Loss::squared_hinge && value * score > 1) return {0, 0};
+  if (loss != Loss::squared && value * score > 1) return {0, 0};
+  if (loss == Loss::hinge) return {1 - value * score, -value};
   return {(score - value) * (score - value) / 2, score - value};
 }
 
@@ -105,6 +106,8 @@ TopGradient top_gradient_in(const Block& block, const Problems& problems, Worker
   const Index m = problems.W.rows(), d = block.d();
   const PackedPoints<T> directions(problems.W, Pairing::product);
   const Index stride = directions.padded_size();
+  const Buffer<T> center = to_buffer<T>(block.center);
+  const Buffer<T> only = to_buffer<T>(problems.W.row(0).transpose().cwiseProduct(block.scale));
   const Index most_tasks = std::clamp<Index>(kMostSums / (m * d), 2, kMostTasks);
   const auto borders = group_bags(block.offsets, std::max(kLeastTaskRows, block.n() / most_tasks));
   std::vector<Matrix> sums(borders.size() - 1);
@@ -113,8 +116,18 @@ TopGradient top_gradient_in(const Block& block, const Problems& problems, Worker
   workers.run(Index(sums.size()), operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, directions, workers, stride);
     BagReducer<T> reducer(block, problems, stride);
+    Buffer<T> scores(m == 1 ? block.sizes.maxCoeff() : 0);
     for (Index t; tasks.next(t);) {
       sums[t].setZero(m, d + 2);
+      if (m == 1) {  // a panel would be all padding, and memory sets the pace
+        for (Index bag = borders[t]; bag < borders[t + 1]; ++bag) {
+          const T* w = only.data();
+          kernels<T>().scores(block.rows(bag), center.data(), &w, 1, scores.data(), 0);
+          for (Index i = 0; i < block.sizes[bag]; ++i) *reducer.scores(i) = scores[i];
+          reducer.reduce(bag, &out.scores(bag, 0), sums[t]);
+        }
+        continue;
+      }
       loop.run(block.offsets[borders[t]], block.offsets[borders[t + 1]], [&](Patch<T> p) {
         block.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
           const Index row = instance - block.offsets[bag];

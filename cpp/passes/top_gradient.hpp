@@ -15,6 +15,7 @@ enum class Loss {
   linear,         ///< -v s: the gradient is then a weighted sum of top instances
   squared,        ///< (v - s)^2 / 2
   squared_hinge,  ///< the same for v = +-1, but nothing where v s > 1
+  hinge,          ///< max(0, 1 - v s)
 };
 
 /// `values` and `costs` are bags x problems. A bag of zero cost is only scored.

@@ -1,5 +1,9 @@
 #include "runtime/dispatch.hpp"
 
+#if defined(FASTMIL_X86_LEVELS)
+#include <cpuid.h>
+#endif
+
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -9,14 +13,19 @@ namespace fastmil {
 std::vector<const KernelTable*> supported_tables() {
   std::vector<const KernelTable*> tables{&kernels_baseline};
 #if defined(FASTMIL_X86_LEVELS)
-  // These checks include the operating system's support. Every CPU with AVX2 has F16C.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    tables.push_back(&kernels_avx2);
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-      tables.push_back(&kernels_avx512);
-    }
-  }
+  // __builtin_cpu_supports needs a runtime library that Clang does not link on Windows.
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned a, b, c, d, saved;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !has(c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C))
+    return tables;
+  // The registers that the system saves between threads.
+  constexpr unsigned ymm = 0x06, zmm = 0xe6;
+  __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
+  if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has(b, bit_AVX2) || !has(saved, ymm))
+    return tables;
+  tables.push_back(&kernels_avx2);
+  if (has(b, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) && has(saved, zmm))
+    tables.push_back(&kernels_avx512);
 #endif
   return tables;
 }

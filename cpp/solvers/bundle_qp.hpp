@@ -61,7 +61,7 @@ class BundleQp {
   struct Cut {
     CutVector phi;
     std::vector<double> products;  ///< with each cut of the same bag
-    double at_origin = 0;  ///< phi.origin
+    double at_origin = 0;          ///< phi.origin
     double alpha = 0;
     int idle = 0;
   };
@@ -85,7 +85,7 @@ class BundleQp {
   // During a sweep, w is w_ - moved_ * origin, and w_.origin is w_at_origin_.
   Buffer<double> origin_;
   double origin_norm_ = 0, moved_ = 0, w_at_origin_ = 0;
-  double imbalance_ = 0;                    ///< sum alpha sign
+  double imbalance_ = 0;  ///< sum alpha sign
   double center_ = 0, rho_ = 1;
   Vector scores_;
   double bias_ = 0, primal_ = 0, dual_ = 0;

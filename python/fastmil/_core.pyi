@@ -31,6 +31,7 @@ class Loss(enum.Enum):
     linear = 0
     squared = 1
     squared_hinge = 2
+    hinge = 3
 
 class Block:
     def __init__(

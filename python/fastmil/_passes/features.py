@@ -1,7 +1,7 @@
 """Bags as the core sees them: centred and scaled as they are read, never in a copy."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -13,13 +13,16 @@ from .._core import Block
 from .._runtime.messages import name_bag
 from .._runtime.threads import workers
 from .._runtime.types import Array, Floats, Indices, Mask, Matrix
-from .._stores.base import UNIFORM, Part
+from .._stores.base import UNIFORM, Part, offsets_of
+from .._stores.memory import MemoryStore
 from .derived import densified
 from .parts import bags_of, join
 from .sampling import sample_evenly
 from .scaling import Scaling, Standardize, tempered, varies
 
 R = TypeVar("R")
+
+MERGED_BAGS = 256  # that `Statistics.of_columns` takes as one
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,23 @@ class Statistics:
         varying = varies(low, high, bags.dtype)
         return cls(
             bags, bag_means, mean, variance, high - low, varying, lowest, rows if pooled else None
+        )
+
+    @classmethod
+    def of_columns(cls, bags: Bags) -> "Statistics":
+        """For very many bags, a row for each would cost more than the pass. These have none."""
+        store, starts = bags._store, offsets_of(bags.sizes)[:-1]
+        if type(store) is not MemoryStore or not np.array_equal(
+            store.starts[bags._numbers], starts
+        ):
+            return cls.of(bags)
+        merged = bags_of(
+            store.X,
+            np.add.reduceat(bags.sizes, np.arange(0, len(bags), MERGED_BAGS)),
+            bags._weights,
+        )
+        return replace(
+            cls.of(merged), bags=bags, bag_means=np.empty((0, bags.n_features)), lowest=np.empty(0)
         )
 
     def scaled(self, standardize: Standardize) -> "Features":

@@ -14,9 +14,13 @@ Objective = Callable[[Floats], tuple[Floats, Floats]]  # problems × variables t
 
 
 def minimize_together(
-    objective: Objective, precondition: Callable[[Floats], Floats], x: Floats, steps: int
+    objective: Objective,
+    precondition: Callable[[Floats], Floats],
+    x: Floats,
+    steps: int,
+    done: Callable[[], bool] = lambda: False,
 ) -> Floats:
-    """The best point of each problem after some steps.
+    """The best point of each problem after some steps, or once `done` says so.
 
     There is no line search: a step that fails is not taken, and the next is half as long.
     """
@@ -45,6 +49,8 @@ def minimize_together(
         x[better] += step[better]
         value[better], gradient[better] = new_value[better], new_gradient[better]
         length = np.where(better, 1, length / 2)
+        if done():
+            break
     return x
 
 

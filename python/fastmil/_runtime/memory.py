@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import psutil
+
 R = TypeVar("R")
 
 DEFAULT = 10**9
@@ -69,7 +71,7 @@ def allowance(in_memory: bool = False) -> int:
 @cache
 def physical_memory(root: Path = Path("/")) -> int:
     """The machine's, or the least that this process's cgroup or one above it allows."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits = [int(psutil.virtual_memory().total)]
     membership = root / "proc/self/cgroup"
     for line in membership.read_text("utf-8").splitlines() if membership.exists() else []:
         _, controllers, group = line.split(":", 2)

@@ -57,5 +57,6 @@ class MappedStore(MemoryStore):
             raise ValueError(f"{whole.filename} has been cut short since it was mapped.")
 
     def _release(self) -> None:
-        if mapping := mapping_of(self.X):  # a pickled copy has none
+        # A pickled copy has no map. Windows has no such advice, and drops the pages by itself.
+        if (mapping := mapping_of(self.X)) and hasattr(mmap, "MADV_DONTNEED"):
             mapping.madvise(mmap.MADV_DONTNEED)

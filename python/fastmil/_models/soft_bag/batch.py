@@ -9,7 +9,7 @@ the paper's own objective to a stated tolerance; this is the rough and fast form
 A *solution* is a row for each problem: its w, and last its b.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -75,21 +75,33 @@ class Batch:
         return factor, bias, (factor**2 * norms + total * errors) / 2
 
     def descend(
-        self, features: Features, whitening: Covariance, solution: Floats, steps: int
+        self,
+        features: Features,
+        whitening: Covariance,
+        solution: Floats,
+        steps: int,
+        enough: Callable[[Floats, Floats], bool] | None = None,
     ) -> Floats:
+        """`enough` is shown the objectives and the bag scores of each pass, and may end the steps."""
+        done = False
         totals = self.costs.sum(axis=0)[:, None]
 
         def objective(x: Floats) -> tuple[Floats, Floats]:
+            nonlocal done
             W, bias = _split(x)
-            _, sums = top_gradient(features, W, bias, self.k, self.values, self.costs, self.loss)
+            scores, sums = top_gradient(
+                features, W, bias, self.k, self.values, self.costs, self.loss
+            )
             sums[:, :-2] += W
-            return sums[:, -1] + np.sum(W**2, axis=1) / 2, sums[:, :-1]
+            values = sums[:, -1] + np.sum(W**2, axis=1) / 2
+            done = enough is not None and enough(values, scores)
+            return values, sums[:, :-1]
 
         def precondition(gradient: Floats) -> Floats:
             whitened = whitening.times(gradient[:, :-1], -1)
             return np.asarray(np.column_stack([whitened, gradient[:, -1]]) / totals)
 
-        return minimize_together(objective, precondition, solution, steps)
+        return minimize_together(objective, precondition, solution, steps, lambda: done)
 
     def _mean(self, table: Floats) -> Floats:
         return np.asarray(np.einsum("bp,bp->p", self.costs, table) / self.costs.sum(axis=0))

@@ -31,6 +31,7 @@ from ..classifier import BagClassifier
 from ..inputs import WEIGHTS
 from .cccp import Problem
 from .collapse import mended
+from .many_bags import are_many, solve_many
 from .model import K, SoftBagModel, top_counts
 from .solving import solve_all
 from .space import Space
@@ -160,9 +161,12 @@ class SoftBagSVM(BagClassifier):
     def _train(self, bags: Bags, target: Classes) -> SoftBagModel:
         rng = generator(self.random_state)
         seed, signs, k = int(rng.integers(2**31)), target.values, top_counts(self.k, bags.sizes)
-        space = Space(
-            Statistics.of(bags), self.kernel, self.standardize, self.gamma, self.n_components, rng
+        d = bags.n_features if self.kernel == "linear" else self.n_components
+        many = self.weighting == "uniform" and are_many(bags, self.k, d)
+        statistics = (
+            Statistics.of_columns(bags) if many and self.kernel != "chi2" else Statistics.of(bags)
         )
+        space = Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng)
         starts = STARTS if self.init == "auto" else [self.init]
         weighting: dict[Side, WeightFunction] = {}
 
@@ -177,7 +181,11 @@ class SoftBagSVM(BagClassifier):
 
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
             solve = partial(
-                solve_all, space=space, starts=starts, seed=seed, on_pass=progress.update
+                solve_many if many else solve_all,
+                space=space,
+                starts=starts,
+                seed=seed,
+                on_pass=progress.update,
             )
             witness, solutions = solve_sides(
                 target, lambda sides: solve([problem(*s) for s in sides])

@@ -1,0 +1,104 @@
+"""Eq. 16 for very many bags, on which the bundle method would keep a cut for each.
+
+A sample of the bags is solved as usual. Over so many more bags than features, the hinges add up to
+a nearly smooth function, and a few steps of L-BFGS on all bags finish the work, a pass each.
+"""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..._bags import Bags
+from ..._core import Loss
+from ..._passes.features import Features
+from ..._passes.whitening import Whitening
+from ..._runtime.types import Floats, Indices
+from .batch import Batch
+from .cccp import Problem
+from .model import K
+from .solving import Solution, solve_all
+from .space import Space
+
+LEAST_BAGS, BAGS_A_FEATURE = 1 << 15, 256
+SAMPLE_A_FEATURE, LEAST_SAMPLE = 64, 4096  # bags
+MOST_K = 32  # the pass takes k steps an instance
+WHITENING_SAMPLE, MOST_AXES = 8192, 256  # instances, and directions
+PATIENCE = 3
+
+
+def are_many(bags: Bags, k: K, d: int) -> bool:
+    """For features of d dimensions."""
+    small_k = isinstance(k, Integral) and int(k) <= MOST_K
+    return small_k and not bags._sparse and len(bags) >= max(LEAST_BAGS, BAGS_A_FEATURE * d)
+
+
+def solve_many(
+    problems: list[Problem],
+    space: Space,
+    starts: Sequence[str],
+    seed: int,
+    on_pass: Callable[[], Any],
+) -> list[Solution]:
+    rng, features = np.random.default_rng(seed), space.features
+    d = features.bags.n_features
+    whitening = Whitening.fit(features.sample(WHITENING_SAMPLE, rng), min(d, MOST_AXES), rng)
+    solutions = []
+    for problem in problems:
+        chosen, factors = _sample(problem, max(LEAST_SAMPLE, SAMPLE_A_FEATURE * d), rng)
+        some = copy.copy(space)
+        some.whole = Features(space.whole.bags[chosen]._loaded(), space.whole.scaling)
+        small = replace(
+            problem,
+            sign=problem.sign[chosen],
+            cost=problem.cost[chosen] * factors,
+            k=problem.k[chosen],
+            weights=some.whole.bags._weights,
+        )
+        (start,) = solve_all([small], some, starts, seed, lambda: None)
+        solutions.append(_finish(problem, features, whitening, start, on_pass))
+    return solutions
+
+
+def _sample(problem: Problem, n: int, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """Half from each side if it has them, with factors that keep the sides' shares of the cost."""
+    sides = [np.flatnonzero(problem.sign == sign) for sign in (1, -1)]
+    drawn = [rng.permutation(own)[: n // 2] for own in sides]
+    chosen = np.sort(np.concatenate(drawn))
+    high, low = (len(own) / max(1, len(few)) for own, few in zip(sides, drawn, strict=True))
+    return chosen, np.where(problem.sign[chosen] > 0, high, low) * len(chosen) / len(problem.sign)
+
+
+def _finish(
+    problem: Problem,
+    features: Features,
+    whitening: Whitening,
+    start: Solution,
+    on_pass: Callable[[], Any],
+) -> Solution:
+    history: list[float] = []
+    best: dict[str, Floats] = {}
+
+    def seen(values: Floats, scores: Floats) -> bool:
+        """Stops once some passes in a row have gained too little."""
+        on_pass()
+        if not history or values[0] < history[-1]:
+            best["scores"] = scores[:, 0]
+        history.append(min([float(values[0]), *history]))
+        return (
+            len(history) > PATIENCE
+            and history[-1 - PATIENCE] - history[-1] <= problem.tol * history[-1]
+        )
+
+    batch = Batch(
+        problem.sign[:, None], problem.cost[:, None], problem.k.max(keepdims=True), Loss.hinge
+    )
+    (found,) = batch.descend(
+        features, whitening, np.append(start.w, start.bias)[None], problem.max_iter, seen
+    )
+    return Solution(
+        found[:-1], float(found[-1]), best["scores"], history, len(history) <= problem.max_iter
+    )
