@@ -3,7 +3,9 @@
 import warnings
 from typing import Any, Self
 
+import clarabel
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -115,3 +117,50 @@ class HandMadeMISVM:
 
     def decision_function(self, bags: list[np.ndarray]) -> np.ndarray:
         return np.array([self.svc_.decision_function(bag).max() for bag in bags])
+
+
+class QpMISVM:
+    """The MI-SVM with fastmil's objective, in which a bag has one slack, by a QP solver.
+
+    Each round fixes the positive bags' witnesses, from the bag means. A negative instance becomes
+    a constraint only once it is its bag's highest and violates the margin.
+    """
+
+    def __init__(self, C: float) -> None:
+        self.C = C
+
+    def fit(self, bags: list[np.ndarray], y: np.ndarray) -> Self:
+        rows = [bag.mean(axis=0) for bag in bags]
+        owners, signs, least = list(range(len(bags))), 2 * y - 1, np.inf
+        while True:
+            slacks = self._solve(np.array(rows), np.array(owners), signs)
+            tops = [bag[np.argmax(bag @ self.w_)] for bag in bags]
+            hinges = np.maximum(0, 1 - signs * (np.array(tops) @ self.w_ + self.bias_))
+            value = self.w_ @ self.w_ / 2 + self.C * hinges.sum()
+            missed = np.flatnonzero((y == 0) & (hinges > slacks + 0.01))
+            if not len(missed) and value > 0.99 * least:
+                return self
+            if not len(missed):
+                least = value
+                for b in np.flatnonzero(y):
+                    rows[b] = tops[b]
+            rows += [tops[b] for b in missed]
+            owners += list(missed)
+
+    def _solve(self, rows: np.ndarray, owners: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        """Over w, the bias and the slacks, which it returns."""
+        (m, d), n = rows.shape, len(signs)
+        margins = signs[owners, None] * np.column_stack([rows, np.ones(m)])
+        own_slack = sparse.csr_array((np.ones(m), (np.arange(m), owners)), (m, n))
+        A = -sparse.block_array([[margins, own_slack], [None, sparse.eye_array(n)]], format="csc")
+        P = sparse.diags_array(np.r_[np.ones(d), np.zeros(n + 1)], format="csc")
+        q, bounds = np.r_[np.zeros(d + 1), np.full(n, self.C)], -np.r_[np.ones(m), np.zeros(n)]
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.max_threads, settings.tol_gap_rel = False, 1, 1e-3
+        cones = [clarabel.NonnegativeConeT(m + n)]
+        x = np.array(clarabel.DefaultSolver(P, q, A, bounds, cones, settings).solve().x)
+        self.w_, self.bias_ = x[:d], x[d]
+        return x[d + 1 :]
+
+    def decision_function(self, bags: list[np.ndarray]) -> np.ndarray:
+        return np.array([np.max(bag @ self.w_) + self.bias_ for bag in bags])

@@ -1,23 +1,21 @@
 """The classic methods beside their published figures, and beside plain versions of themselves."""
 
 import sys
-from pathlib import Path
-
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
-
-from baselines import UnitVariance
-from common import CLASSIC, header, load, main, row, timed
-from fastmil import SoftBagSVM, classic
-
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validate
 from sklearn.preprocessing import StandardScaler
 
+from baselines import UnitVariance
+from common import CLASSIC, header, load, main, percent, row, timed
+from fastmil import SoftBagSVM, classic
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import plain
 
 OUTER = StratifiedKFold(10, shuffle=True, random_state=0)
@@ -68,7 +66,11 @@ METHODS = {
     "MI/LR": (classic.MILR(), {"C": [10, 100], **SCALINGS}, (85.4, 87.1, 89.3, 63.1, 86.2)),
     "sbMIL": (classic.SbMIL(), {"eta": [0.3, 0.7], **SCALINGS}, (89.8, 87.3, 88.0, 69.0, 82.1)),
     "PPMM": (classic.PPMM(), {"C": [1, 10], **SCALINGS}, (95.6, 81.2, 82.4, 60.3, 80.2)),
-    "miGraph": (classic.MiGraph(), {"C": [1, 10], **SCALINGS}, (88.9, 90.3, 86.8, 61.6, 86.0)),
+    "miGraph": (
+        classic.MiGraph(),
+        {"C": [3, 30], "gamma": [0.5, 1], **SCALINGS},
+        (88.9, 90.3, 86.8, 61.6, 86.0),
+    ),
     "Soft-bag SVM": (
         SoftBagSVM(),
         {"k": [2, 4, 8], "C": [3, 30], **SCALINGS},
@@ -83,7 +85,7 @@ METHODS = {
 
 def table() -> None:
     """The soft-bag paper's Table 1: our accuracy (the published one), and seconds for one fit"""
-    header("", *CLASSIC, "Mean", "Seconds")
+    header("", *CLASSIC, "Mean", "In hindsight", "Seconds")
     for name, (model, grid, published) in METHODS.items():
         model.set_params(**{"n_jobs": 1} if "n_jobs" in model.get_params() else {})
         search = GridSearchCV(model, grid, cv=INNER, scoring="accuracy")
@@ -98,9 +100,11 @@ def table() -> None:
             else [""] * 6
         )
         seconds = np.mean([fitted.refit_time_ for run in runs for fitted in run["estimator"]])
+        on_test_folds = GridSearchCV(model, grid, cv=OUTER, refit=False, n_jobs=-1)
         row(
             name,
             *(f"{a:.1f}{b}" for a, b in zip([*ours, np.mean(ours)], theirs, strict=True)),
+            percent(on_test_folds.fit(*load(data)).best_score_ for data in CLASSIC),
             f"{seconds:.3f}",
         )
 

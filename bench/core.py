@@ -3,9 +3,18 @@
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from common import CACHE, main
+import faiss
+import numpy as np
+
+from common import CACHE, header, main, row, timed
+from fastmil import Bags
+from fastmil._passes.distances import nearest
+from fastmil._passes.features import Features
+from fastmil._passes.scaling import Scaling
+from fastmil._runtime.threads import threads
 
 
 def _run(name: str) -> None:
@@ -34,5 +43,29 @@ def gauss() -> None:
     _run("gauss")
 
 
+def _faiss_nearest(X: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Each bag in a flat index of its own."""
+    index, found = faiss.IndexFlatL2(X.shape[2]), []
+    for bag in X:
+        index.reset()
+        index.add(bag)
+        found.append(index.search(points, 1)[0][:, 0])
+    return np.array(found)
+
+
+def nearest_instances() -> None:
+    """Milliseconds to find each bag's nearest instance to 512 points, in 100 bags of 1,000"""
+    header("d", "fastmil", "faiss", "Ratio")
+    rng = np.random.default_rng(0)
+    for d in (9, 64, 192, 1024):
+        X, points = rng.random((100, 1000, d), np.float32), rng.random((512, d), np.float32)
+        features = Features(Bags(X), Scaling.identity(d))
+        with threads(1):
+            ours, found = timed(partial(nearest, features, points.astype(float), "sqeuclidean"))
+        theirs, expected = timed(partial(_faiss_nearest, X, points))
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
+        row(d, 1e3 * ours, 1e3 * theirs, f"{theirs / ours:.1f}×")
+
+
 if __name__ == "__main__":
-    main(__doc__, passes, solvers, gauss)
+    main(__doc__, passes, solvers, gauss, nearest_instances)

@@ -1,7 +1,5 @@
 """IS-MIL beside its paper and beside MILES."""
 
-import resource
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -10,7 +8,6 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from baselines import NumpyMILES
 from common import FIVE_HALVES, header, load, main, percent, row, timed
 from fastmil import ISMIL, MILES
-from slides import make_cohort
 
 
 def corel() -> None:
@@ -26,10 +23,17 @@ def corel() -> None:
     models = {
         "`ISMIL`, defaults": (ISMIL(n_jobs=1), {}),
         "`ISMIL`, tuned": (ISMIL(n_jobs=1), grid),
-        "`ISMIL` as published, C tuned": (published, {"C": [1, 4, 16, 64]}),
-        "`MILES`, defaults": (MILES(n_jobs=1), {}),
+        "Crammer and Singer's SVM": (ISMIL(multiclass="crammer_singer", n_jobs=1), {}),
+        "Pareto scaling": (ISMIL(standardize="pareto", n_jobs=1), {}),
+        "Features unscaled": (ISMIL(standardize=False, n_jobs=1), {}),
+        "Squared distances": (ISMIL(metric="sqeuclidean", n_jobs=1), {}),
+        "Narrower densities": (ISMIL(bandwidth=0.15, n_jobs=1), {}),
+        "No prototype update": (ISMIL(max_iter=1, n_jobs=1), {}),
+        "The paper's update": (ISMIL(update="dual", n_jobs=1), {}),
+        "Prototypes from a class's own bags": (ISMIL(prototypes="positive", n_jobs=1), {}),
+        "As published, C tuned": (published, {"C": [1, 4, 16, 64]}),
     }
-    inner = StratifiedKFold(5, shuffle=True, random_state=0)
+    inner = StratifiedKFold(3, shuffle=True, random_state=0)
     for name, (model, own) in models.items():
         search = GridSearchCV(model, own, cv=inner) if own else model
         sets = (load(data) for data in ("corel1000", "corel2000"))
@@ -59,22 +63,5 @@ def speed() -> None:
         row(name, f"{time:.2f}", f"{time / fastest:.0f}×", 100 * accuracy)
 
 
-def scale() -> None:
-    """Bags of 500 × 128 float32: time on one thread, and memory beyond the data"""
-    header("Bags", "Caps", "Seconds", "MB", "Test accuracy")
-    fixed = {"max_prototypes": 200, "max_candidates": 4, "max_sources": 2000}
-    for n, caps in [(200, fixed), (2000, fixed), (2000, {})]:
-        with ProcessPoolExecutor(1) as fresh:  # so that the peak is this fit's
-            row(n, "fixed" if caps else "default", *fresh.submit(_measure, n, caps).result())
-
-
-def _measure(n: int, caps: dict[str, int]) -> tuple[float, int, float]:
-    X, y, _ = make_cohort(n, 500, 128)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    time, model = timed(partial(ISMIL(n_jobs=1, **caps).fit, X, y), runs=1)
-    extra = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1000
-    return time, extra, 100 * model.score(*make_cohort(200, 500, 128, first=n)[:2])
-
-
 if __name__ == "__main__":
-    main(__doc__, corel, speed, scale)
+    main(__doc__, corel, speed)

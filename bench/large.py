@@ -23,6 +23,7 @@ from fastmil._models.soft_bag import solving
 from fastmil._stores.cluster import ClusterStore
 from fastmil._stores.sources import Source
 from slides import make_cohort, make_slide
+from tasks import COHORTS, stored
 
 TILES, D, TEST = 8000, 1024, range(400, 440)
 
@@ -95,7 +96,7 @@ def objective() -> None:
 
 
 def extremes() -> None:
-    """A memory map of over 2³¹ values, and a million bags of 10 × 128"""
+    """A memory map of over 2³¹ values"""
     header("Case", "Seconds", "Result")
     X, y, _ = make_cohort(20, 1000, D)
     model, n = SoftBagSVM(kernel="linear").fit(X, y), 2100
@@ -107,21 +108,17 @@ def extremes() -> None:
     same = np.array_equal(scores[-20:], model.decision_function(X.astype(np.float16)))
     row(f"Scoring {mapped.size:,} values", seconds, f"the last bags score as in memory: {same}")
 
-    rng, y = np.random.default_rng(0), np.arange(1_010_000) % 2
-    X = rng.standard_normal((len(y), 10, 128), np.float32)
-    X[y == 1, 0, :16] += 1
-    for name, model in {"Linear": SoftBagSVM(kernel="linear"), "`ISMIL`": ISMIL()}.items():
-        seconds, _ = timed(partial(model.fit, X[:1_000_000], y[:1_000_000]), 1)
-        accuracy = model.score(X[1_000_000:], y[1_000_000:])
-        row(f"{name}, a million bags", seconds, f"test accuracy {100 * accuracy:.1f}")
-
 
 def threads() -> None:
-    """Two threads against one, on 200 × 1,000 × 256 in memory"""
+    """Two threads against one, on 200 × 1,000 × 256 in memory and on real slides"""
     header("Work", "One thread, s", "Two, s", "Ratio")
     X, y, _ = make_cohort(200, 1000, 256)
     bags, rbf = Bags(X), SoftBagSVM().fit(X, y)
+    brca, nsclc = (stored(*COHORTS[name])[:2] for name in ("BRCA", "NSCLC"))
     works = {
+        "`fit`, BRCA": lambda n: AutoMIL(n_jobs=n).fit(*brca),
+        "`fit`, NSCLC": lambda n: AutoMIL(n_jobs=n).fit(*nsclc),
+        "`fit`": lambda n: AutoMIL(n_jobs=n).fit(bags, y),
         "`ISMIL.fit`": lambda n: ISMIL(n_jobs=n).fit(bags, y),
         "RBF `SoftBagSVM.fit`": lambda n: SoftBagSVM(n_jobs=n).fit(bags, y),
         "RBF `SoftBagSVM.predict`": lambda n: rbf.set_params(n_jobs=n).predict(bags),

@@ -1,14 +1,12 @@
 """The soft-bag SVM beside its paper, and beside a hand-made MI-SVM."""
 
-from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 
-from baselines import HandMadeMISVM, UnitVariance
+from baselines import HandMadeMISVM, QpMISVM, UnitVariance
 from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row, timed
 from fastmil import GMMWeights, SoftBagSVM
 from fastmil.datasets import make_soft_bags
@@ -47,51 +45,53 @@ def _hinge(model: SoftBagSVM, bags: list[np.ndarray], y: np.ndarray) -> float:
     return -float(np.maximum(0, 1 - (2 * y - 1) * model.decision_function(bags)).mean())
 
 
-def classic() -> None:
-    """Table 1 and Figure 5: accuracy, with C and any k chosen in the training folds"""
+def causes() -> None:
+    """Accuracy as one thing at a time is changed from k = 4 and the defaults; 10 folds twice"""
     header("", *CLASSIC, "Mean")
-    ks = [1, 2, 4, 8, "all"]
-    grids = {
-        "Uniform weights": {"k": ks},
-        "GMM weights": {"k": ks[1:], "weighting": [GMMWeights(4)]},
-        **{f"k = {k}": {"k": [k]} for k in ks},
+    changes = {
+        "Nothing": {},
+        "k = 1": {"k": 1},
+        "k = all": {"k": "all"},
+        "GMM weights": {"weighting": GMMWeights(4)},
+        "Linear kernel": {"kernel": "linear"},
+        "Features unscaled": {"standardize": False},
+        "Pareto scaling": {"standardize": "pareto"},
+        "A kernel twice as wide": {"gamma": 0.5},
+        "C = 100": {"C": 100},
+        "Witnesses in the other class": {"pos_label": 0},
+        "1,000 landmarks": {"n_components": 1000},
+        "A tolerance ten times finer": {"tol": 1e-3},
     }
-    for name, grid in grids.items():
-        search = GridSearchCV(SoftBagSVM(n_jobs=1), {"C": [3, 10, 30], **grid}, cv=INNER)
-        scores = [
-            percent(cross_val_score(search, *load(data), cv=TEN_FOLD_TWICE, n_jobs=-1))
-            for data in CLASSIC
-        ]
-        row(name, *scores, float(np.mean(scores)))
+    table = []
+    for name, change in changes.items():
+        model = SoftBagSVM(4, n_jobs=1).set_params(**change)
+        runs = (cross_val_score(model, *load(d), cv=TEN_FOLD_TWICE, n_jobs=-1) for d in CLASSIC)
+        table.append([percent(scores) for scores in runs])
+        row(name, *table[-1], float(np.mean(table[-1])))
+    best = np.max(table, axis=0)
+    row("The best of these in hindsight", *best, best.mean())
 
 
 def speed() -> None:
-    """A linear fit at k=1, C=10 against a hand-made MI-SVM, one thread each"""
-    header("Data", "fastmil, ms", "Hand-made, ms", "Ratio", "fastmil, AUC", "Hand-made, AUC")
-    for name in ("elephant", "musk2", "100 × 1,000 × 256"):
-        results = []
-        for train, y_train, test, y_test in _splits(name):
-            scaler = UnitVariance().fit(np.vstack(train))
-            train, test = ([scaler.transform(bag) for bag in bags] for bags in (train, test))
-            ours = SoftBagSVM(1, C=10, kernel="linear", standardize=False, n_jobs=1)
-            for model in (ours, HandMadeMISVM(C=10)):
-                time, _ = timed(partial(model.fit, train, y_train), runs=3)
-                results.append((1e3 * time, roc_auc_score(y_test, model.decision_function(test))))
-        times, aucs = np.reshape(results, (-1, 2, 2)).mean(axis=0).T
-        row(name, *times, f"{times[1] / times[0]:.0f}×", *(f"{auc:.3f}" for auc in aucs))
-
-
-def _splits(
-    name: str,
-) -> Iterator[tuple[list[np.ndarray], np.ndarray, list[np.ndarray], np.ndarray]]:
-    if name in CLASSIC:
-        bags, y = load(name)
-        for train, test in TEN_FOLD_TWICE.split(bags, y):
-            yield list(bags[train]), y[train], list(bags[test]), y[test]
-    else:
-        X, y, _ = make_cohort(200, 1000, 256)
-        yield list(X[:100]), y[:100], list(X[100:]), y[100:]
+    """A linear fit at k=1, C=10 against two hand-made MI-SVMs, one thread each"""
+    header("Data", "fastmil", "Same objective, by QP", "Other objective, by `LinearSVC`")
+    ours = SoftBagSVM(1, C=10, kernel="linear", standardize=False, n_jobs=1)
+    sets = {name: load(name) for name in ("elephant", "musk2")}
+    sets["100 × 1,000 × 256"] = make_cohort(100, 1000, 256)[:2]
+    for name, (bags, y) in sets.items():
+        scaler = UnitVariance().fit(np.vstack(list(bags)))
+        bags = [scaler.transform(bag) for bag in bags]
+        seconds, _ = timed(partial(ours.fit, bags, y))
+        same, qp = timed(partial(QpMISVM(C=10).fit, bags, y), 3)
+        other, _ = timed(partial(HandMadeMISVM(C=10).fit, bags, y), 3)
+        hinges = np.maximum(0, 1 - (2 * y - 1) * qp.decision_function(bags))
+        row(
+            name,
+            f"{1e3 * seconds:.1f} ms, to {ours.objective_history_[-1]:.1f}",
+            f"{same / seconds:.0f}×, to {qp.w_ @ qp.w_ / 2 + 10 * hinges.sum():.1f}",
+            f"{other / seconds:.0f}×",
+        )
 
 
 if __name__ == "__main__":
-    main(__doc__, synthetic, classic, speed)
+    main(__doc__, synthetic, causes, speed)

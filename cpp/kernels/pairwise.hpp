@@ -1,7 +1,7 @@
 // A tile of instances against a panel of points: the register-blocked core of every distance.
 #pragma once
 
-#include "kernels/simd.hpp"
+#include "kernels/vectors.hpp"
 
 namespace fastmil {
 namespace {
@@ -9,13 +9,26 @@ namespace {
 constexpr int kPanelVectors = 2;
 constexpr int kBlockRows = kRegisters == 32 ? 8 : kVectorBytes == 32 ? 6 : 4;
 
+/// Prepares a row for chi2, and returns its sum. A term is x + p - 4 / (1 / x + 1 / p), so the
+/// values become their reciprocals. The product of two of those stays finite.
+template <class T>
+T invert(T* values, Index n) {
+  constexpr T tiny = sizeof(T) == 4 ? T(1e-18) : T(1e-150);
+  const auto term = [=](Index j, auto width) {
+    constexpr int W = width.value;
+    const Vec<T, W> size = greater(load<W>(values + j), -load<W>(values + j));
+    store<W>(values + j, 1 / (size + tiny));
+    return size;
+  };
+  return reduce(n, T{0}, term, plus);
+}
+
 template <class T, Pairing P>
 FASTMIL_INLINE Vec<T> pair_term(T x, Vec<T> p) {
   if constexpr (P == Pairing::direct) {
     return (x - p) * (x - p);
   } else if constexpr (P == Pairing::chi2) {
-    constexpr T tiny = sizeof(T) == 4 ? T(1e-30) : T(1e-300);  // makes 0 / 0 zero
-    return (x - p) * divide<T>(x - p, greater(x, -x) + tiny + p);
+    return 1 / (x + p);
   } else if constexpr (P == Pairing::absolute) {
     using Bits = decltype(p < p);
     return (Vec<T>)((Bits)(x - p) & ~(Bits)(-Vec<T>{}));
@@ -43,7 +56,19 @@ void pair_blocks(Tile<T> tile, Panel<T> panel, T* out, Index stride) {
       rows[r] = tile.values + lesser(first + r, tile.n - 1) * tile.stride;
     }
     Vec<T> sums[kBlockRows][kPanelVectors] = {};
-    for (Index j = 0; j < panel.depth; ++j) {
+    Index j = 0;
+    // Division limits chi2, so two terms share one, and the two ways to divide share the work.
+    for (; P == Pairing::chi2 && j + 2 <= panel.depth; j += 2) {
+      FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
+        FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
+          const T* p = panel.values + (j * kPanelVectors + v) * W;
+          const Vec<T> a = rows[r][j] + load<W>(p);
+          const Vec<T> b = rows[r][j + 1] + load<W>(p + kPanelVectors * W);
+          sums[r][v] += v ? divide<T>(a + b, a * b) : (a + b) / (a * b);
+        }
+      }
+    }
+    for (; j < panel.depth; ++j) {
       FASTMIL_UNROLL for (int r = 0; r < kBlockRows; ++r) {
         FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
           const Vec<T> p = load<W>(panel.values + (j * kPanelVectors + v) * W);
@@ -55,7 +80,8 @@ void pair_blocks(Tile<T> tile, Panel<T> panel, T* out, Index stride) {
       const Index row = lesser(first + r, tile.n - 1);
       FASTMIL_UNROLL for (int v = 0; v < kPanelVectors; ++v) {
         Vec<T> value = sums[r][v];
-        if constexpr (P == Pairing::expanded) {
+        if constexpr (P == Pairing::chi2) value *= 2;
+        if constexpr (P == Pairing::expanded || P == Pairing::chi2) {
           value = expand<T>(value, tile.norms[row] + load<W>(panel.norms + v * W));
         }
         store<W>(out + row * stride + v * W, value);

@@ -32,7 +32,7 @@ enum class Pairing {
   product,   ///< x.p
   expanded,  ///< |x|^2 + |p|^2 - 2 x.p: half the work of `direct`, but needs centred data
   direct,    ///< sum (x - p)^2: exact for near pairs, and as fast while d is small
-  chi2,      ///< sum (x - p)^2 / (|x| + p), for p >= 0
+  chi2,      ///< sum (x - p)^2 / (x + p) of absolute values, once Kernels::invert has seen both
   absolute,  ///< sum |x - p|
 };
 
@@ -89,6 +89,8 @@ struct Kernels {
   void (*column_top)(const T* values, Index n, Index stride, Index k, T* highest);
   /// values = exp(-gamma * values), or exp(-gamma * sqrt(values)) if `root`; values >= 0.
   void (*decay)(T* values, Index n, T gamma, bool root);
+  /// Prepares a row for Pairing::chi2, and returns what stands for its norm.
+  T (*invert)(T* values, Index n);
   /// sum weights * exp(-gamma * (values - shift)); values >= shift.
   T (*decay_sum)(const T* values, const T* weights, Index n, T gamma, T shift);
 

@@ -22,7 +22,8 @@ class PackedPoints {
     VectorOf<T> point(d_);
     for (Index p = 0; p < m_; ++p) {
       point = points.row(p).template cast<T>();
-      norms_[p] = kernels<T>().dot(point.data(), point.data(), d_);
+      norms_[p] = pairing == Pairing::chi2 ? kernels<T>().invert(point.data(), d_)
+                                           : kernels<T>().dot(point.data(), point.data(), d_);
       T* column = &values_[p / width_ * width_ * d_ + p % width_];
       for (Index j = 0; j < d_; ++j) column[j * width_] = point[j];
       // A product may skip trailing zeros, which halves the work for a triangular matrix.
@@ -32,6 +33,7 @@ class PackedPoints {
     }
   }
 
+  Pairing pairing() const { return pairing_; }
   Index size() const { return m_; }
   Index padded_size() const { return norms_.size(); }
 
@@ -120,6 +122,10 @@ class PairLoop {
     block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
       kernels<T>().load(rows, center_.data(), scale_.data(), tile(instance - begin, rows.n));
     });
+    if (points_.pairing() != Pairing::chi2) return;
+    for (Index i = 0; i < n; ++i) {
+      norms_[i] = kernels<T>().invert(&tile_[i * tile_stride_], block_.d());
+    }
   }
 
   void pair(Index begin, Index n, Index point, Index m) {

@@ -261,14 +261,14 @@ double BundleQp::step_cost() const {
   return 0.5 * std::max(mean, double(std::min(d_, kShortCut))) + 60;
 }
 
-void BundleQp::solve_by_interior_point(Workers& workers) {
+void BundleQp::solve_by_interior_point(double tol, Workers& workers) {
   std::vector<Cut*> all;
   std::vector<Index> owners;
   for (Index bag = 0; bag < sign_.size(); ++bag) {
     if (cost_[bag] == 0) continue;
     for (Cut& cut : bags_[bag]) all.push_back(&cut), owners.push_back(bag);
   }
-  const Vector alphas = interior_point(coordinates_of(all), owners, sign_, cost_, workers);
+  const Vector alphas = interior_point(coordinates_of(all), owners, sign_, cost_, tol, workers);
   for (Index c = 0; c < alphas.size(); ++c) all[c]->alpha = alphas[c];
 }
 
@@ -281,7 +281,7 @@ void BundleQp::solve(double tol, Workers& workers) {
   double work = 0;
   for (double share = 0.7; primal_ - dual_ > tol * primal_; share = std::max(0.1, 0.7 * share)) {
     if (work > budget) {
-      solve_by_interior_point(workers);
+      solve_by_interior_point(tol, workers);
       evaluate();
       center_ = bias_ + w_at_origin_;
       break;

@@ -75,7 +75,7 @@ class BundleQp {
   void evaluate();
   double improve(Index bag);
   double sweep(double gap, Workers& workers);
-  void solve_by_interior_point(Workers& workers);
+  void solve_by_interior_point(double tol, Workers& workers);
 
   Vector sign_, cost_;
   Index d_, n_cuts_ = 0;

@@ -106,7 +106,7 @@ class NewtonSystem {
 }  // namespace
 
 Vector interior_point(Matrix phi, const std::vector<Index>& owners, const Vector& sign,
-                      const Vector& cost, Workers& workers) {
+                      const Vector& cost, double tol, Workers& workers) {
   const Index n = phi.rows();
   if (phi.cols() > n) {  // only the products of the cuts matter, so n coordinates are enough
     const Eigen::HouseholderQR<Eigen::MatrixXd> qr(phi.transpose());
@@ -119,7 +119,8 @@ Vector interior_point(Matrix phi, const std::vector<Index>& owners, const Vector
            k.G * shares};
   for (int iteration = 0; iteration < 100; ++iteration) {
     const double gap = (at.alpha * at.slack).sum();
-    if (gap <= 1e-12 * (0.5 * at.u.head(d).squaredNorm() + k.cost.dot(at.xi))) break;
+    if (gap <= std::max(1e-12, 0.1 * tol) * (0.5 * at.u.head(d).squaredNorm() + k.cost.dot(at.xi)))
+      break;
     const NewtonSystem system(k, at, workers);
     const Point affine = system.step(Array::Zero(rows));
     const double reach = step_length(at, affine);

@@ -10,9 +10,9 @@
 
 namespace fastmil {
 
-/// The optimal multiplier of each row of phi. owners[c] is the bag of cut c, in ascending order;
-/// those bags have a positive cost.
+/// The multiplier of each row of phi, well within a relative gap of tol. owners[c] is the bag of
+/// cut c, in ascending order; those bags have a positive cost.
 Vector interior_point(Matrix phi, const std::vector<Index>& owners, const Vector& sign,
-                      const Vector& cost, Workers& workers);
+                      const Vector& cost, double tol, Workers& workers);
 
 }  // namespace fastmil

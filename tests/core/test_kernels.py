@@ -157,7 +157,10 @@ def test_top_gradient(d, dtype, loss, rng):
         )
         s, v = tops @ W[p] + bias[p], values[:, p]
         errors = np.where((loss == Loss.squared_hinge) & (v * s > 1), 0, s - v)
-        terms, slopes = (-v * s, -v) if loss == Loss.linear else (errors**2 / 2, errors)
+        terms, slopes = {
+            Loss.linear: (-v * s, -v),
+            Loss.hinge: (np.maximum(0, 1 - v * s), -v * (v * s < 1)),
+        }.get(loss, (errors**2 / 2, errors))
         expected = costs[:, p] @ np.c_[slopes[:, None] * tops, slopes, terms]
         assert_allclose(scores[:, p], s, atol=case.tol)
         assert_allclose(sums[p], expected, atol=30 * case.tol, rtol=case.tol)

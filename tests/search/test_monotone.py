@@ -5,6 +5,8 @@ from sklearn.metrics import roc_auc_score
 import fastmil
 from samples import multilabel, planted
 
+pytestmark = pytest.mark.filterwarnings("ignore:These bags lie far")
+
 
 @pytest.mark.parametrize("effort", ["quick", "thorough"])
 @pytest.mark.parametrize("task", ["numbered", "named", "multiclass", "multilabel"])

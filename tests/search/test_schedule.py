@@ -10,7 +10,7 @@ import fastmil
 from fastmil import Bags
 from fastmil._models.ridge import solver
 from fastmil._runtime.records import Record, Stored
-from fastmil._search import estimator
+from fastmil._search import searcher
 from fastmil._search.candidates import Candidate, Job, Probe
 from fastmil._search.families import FAMILIES
 from fastmil._search.family import Family, Tier
@@ -113,7 +113,7 @@ def size_family(probe_knows):
 @pytest.mark.parametrize("probe_knows", [True, False])
 def test_a_new_family_is_raced_blended_and_saved(monkeypatch, tmp_path, probe_knows):
     """The label is whether a bag's size is even, which no other family can tell."""
-    monkeypatch.setattr(estimator, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
+    monkeypatch.setattr(searcher, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
     bags, _ = planted(600, sizes=(20, 40))
     y = np.array([len(bag) % 2 == 0 for bag in bags])
     bags, y = (bags, y) if not y[0] else ([np.vstack([b, b[:1]]) for b in bags], ~y)

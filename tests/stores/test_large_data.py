@@ -91,8 +91,8 @@ def test_the_whole_search_in_few_reads_and_little_memory(paths, small_memory, re
     assert peak < 30e6
     assert len(reads) / 32 <= 5
     reads.clear()
-    assert model.score(bags[32:], Y[32:]) == 1
-    assert len(reads) == 8
+    assert model.score(bags, Y) == 1
+    assert len(reads) == 40 + 32  # at most so many are also compared with the training data
 
 
 @pytest.mark.parametrize("store", ["files", "cluster"])

@@ -209,8 +209,7 @@ class AutoMIL(Searcher, BagClassifier):
 
         side = choose_side(search)
         score = scorer(target.witness or side)
-        with self._choosing(search):
-            choice = choose(search, side, self.scoring and score)
+        choice = choose(search, side, self.scoring and score)
         self.threshold_ = None
         if isinstance(judge, Binary) and self.threshold is not None:
             self.threshold_ = choose_threshold(self.threshold, judge, choice.outputs)

@@ -71,8 +71,7 @@ class GradedSearcher(Searcher):
             self._explore(search)
             several = target.n_columns > 1
             searches = list(map(search.column, range(target.n_columns))) if several else [search]
-            with self._choosing(search):
-                choices = [choose(own, choose_side(own), None) for own in searches]
+            choices = [choose(own, choose_side(own), None) for own in searches]
 
         members: Shares = dict.fromkeys(search.candidates, 0.0)
         for own, choice in zip(searches, choices, strict=True):

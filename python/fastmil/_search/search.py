@@ -38,6 +38,7 @@ class Plan:
     sides: tuple[int, ...]  # on which witnesses may lie
     seed: int
     deadline: float  # on the clock of `time.perf_counter`
+    choosing_deadline: float  # and for choosing the blend
 
 
 class Search:

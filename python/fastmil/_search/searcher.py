@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -15,7 +14,7 @@ from .._models.predictor import BagPredictor
 from .._passes.shift import Profile
 from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, legacy_state, one_of
 from .._runtime.progress import progress_bar
-from .._runtime.threads import threads, time_limit
+from .._runtime.threads import threads
 from .._targets.base import Target
 from .._targets.folds import CV, Folds, make_folds
 from .candidates import Effort
@@ -44,7 +43,7 @@ class Searcher(BagPredictor):
     def _prepare(
         self, bags: Bags, target: Target, sides: tuple[int, ...], monotone: bool = False
     ) -> Search:
-        deadline = time.perf_counter() + TRYING_SHARE * (self.time_budget or np.inf)
+        begin, budget = time.perf_counter(), self.time_budget or np.inf
         seed = int(generator(self.random_state).integers(2**31))
         splits = make_folds(self.cv, target, bags.groups, legacy_state(seed), rough=True)
         units = units_of(bags) if isinstance(self.cv, Integral) else None
@@ -55,7 +54,8 @@ class Searcher(BagPredictor):
             bool(self.keep_instances),
             sides,
             seed,
-            deadline,
+            deadline=begin + TRYING_SHARE * budget,
+            choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
         search = Search(bags, target, Folds(splits, len(bags)), units, plan)
         self._profile = Profile.of(search.statistics, search.view, search.rng())
@@ -70,10 +70,6 @@ class Searcher(BagPredictor):
                 f"method={self.method!r} has no model to offer: "
                 f"{', '.join(reasons) or 'it is for another kind of label'}."
             )
-
-    def _choosing(self, search: Search) -> AbstractContextManager[None]:
-        extra = (CHOOSING_SHARE - TRYING_SHARE) * (self.time_budget or 0)
-        return time_limit(search.plan.deadline + extra - time.perf_counter())
 
     def _whole(self, bags: BagsLike) -> Bags:
         whole = super()._whole(bags)

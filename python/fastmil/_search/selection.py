@@ -1,5 +1,6 @@
 """The way from a search's candidates to a `Blend`."""
 
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -8,7 +9,7 @@ import numpy as np
 from .._models.scoring import Model, score_bags
 from .._passes.distances import VALUES_AT_ONCE
 from .._passes.parts import join
-from .._runtime.threads import workers
+from .._runtime.threads import time_limit, workers
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
 from .._targets.base import Target
@@ -44,9 +45,10 @@ class Choice(NamedTuple):
 def choose(search: Search, side: int, score: Score | None) -> Choice:
     judge = search.judge
     options = [c for c in search.eligible if not (search.plan.monotone and c.side == -side)]
-    members = with_covariates(judge, greedy_shares(judge, options, STEPS, score), options)
-    members = toward_anchor(judge, members, options)
-    explainers = choose_explainers(search, side)
+    with time_limit(search.plan.choosing_deadline - time.perf_counter()):
+        members = greedy_shares(judge, options, STEPS, score)
+        explainers = choose_explainers(search, side)
+    members = toward_anchor(judge, with_covariates(judge, members, options), options)
     if judge.quantity:  # its one explainer may have no side
         side = next(iter(explainers)).side or 1
     with_k = [c for c in search.eligible if "k" in c.params and c.side != -side]

@@ -17,6 +17,7 @@ from .prototypes import SIMILARITIES_AT_ONCE
 MAX_PROTOTYPES = 4096
 LEAST_CANDIDATES = 256  # in all, however many the bags
 LEAST_SOURCES = 1024
+MOST_COMPARED = 4096  # candidates, and sources: with more, the work would grow as a square
 PAIR_OVERHEAD = 16  # what a distance costs beyond its features, in multiply-adds
 LOWEST = -1e300  # stands for the log of zero, and can be subtracted
 WORK = 1 << 36  # multiply-adds: a second or two on one core
@@ -74,11 +75,11 @@ def make_pool(
     room = max(LEAST_CANDIDATES, SIMILARITIES_AT_ONCE // len(sizes))
     bags = target.sample(givers, caps.prototypes or min(MAX_PROTOTYPES, room // 2), rng)
 
-    total = min(room, max(2 * len(bags), 2 * WORK // (int(sizes.sum()) * d)))
+    affordable = min(MOST_COMPARED, 2 * WORK // (int(sizes.sum()) * d))
+    total = min(room, max(2 * len(bags), affordable))
     cap = caps.candidates or max(1, even_quota(sizes[bags], total))
-    n_sources = caps.sources or max(
-        LEAST_SOURCES, WORK // (int(sizes[bags].sum()) * (d + PAIR_OVERHEAD))
-    )
+    affordable = min(MOST_COMPARED, WORK // (int(sizes[bags].sum()) * (d + PAIR_OVERHEAD)))
+    n_sources = caps.sources or max(LEAST_SOURCES, affordable)
     varying = max(1, int(np.count_nonzero(features.scaling.scale)))
     sigma = sigma or float(np.sqrt(features.total_variance / varying))
     densities = Densities.fit(features, member, n_sources, sigma, method, rng)

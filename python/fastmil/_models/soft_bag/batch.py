@@ -82,7 +82,7 @@ class Batch:
         steps: int,
         enough: Callable[[Floats, Floats], bool] | None = None,
     ) -> Floats:
-        """`enough` is shown the objectives and the bag scores of each pass, and may end the steps."""
+        """`enough` sees each pass's objectives and bag scores, and may end the steps."""
         done = False
         totals = self.costs.sum(axis=0)[:, None]
 
