@@ -19,10 +19,8 @@ class Network(nn.Module):
     def __init__(self, d: int, n_classes: int) -> None:
         super().__init__()
         self.embed = nn.Sequential(nn.Linear(d, WIDTH), nn.ReLU())
-        self.gates, self.attend = (
-            nn.Linear(WIDTH, 2 * ATTENTION_WIDTH),
-            nn.Linear(ATTENTION_WIDTH, 1),
-        )
+        self.gates = nn.Linear(WIDTH, 2 * ATTENTION_WIDTH)
+        self.attend = nn.Linear(ATTENTION_WIDTH, 1)
         self.head = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(WIDTH, n_classes))
 
     def forward(self, bags: list[torch.Tensor]) -> torch.Tensor:
@@ -43,7 +41,8 @@ class Attention:
         torch.manual_seed(0)
         rng = np.random.default_rng(0)
         sample = np.vstack([bag[:8] for bag in bags]).astype(np.float32)
-        self.mean_, self.std_ = sample.mean(axis=0), sample.std(axis=0) + 1e-6
+        self.mean_ = sample.mean(axis=0)
+        self.std_ = sample.std(axis=0) + 1e-6
         labels, strata, n_outputs = self._read(y)
         tensors = self._tensors(bags)
         groups = np.arange(len(y)) if bags.groups is None else bags.groups

@@ -108,7 +108,8 @@ def instances() -> None:
 
 
 def _aucs(model: AutoMIL, bags: object, y: np.ndarray, truth: list[np.ndarray]) -> list[float]:
-    labels, scores = np.concatenate(truth), np.concatenate(model.instance_scores(bags))
+    labels = np.concatenate(truth)
+    scores = np.concatenate(model.instance_scores(bags))
     scores = scores if model.pos_label_ == 1 else -scores
     known = labels >= 0
     return [

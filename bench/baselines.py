@@ -154,7 +154,8 @@ class QpMISVM:
         own_slack = sparse.csr_array((np.ones(m), (np.arange(m), owners)), (m, n))
         A = -sparse.block_array([[margins, own_slack], [None, sparse.eye_array(n)]], format="csc")
         P = sparse.diags_array(np.r_[np.ones(d), np.zeros(n + 1)], format="csc")
-        q, bounds = np.r_[np.zeros(d + 1), np.full(n, self.C)], -np.r_[np.ones(m), np.zeros(n)]
+        q = np.r_[np.zeros(d + 1), np.full(n, self.C)]
+        bounds = -np.r_[np.ones(m), np.zeros(n)]
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads, settings.tol_gap_rel = False, 1, 1e-3
         cones = [clarabel.NonnegativeConeT(m + n)]

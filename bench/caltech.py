@@ -53,7 +53,8 @@ def _words(train: np.ndarray) -> list[np.ndarray]:
 def _trial(size: int, seed: int) -> dict[str, float]:
     table, truth = caltech_boxes()
     y, boxed = table.category.to_numpy(str), ~np.isnan(truth[:, 0])
-    train, words = _training(y, size, seed), _words(_training(y, min(SIZES), seed))
+    train = _training(y, size, seed)
+    words = _words(_training(y, min(SIZES), seed))
     boxes = KMeans(REGIONS, random_state=0).fit(truth[train & boxed]).cluster_centers_
     bags = np.array([spatial_histograms(grid, boxes, WORDS) for grid in words])
     whole = np.vstack([spatial_histograms(grid, WHOLE, WORDS) for grid in words])

@@ -49,7 +49,9 @@ def _attention(bags: np.ndarray, y: np.ndarray, tests: np.ndarray) -> tuple[np.n
     d, X, labels = bags.shape[2], torch.tensor(bags), torch.tensor(y)
     network = torch.nn.Sequential(AttentionPool(d), torch.nn.Linear(d, int(y.max()) + 1))
     used, held = train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0)
-    optimizer, loss, least = torch.optim.Adam(network.parameters()), torch.nn.CrossEntropyLoss(), 9
+    optimizer = torch.optim.Adam(network.parameters())
+    loss = torch.nn.CrossEntropyLoss()
+    least = 9
     for _ in range(100):
         for batch in torch.tensor(used)[torch.randperm(len(used))].split(16):
             optimizer.zero_grad()

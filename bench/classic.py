@@ -35,10 +35,8 @@ class SML(ClassifierMixin, BaseEstimator):
 
     def fit(self, bags: Any, y: np.ndarray) -> Self:
         self.classes_, counts = np.unique(y, return_counts=True)
-        self.prior_, self.scaler_ = (
-            np.log(counts[1] / counts[0]),
-            StandardScaler().fit(np.vstack(list(bags))),
-        )
+        self.prior_ = np.log(counts[1] / counts[0])
+        self.scaler_ = StandardScaler().fit(np.vstack(list(bags)))
         mixture = GaussianMixture(
             self.n_components, covariance_type="diag", reg_covar=0.1, random_state=0
         )

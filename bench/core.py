@@ -18,7 +18,8 @@ from fastmil._runtime.threads import threads
 
 
 def _run(name: str) -> None:
-    build, root = CACHE / "build", Path(__file__).resolve().parent.parent
+    build = CACHE / "build"
+    root = Path(__file__).resolve().parent.parent
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for command in (
         ["cmake", "-S", root, "-B", build, "-G", "Ninja", f"-DPython_EXECUTABLE={sys.executable}"],
@@ -58,7 +59,8 @@ def nearest_instances() -> None:
     header("d", "fastmil", "faiss", "Ratio")
     rng = np.random.default_rng(0)
     for d in (9, 64, 192, 1024):
-        X, points = rng.random((100, 1000, d), np.float32), rng.random((512, d), np.float32)
+        X = rng.random((100, 1000, d), np.float32)
+        points = rng.random((512, d), np.float32)
         features = Features(Bags(X), Scaling.identity(d))
         with threads(1):
             ours, found = timed(partial(nearest, features, points.astype(float), "sqeuclidean"))

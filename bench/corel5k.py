@@ -98,7 +98,8 @@ def negatives() -> None:
     (bags, Y), test = _halves(0)
     curves = []
     for weighting in ("uniform", "gmm"):
-        aps, model = np.empty((len(counts), len(SHOWN))), _model(50, C=1024, weighting=weighting)
+        aps = np.empty((len(counts), len(SHOWN)))
+        model = _model(50, C=1024, weighting=weighting)
         for place, column in enumerate(SHOWN):
             y = Y[:, column]
             for number, count in enumerate(counts):
@@ -133,7 +134,8 @@ def together() -> None:
     (bags, Y), _ = _halves(0)
     for k in (50, "all"):
         fit = partial(_model(k, C=FIRST_C[k]).fit, bags)
-        once, apart = timed(partial(fit, Y), 1)[0], sum(timed(partial(fit, y), 1)[0] for y in Y.T)
+        once = timed(partial(fit, Y), 1)[0]
+        apart = sum(timed(partial(fit, y), 1)[0] for y in Y.T)
         row(str(k), once, apart, f"{apart / once:.1f}×")
 
 

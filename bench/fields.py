@@ -81,11 +81,9 @@ def set_kernel(split: Split) -> np.ndarray:
     ]
     fitted = []
     for gamma in np.array([0.1, 0.3, 1]) / both[0][0].shape[1]:
-        mapping, sums, totals = (
-            Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=0).fit(both[0][0]),
-            [],
-            [],
-        )
+        mapping = Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=0).fit(both[0][0])
+        sums = []
+        totals = []
         for X, bags in both:
             weights = np.concatenate(bags.weights) if bags.weights else np.ones(len(X))
             adding = sparse.csr_array((weights, np.arange(len(X)), np.r_[0, np.cumsum(bags.sizes)]))
@@ -181,10 +179,8 @@ def classes() -> None:
 
 def _wide(name: str) -> list[Any]:
     n, size, d = 11_000, 20, 2**20
-    columns, y = (
-        np.random.default_rng(0).integers(d, size=(n * size, 30), dtype=np.int32),
-        np.arange(n) % 2,
-    )
+    columns = np.random.default_rng(0).integers(d, size=(n * size, 30), dtype=np.int32)
+    y = np.arange(n) % 2
     columns[size :: 2 * size, 0] = 12345
     borders = np.arange(n * size + 1, dtype=np.int32) * 30
     X = sparse.csr_array(

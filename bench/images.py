@@ -51,10 +51,8 @@ def spatial_histograms(words: np.ndarray, boxes: np.ndarray, n_words: int) -> np
     """
     ys, xs = ((np.arange(length) + 0.5) / length for length in words.shape)
     top, bottom, left, right = boxes.T[:, :, None]
-    row, column = (
-        np.floor(2 * (ys - top) / (bottom - top)),
-        np.floor(2 * (xs - left) / (right - left)),
-    )
+    row = np.floor(2 * (ys - top) / (bottom - top))
+    column = np.floor(2 * (xs - left) / (right - left))
     box, y, x = np.nonzero(np.isin(row, (0, 1))[:, :, None] & np.isin(column, (0, 1))[:, None])
     cell = (4 * box + 2 * row[box, y] + column[box, x]).astype(int)
     counts = np.bincount(cell * n_words + words[y, x], minlength=4 * len(boxes) * n_words)

@@ -56,9 +56,11 @@ def _fit_files(model: Any, paths: list[Path], tests: list[Path]) -> list[Any]:
     Source.take = lambda source, some: rows.append(len(some)) or take(source, some)
     begin = time.perf_counter()
     model.fit(Bags.from_files(paths), np.arange(len(paths)) % 2)
-    seconds, reads = time.perf_counter() - begin, sum(rows) / (len(paths) * TILES)
+    seconds = time.perf_counter() - begin
+    reads = sum(rows) / (len(paths) * TILES)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    bags, truth = Bags.from_files(tests), np.array([h5py.File(path)["witness"] for path in tests])
+    bags = Bags.from_files(tests)
+    truth = np.array([h5py.File(path)["witness"] for path in tests])
     aucs = (
         roc_auc_score(truth.any(axis=1), model.decision_function(bags)),
         roc_auc_score(truth.ravel(), np.ravel(model.instance_scores(bags))),
@@ -87,7 +89,8 @@ def objective() -> None:
     """The linear model's objective"""
     header("Slides", "From files", "In memory", "In memory, with no shortlist")
     for n in (40, 200):
-        files, y = Bags.from_files(slide_files(range(n))), np.arange(n) % 2
+        files = Bags.from_files(slide_files(range(n)))
+        y = np.arange(n) % 2
         loaded, model = Bags(list(files)), SoftBagSVM(kernel="linear")
         values = [model.fit(bags, y).objective_history_[-1] for bags in (files, loaded)]
         with mock.patch.object(solving, "pays", return_value=False):
@@ -131,7 +134,9 @@ def threads() -> None:
 def cluster() -> None:
     """100 slides on two Dask workers: what a pass sends, as pickled"""
     header("k", "Passes", "Seconds", "kB out a worker", "kB back a slide", "Objective", "Local")
-    paths, y, plain = slide_files(range(100)), np.arange(100) % 2, ClusterStore.map
+    paths = slide_files(range(100))
+    y = np.arange(100) % 2
+    plain = ClusterStore.map
     sizes: list[tuple[int, int]] = []
 
     def measured(store: ClusterStore, function: Any, numbers: np.ndarray) -> Any:

@@ -32,7 +32,8 @@ class Peer(ClassifierMixin, BaseEstimator):
 
     def fit(self, bags: Any, y: np.ndarray) -> Self:
         torch.set_num_threads(1)
-        self.scaler_, self.classes_ = self.scaler().fit(np.vstack(list(bags))), np.unique(y)
+        self.scaler_ = self.scaler().fit(np.vstack(list(bags)))
+        self.classes_ = np.unique(y)
         with warnings.catch_warnings(action="ignore"):
             self.model_ = self.train([self.scaler_.transform(bag) for bag in bags], y)
         return self
@@ -76,9 +77,13 @@ def train_attention(bags: Any, y: np.ndarray) -> tuple[ABMIL, float, int]:
     """
     torch.manual_seed(0)
     rng, begin = np.random.default_rng(0), time.perf_counter()
-    model, labels = ABMIL(in_shape=bags[0].shape[1:]), torch.tensor(y, dtype=torch.float32)
+    model = ABMIL(in_shape=bags[0].shape[1:])
+    labels = torch.tensor(y, dtype=torch.float32)
     held, used = np.split(rng.permutation(len(y)), [len(y) // 5])
-    optimizer, least, best, epoch = torch.optim.Adam(model.parameters(), 1e-3), np.inf, 0, 0
+    optimizer = torch.optim.Adam(model.parameters(), 1e-3)
+    least = np.inf
+    best = 0
+    epoch = 0
     while (epoch := epoch + 1) <= best + PATIENCE:
         for b in rng.permutation(used):
             optimizer.zero_grad()
@@ -134,10 +139,8 @@ def search() -> None:
 def slides() -> None:
     """200 slides of 2,000 × 1,024 float32 in memory, on all cores, tested on 100 more"""
     header("", "Seconds", "Bag AUC", "Instance AUC")
-    (X, y, _), (tests, labels, truth) = (
-        make_cohort(200, 2000, 1024),
-        make_cohort(100, 2000, 1024, 200),
-    )
+    (X, y, _) = make_cohort(200, 2000, 1024)
+    (tests, labels, truth) = make_cohort(100, 2000, 1024, 200)
     ours, model = timed(partial(SoftBagSVM(kernel="linear").fit, Bags(X), y))
     network, theirs, epochs = train_attention(X, y)
     results = {

@@ -10,7 +10,9 @@ from common import CACHE, header, main, row, timed
 
 def table() -> None:
     """A CSV file of 1 GB"""
-    path, rng, n = CACHE / "table.csv", np.random.default_rng(0), 1_070_000
+    path = CACHE / "table.csv"
+    rng = np.random.default_rng(0)
+    n = 1_070_000
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
         columns = {"bag": np.char.add("m", (np.arange(n) // 50).astype(str))}

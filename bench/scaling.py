@@ -28,7 +28,8 @@ ESTIMATORS = {
 
 def _bags(n: int, size: int, d: int) -> tuple[np.ndarray, np.ndarray]:
     """Noise. In odd bags, the first instance lies 4 deviations out."""
-    X, y = np.random.default_rng(0).standard_normal((n, size, d), np.float32), np.arange(n) % 2
+    X = np.random.default_rng(0).standard_normal((n, size, d), np.float32)
+    y = np.arange(n) % 2
     X[y == 1, 0, :16] += 1
     return X, y
 
@@ -39,7 +40,8 @@ def _labels(model: Any, y: np.ndarray) -> np.ndarray:
         return y
     if is_regressor(model):
         return y + 0.3 * rng.standard_normal(len(y))
-    events, times = rng.random(len(y)) < 0.7, rng.exponential(np.exp(-y))
+    events = rng.random(len(y)) < 0.7
+    times = rng.exponential(np.exp(-y))
     return np.rec.fromarrays([events, times], names="event,time")
 
 

@@ -31,7 +31,8 @@ def make_cohort(
     n: int, size: int, d: int, first: int = 0, **options: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Slides × tiles × features, the slides' labels, and the tiles'."""
-    X, truth = np.empty((n, size, d), np.float32), np.empty((n, size), bool)
+    X = np.empty((n, size, d), np.float32)
+    truth = np.empty((n, size), bool)
     for b in range(n):
         X[b], truth[b] = make_slide(first + b, size, d, **options)
     return X, truth.any(axis=1).astype(int), truth

@@ -26,7 +26,8 @@ def synthetic() -> None:
         bags, y = make_soft_bags(**shares, random_state=seed)
         order = np.argsort(y, kind="stable")
         train, test = (bags[order[::2]], y[order[::2]]), (bags[order[1::2]], y[order[1::2]])
-        model, ks = SoftBagSVM(kernel="linear", C=100, n_jobs=1), list(range(1, 21))
+        model = SoftBagSVM(kernel="linear", C=100, n_jobs=1)
+        ks = list(range(1, 21))
         curve = [100 * model.set_params(k=k).fit(*train).score(*test) for k in ks]
         choices = (["uniform"], [GMMWeights(2, alpha) for alpha in (0, 0.5, 2)])
         grids = ({"k": ks[1::2], "weighting": weighting} for weighting in choices)

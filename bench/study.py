@@ -69,7 +69,8 @@ def survival() -> None:
     header("", "`fit`", "Ridge Cox on the mean", "Attention, Cox loss")
     table = []
     for cohort, file in SURVIVAL.items():
-        path, where = data_folder() / "slides" / f"tcga_{file}.npz", {"cohort": [cohort]}
+        path = data_folder() / "slides" / f"tcga_{file}.npz"
+        where = {"cohort": [cohort]}
         bags, y = fastmil.read(path, time="time", event="event", where=where)
         fold = fastmil.read(path, label="fold", where=where)
         folds = dict(zip(fold[0].ids, fold[1], strict=True))
@@ -87,7 +88,8 @@ def hipt() -> None:
     """AUC on HIPT's own ten splits, as the mean and the deviation over them"""
     header("", "`fit`", "HIPT")
     for cohort, published in HIPT.items():
-        (bags, y, _), parts = stored(*COHORTS[cohort]), _array(cohort, "hipt_splits")
+        (bags, y, _) = stored(*COHORTS[cohort])
+        parts = _array(cohort, "hipt_splits")
         splits = [(np.isin(own, (0, 1)), own == 2) for own in parts.T]
         with warnings.catch_warnings(action="ignore"):  # they put some patients on both sides
             result = evaluate(AutoMIL(n_jobs=1), bags, y, cv=splits, n_jobs=-1)
@@ -111,15 +113,15 @@ def sites() -> None:
         "Features permuted",
     )
     for cohort in ("BRCA", "NSCLC"):
-        (bags, y, _), site, found = stored(*COHORTS[cohort]), _array(cohort, "site"), []
+        (bags, y, _) = stored(*COHORTS[cohort])
+        site = _array(cohort, "site")
+        found = []
         for seed in range(5):
             rng = np.random.default_rng(seed)
             own = np.isin(site, rng.permutation(np.unique(site))[::2])
             model = fastmil.fit(bags[own], y[own], threshold={"sensitivity": 0.95})
-            result, order = (
-                evaluate(model, bags[~own], y[~own], cv="prefit"),
-                rng.permutation(bags.n_features),
-            )
+            result = evaluate(model, bags[~own], y[~own], cv="prefit")
+            order = rng.permutation(bags.n_features)
             others = (
                 bags[~own],
                 [1.5 * bag for bag in bags[~own]],

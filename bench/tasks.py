@@ -63,7 +63,8 @@ def planted(
     rng = np.random.default_rng(0)
     n_classes = rule if isinstance(rule, int) else 2
     directions = np.linalg.qr(rng.standard_normal((d, n_classes)))[0].T
-    y, coin = np.arange(n + n_test) % n_classes, rng.integers(2, size=n + n_test)
+    y = np.arange(n + n_test) % n_classes
+    coin = rng.integers(2, size=n + n_test)
     if rule == "and":
         holds = np.column_stack([y | coin, y | (1 - coin)])
     elif rule == "xor":
@@ -81,11 +82,13 @@ def spiked(file: str, usual: str, rare: str, count: int, size: int, n: int = 300
 
     Test bags come from the patients of folds 0 and 1, and training bags from the rest.
     """
-    rng, (slides, subtype, fold) = np.random.default_rng(0), stored(file)
+    rng = np.random.default_rng(0)
+    (slides, subtype, fold) = stored(file)
     parts = []
     for chosen, n_bags in ((fold >= 2, n), (fold < 2, 300)):
         plain, spikes = (np.vstack(list(slides[chosen & (subtype == s)])) for s in (usual, rare))
-        X, y = plain[rng.integers(len(plain), size=(n_bags, size))], np.arange(n_bags) % 2
+        X = plain[rng.integers(len(plain), size=(n_bags, size))]
+        y = np.arange(n_bags) % 2
         X[y == 1, :count] = spikes[rng.integers(len(spikes), size=(y.sum(), count))]
         parts += [Bags(X), y]
     return Split(*parts)

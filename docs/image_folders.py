@@ -42,7 +42,8 @@ def main(photos: Path, maps: Path) -> None:
     )
     if not paths:
         raise SystemExit(f"{photos} has no images such as {photos / 'cat' / '1.jpg'}.")
-    bags, y = cells(map(upright, paths)), np.array([path.parent.name for path in paths])
+    bags = cells(map(upright, paths))
+    y = np.array([path.parent.name for path in paths])
     train, test = train_test_split(np.arange(len(y)), stratify=y, random_state=0)
     model = fastmil.fit(bags[train], y[train])
     print(f"Accuracy on {len(test)} held-out images: {model.score(bags[test], y[test]):.1%}")

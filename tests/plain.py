@@ -164,11 +164,9 @@ def grow(X, labels, weights, least):
     best = np.inf, None, None
     for j in range(X.shape[1]) if np.ptp(labels) else ():
         order = np.argsort(X[:, j])
-        values, total, positive = (
-            X[order, j],
-            np.cumsum(weights[order]),
-            np.cumsum((weights * labels)[order]),
-        )
+        values = X[order, j]
+        total = np.cumsum(weights[order])
+        positive = np.cumsum((weights * labels)[order])
         cuts = np.flatnonzero(
             (np.diff(values) > 0) & (total[:-1] >= least) & (total[-1] - total[:-1] >= least)
         )

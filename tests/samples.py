@@ -99,10 +99,8 @@ def one_sets_it(n_bags, size=200, d=16, seed=0):
 def times_for(log_risks, seed=0):
     """Exponential times, of which about a third are censored."""
     rng = np.random.default_rng(seed + 100)
-    time, end = (
-        rng.exponential(np.exp(-log_risks)),
-        rng.exponential(2 * np.exp(-log_risks.mean()), len(log_risks)),
-    )
+    time = rng.exponential(np.exp(-log_risks))
+    end = rng.exponential(2 * np.exp(-log_risks.mean()), len(log_risks))
     return np.rec.fromarrays([time < end, np.minimum(time, end)], names="event,time").view(
         np.ndarray
     )

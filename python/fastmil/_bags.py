@@ -162,7 +162,8 @@ class Bags(OpenRecord):
         ids, groups, coords, feature_names, weights, covariates, missing
             As for `Bags`.
         """
-        matrix, offsets = to_floats(to_matrix(X, "X")), np.asarray(offsets)
+        matrix = to_floats(to_matrix(X, "X"))
+        offsets = np.asarray(offsets)
         if offsets.ndim != 1 or offsets.dtype.kind not in "iu" or len(offsets) < 2:
             raise ValueError("offsets must be a 1-D array of integers, one more than the bags.")
         if offsets[0] != 0 or offsets[-1] != matrix.shape[0]:
@@ -256,7 +257,8 @@ class Bags(OpenRecord):
         features = [column for column in frame.columns if column not in taken]
         for name in guess(features, LABEL_NAMES):
             warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
-        (ids, numbers), X = bag_numbers(frame, bag[0]), numbers_in(frame, features, missing)
+        (ids, numbers) = bag_numbers(frame, bag[0])
+        X = numbers_in(frame, features, missing)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
         offsets = offsets_of(np.bincount(numbers))
         description: dict[str, Any] = {"missing": missing}

@@ -80,7 +80,8 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
     best: dict[str, dict[Any, float]] = {}
     for row in tried(model.leaderboard_):
         if "k" in row["params"]:
-            line, k = best.setdefault(row["params"]["kernel"], {}), row["params"]["k"]
+            line = best.setdefault(row["params"]["kernel"], {})
+            k = row["params"]["k"]
             line[k] = max(line.get(k, -np.inf), row["inner_score"])
     if not best:
         raise ValueError(f"With method={model.method!r}, the leaderboard has no soft-bag models.")
@@ -117,7 +118,8 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
     ax = _axes(ax, figsize=(11, 1 + 0.3 * len(rows)))
     families = sorted({row["family"] for row in rows})
     for y, row in enumerate(rows):
-        colour, score = f"C{families.index(row['family'])}", row["inner_score"]
+        colour = f"C{families.index(row['family'])}"
+        score = row["inner_score"]
         ax.plot(score, y, "o", color=colour, fillstyle="full" if row["weight"] else "none")
         if row["weight"]:
             ax.annotate(f"{row['weight']:.0%}", (score, y), (7, -3), textcoords="offset points")

@@ -73,10 +73,8 @@ def test_info_says_who_was_left_out(run):
 
 def test_the_files_of_a_study_agree(run):
     run(f"cv {QUICK} --label kind --leave-out site -o out")
-    table, metrics = (
-        pd.read_csv("out/predictions.csv"),
-        json.loads(Path("out/metrics.json").read_text()),
-    )
+    table = pd.read_csv("out/predictions.csv")
+    metrics = json.loads(Path("out/metrics.json").read_text())
     assert table.bag[:2].tolist() == ["<script>x()<", "'=1+1"]
     assert table.fold.tolist() == (np.arange(46) // 16).tolist()
     assert metrics["auc"]["value"] == pytest.approx(

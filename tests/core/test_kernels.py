@@ -146,10 +146,8 @@ def test_top_gradient(d, dtype, loss, rng):
     case, m = case_for(d, dtype, Metric.sqeuclidean), 35
     W, bias, k = case.points(m), rng.standard_normal(m), rng.integers(1, 9, m)
     W[0] = 0  # all instances tie
-    values, costs = (
-        rng.choice([-1.0, 1.0], (len(case.bags), m)),
-        rng.integers(3, size=(len(case.bags), m)),
-    )
+    values = rng.choice([-1.0, 1.0], (len(case.bags), m))
+    costs = rng.integers(3, size=(len(case.bags), m))
     scores, sums = case.block.top_gradient(W, bias, k, values, 1.0 * costs, loss, Workers(1))
     for p in range(m):
         tops = np.array(

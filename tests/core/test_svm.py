@@ -87,11 +87,9 @@ def replay(offsets, chosen, order, objective):
 @pytest.mark.parametrize("problems", [1, 3])
 def test_each_primal_delta_equals_a_full_recomputation(rng, problems):
     S, offsets, chosen = make_pool(rng)
-    W, cost, order = (
-        rng.normal(size=(problems, 12)),
-        rng.normal(size=(problems, 37)),
-        rng.permutation(12),
-    )
+    W = rng.normal(size=(problems, 12))
+    cost = rng.normal(size=(problems, 37))
+    order = rng.permutation(12)
 
     def objective(chosen):
         return hinge_objective(W, W @ S[chosen] + 0.3, np.sign(cost), np.abs(cost))

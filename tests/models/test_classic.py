@@ -114,10 +114,8 @@ def test_crammer_singer_is_that_svm_on_the_similarities():
 
 def soft_negatives(n_negative, seed):
     """Every bag is noise, and a positive one is a little brighter in feature 0."""
-    X, y = (
-        np.random.default_rng(seed).normal(size=(60 + n_negative, 30, 3)),
-        np.arange(60 + n_negative) < 60,
-    )
+    X = np.random.default_rng(seed).normal(size=(60 + n_negative, 30, 3))
+    y = np.arange(60 + n_negative) < 60
     X[y, :, 0] += 0.5
     return X, y
 

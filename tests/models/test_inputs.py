@@ -215,11 +215,9 @@ def test_how_often_a_value_is_measured_is_a_signal(rng, tmp_path):
 
 
 def test_covariates_add_to_the_bag(rng, tmp_path):
-    X, age, stage = (
-        rng.normal(size=(700, 8, 5)),
-        rng.normal(60, 10, 700),
-        rng.choice(["I", "II"], 700),
-    )
+    X = rng.normal(size=(700, 8, 5))
+    age = rng.normal(60, 10, 700)
+    stage = rng.choice(["I", "II"], 700)
     marked = rng.random(700) < 0.5
     X[marked, 0, 0] += 7
     y = (age - 60) / 10 + 1.5 * (stage == "II") + 2 * marked > 1.75

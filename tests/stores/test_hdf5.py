@@ -40,10 +40,8 @@ def write_any_layout(folder, rng):
         options["maxshape"] = tuple(pick(size, size, size + 3, None) for size in shape)
         options |= pick({}, {}, {}, {"compression": "gzip"}, {"fletcher32": True})
     files = {"libver": pick("earliest", "latest"), "userblock_size": pick(0, 0, 0, 512)}
-    path, store = (
-        folder / "bag.h5",
-        folder / ("store.h5" if place in ("external link", "virtual") else "bag.h5"),
-    )
+    path = folder / "bag.h5"
+    store = folder / ("store.h5" if place in ("external link", "virtual") else "bag.h5")
     with h5py.File(store, "w", **files) as file:
         data = file.create_dataset(
             "features" if place == "here" else "data", shape, hdf5_type(pick(*TYPES)), **options

@@ -120,10 +120,8 @@ def test(args: Namespace) -> Result:
         and dataset.label_names
         and sorted(own) == sorted(dataset.label_names)
     ):
-        y, dataset = (
-            y[:, list(map(dataset.label_names.index, own))],
-            dataset._replace(label_names=own),
-        )
+        y = y[:, list(map(dataset.label_names.index, own))]
+        dataset = dataset._replace(label_names=own)
     return _study(args, dataset, evaluate(model, dataset.bags, y, cv="prefit"))
 
 
@@ -175,14 +173,17 @@ def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
 def fit(args: Namespace) -> Result:
     check_outputs(args, args.output)
     dataset = read_data(args)
-    bags, y, names = dataset.bags, labels_of(dataset, args), dataset.label_names
+    bags = dataset.bags
+    y = labels_of(dataset, args)
+    names = dataset.label_names
     begin = time.perf_counter()
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
     model._readout = replace(model._readout, names=names)
     model._reading = how_it_was_read(args)
     save(model, args.output)
-    classes, pos_label = getattr(model, "classes_", None), getattr(model, "pos_label_", None)
+    classes = getattr(model, "classes_", None)
+    pos_label = getattr(model, "pos_label_", None)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {
         "model": args.output,

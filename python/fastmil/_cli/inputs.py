@@ -119,7 +119,8 @@ def check_outputs(
     args: Namespace, *files: str | Path | None, folders: Sequence[str | None] = ()
 ) -> None:
     """Before the work: each can be written, and none is an input or another output."""
-    data, tables = _data_path(args), [Path(table).expanduser() for table in args.labels]
+    data = _data_path(args)
+    tables = [Path(table).expanduser() for table in args.labels]
     splits = [
         own
         for path in getattr(args, "splits", None) or ()

@@ -59,7 +59,8 @@ def _relational(path: Path, header: Header, data: list[tuple[int, str]], named: 
         warn(f"Left out the bags' own attributes {listing(unused)}.")
     chosen = [] if named.predicting else chosen
     labels = {name: labels_of_rows(columns[name], ids, np.arange(len(ids))) for name in chosen}
-    X, offsets = _features(instances, inner, inner, named.missing), offsets_of(np.array(sizes))
+    X = _features(instances, inner, inner, named.missing)
+    offsets = offsets_of(np.array(sizes))
     bags = Bags.from_offsets(
         X, offsets, ids=ids, feature_names=_names(inner), missing=named.missing
     )
@@ -103,7 +104,8 @@ def _features(
     lines: list[tuple[int, str]], attributes: list[Attribute], wanted: list[Attribute], missing: str
 ) -> Matrix:
     """The instances on these lines, as a sparse matrix."""
-    names, widths = {a.name for a in wanted}, [len(a.categories) or 1 for a in wanted]
+    names = {a.name for a in wanted}
+    widths = [len(a.categories) or 1 for a in wanted]
     places = [j for j, a in enumerate(attributes) if a.name in names]
     firsts = dict(zip(places, offsets_of(np.array(widths)).tolist(), strict=False))
     categories = {j: attributes[j].categories for j in places if attributes[j].categories}

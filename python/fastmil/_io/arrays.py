@@ -33,7 +33,8 @@ def read_npz(path: Path, named: Columns) -> Dataset:
         if "offsets" not in data or not ("X" in data or set(CSR) <= set(data)):
             raise ValueError(f"it needs the arrays X and offsets, but has {listing(list(data))}.")
         description = {name: data.get(name) for name in ("ids", "groups", "feature_names")}
-        covariates, names = data.get("covariates"), data.get("covariate_names")
+        covariates = data.get("covariates")
+        names = data.get("covariate_names")
         if covariates is not None and names is not None:
             covariates = dict(zip(names.tolist(), covariates.T, strict=True))
         X = (
@@ -116,7 +117,8 @@ def _check_unpacked(path: Path) -> None:
     with path.open("rb") as file:
         order: Any = {b"IM": "little", b"MI": "big"}.get(file.read(MAT_HEADER)[-2:])
         while order and len(tag := file.read(8)) == 8:
-            end, unpacker = file.tell() + int.from_bytes(tag[4:], order), zlib.decompressobj()
+            end = file.tell() + int.from_bytes(tag[4:], order)
+            unpacker = zlib.decompressobj()
             while int.from_bytes(tag[:4], order) == MAT_COMPRESSED and not unpacker.eof:
                 if not (packed := file.read(1 << 14)):
                     break

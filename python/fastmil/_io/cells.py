@@ -34,11 +34,13 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
             f"{listing([*cells.obsm, *cells.layers])}."
         )
 
-    frame, columns = cells.obs.rename_axis("cell"), list(cells.obs.columns)
+    frame = cells.obs.rename_axis("cell")
+    columns = list(cells.obs.columns)
     usual = guess(named.open_to_guess(columns), (*BAG_NAMES[:-1], *SAMPLE_NAMES))
     bag, labels = roles(columns, replace(named, bag=named.bag or next(iter(usual), None)))
     kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
-    frame, X = frame[kept], matrices[key] if kept.all() else matrices[key][kept]
+    frame = frame[kept]
+    X = matrices[key] if kept.all() else matrices[key][kept]
     ids, numbers = bag_numbers(frame, bag)
     weights = (
         None

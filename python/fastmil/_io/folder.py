@@ -71,7 +71,8 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
             else label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
         )
         names = [files.name_for(value) for value in frame[column].tolist()]
-        frame, extra = frame.assign(**{"": names}), sorted(set(files) - set(names))
+        frame = frame.assign(**{"": names})
+        extra = sorted(set(files) - set(names))
         kept, left_out = chosen_rows(frame, named, np.array(names, object))
         frame, unlabelled = _labelled_rows(frame[kept], labels, join.merge)
     names = list(dict.fromkeys(frame[""]))

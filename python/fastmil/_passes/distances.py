@@ -68,7 +68,8 @@ def _suited(features: Features, metric: Distance) -> Features:
 
 
 def _blocks(part: Part, points: Floats, metric: DistanceFunction) -> Iterator[Floats]:
-    rows, step = part.rows(), max(1, VALUES_AT_ONCE // max(points.shape))
+    rows = part.rows()
+    step = max(1, VALUES_AT_ONCE // max(points.shape))
     for first in range(0, len(rows), step):
         yield _call(metric, part.X[rows[first : first + step]], points)
 

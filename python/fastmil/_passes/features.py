@@ -145,7 +145,8 @@ def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
         variance.data += mean.data**2
         # A column takes in zero unless every bag has values in it.
         whole = np.bincount(mean.indices, minlength=mean.shape[1]) == len(part.sizes)
-        lows, highs = np.where(whole, np.inf, 0), np.where(whole, -np.inf, 0)
+        lows = np.where(whole, np.inf, 0)
+        highs = np.where(whole, -np.inf, 0)
         np.minimum.at(lows, low.indices, low.data)
         np.maximum.at(highs, high.indices, high.data)
         return mean, shares[part.bags] @ variance, lows, highs, low.min(axis=1).toarray().ravel()
@@ -160,7 +161,8 @@ def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
 def summarize_sparse(block: Block, part: Part) -> list[Matrix]:
     """Each bag's mean, variance, minimum and maximum, as CSR arrays."""
     tables, columns, borders = block.summarize_sparse(workers())
-    pattern, shape = (columns, borders.astype(np.int32)), (len(part.sizes), part.X.shape[1])
+    pattern = (columns, borders.astype(np.int32))
+    shape = (len(part.sizes), part.X.shape[1])
     return [sparse.csr_array((values, *pattern), shape) for values in tables]
 
 

@@ -36,10 +36,8 @@ class Chart:
 
     def points(self, series: Series) -> list[list[float]]:
         """From 0 to 100, with y downwards."""
-        x, y = (
-            np.interp(series.x, self.x_range, (0, 100)),
-            np.interp(series.y, self.y_range, (100, 0)),
-        )
+        x = np.interp(series.x, self.x_range, (0, 100))
+        y = np.interp(series.y, self.y_range, (100, 0))
         most = MOST_DOTS if series.style == "dots" else MOST_POINTS
         kept = np.unique(np.linspace(0, len(x) - 1, most).astype(int))
         return list(np.column_stack([x, y])[kept].round(1).tolist())
@@ -73,7 +71,8 @@ def charts_of(rows: HeldOut, baseline: HeldOut | None, names: list[str] | None) 
 def _rankings(rows: HeldOut, names: list[str] | None) -> list[tuple[str, Mask, Floats]]:
     """For each class that has a curve: its name, its bags and their scores."""
     target = cast(Classes, rows.target)
-    member, labels = target.per_class(target.member), names or target.labels
+    member = target.per_class(target.member)
+    labels = names or target.labels
     columns = [target.positive] if isinstance(target, Binary) else np.argsort(target.labels)
     found = [(str(labels[c]), member[:, c], rows.predicted.scores[:, c]) for c in columns]
     return [own for own in found if 0 < own[1].sum() < len(own[1])][:MOST_CURVES]
@@ -112,7 +111,8 @@ def _calibration(name: str, truth: Mask, probabilities: Floats) -> Series:
 
 
 def _against_truth(name: str, truth: Floats, predicted: Floats) -> Chart:
-    low, high = min(truth.min(), predicted.min()), max(truth.max(), predicted.max())
+    low = min(truth.min(), predicted.min())
+    high = max(truth.max(), predicted.max())
     ends = np.array([low, high]) + (high - low) * np.array([-0.04, 0.04])
     series = [Series("", truth, predicted, "dots"), Series("", ends, ends, "guide")]
     return Chart(

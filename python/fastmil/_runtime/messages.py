@@ -25,7 +25,9 @@ def listing(items: list[Any], limit: int = 8) -> str:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning that points at the line of the user's program that called the package."""
-    package, frame, level = str(Path(__file__).parent.parent), sys._getframe(), 1
+    package = str(Path(__file__).parent.parent)
+    frame = sys._getframe()
+    level = 1
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

@@ -84,10 +84,8 @@ class GradedSearcher(Searcher):
             {side: {"top": word} for side, word in SIDES.items()},
         )
         self._model = SideBySide([choice.model for choice in choices])
-        ks, tops = (
-            [choice.best_k for choice in choices],
-            [SIDES[int(side)] for side in self._model.witness],
-        )
+        ks = [choice.best_k for choice in choices]
+        tops = [SIDES[int(side)] for side in self._model.witness]
         self.best_k_, self.top_ = (ks, tops) if several else (ks[0], tops[0])
         self._readout = search.judge.readout_of(
             np.hstack([choice.outputs for choice in choices]), column_names(y)

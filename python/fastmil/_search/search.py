@@ -77,11 +77,13 @@ class Search:
     def column(self, number: int) -> "Search":
         """The search as if y had this column alone, to choose a blend from."""
         some, alone = slice(number, number + 1), copy.copy(self)
-        alone.target, alone.judge = self.target.columns(some), self.judge.columns(some)
+        alone.target = self.target.columns(some)
+        alone.judge = self.judge.columns(some)
         alone.candidates = [copy.copy(candidate) for candidate in self.candidates]
         for c in alone.candidates:
             c.scores, c.slope, c.offset = c.scores[:, some], c.slope[some], c.offset[some]
-            c.model, c.loss = Column(c.model, number), float(alone.judge.loss(c.outputs))
+            c.model = Column(c.model, number)
+            c.loss = float(alone.judge.loss(c.outputs))
         return alone
 
     def rng(self) -> np.random.Generator:

@@ -91,7 +91,8 @@ def with_covariates(judge: Target, members: Shares, options: list[Candidate]) ->
     """
     if not (alone := [c for c in options if c.family == "covariates"]):
         return members
-    best, blend = min(alone, key=lambda candidate: candidate.loss), mean_outputs(members)
+    best = min(alone, key=lambda candidate: candidate.loss)
+    blend = mean_outputs(members)
     mixtures = np.array([blend + share * (best.outputs - blend) for share in COVARIATE_SHARES])
     slopes, offsets = judge.calibrate(mixtures)
     share = COVARIATE_SHARES[int(np.argmin(judge.loss(slopes * mixtures + offsets)))]
@@ -125,8 +126,10 @@ def choose_side(search: Search) -> int:
 def _heavier_tail(search: Search) -> int:
     """If time ran out before both sides were tried: witnesses stretch their bags' scores."""
     chosen = search.target.sample(np.arange(len(search.bags)), TAIL_SAMPLE, search.rng())
-    bags, model = search.given[chosen], cast(Model, search.candidates[0].model)
-    scores, starts = score_bags(model.instance_scores, bags)[:, 0], offsets_of(bags.sizes)[:-1]
+    bags = search.given[chosen]
+    model = cast(Model, search.candidates[0].model)
+    scores = score_bags(model.instance_scores, bags)[:, 0]
+    starts = offsets_of(bags.sizes)[:-1]
     ranges = np.maximum.reduceat(scores, starts) - np.minimum.reduceat(scores, starts)
     high = search.target.values[chosen, 0] > 0
     return better_side({1: -ranges[high].mean(), -1: -ranges[~high].mean()})
@@ -157,7 +160,8 @@ def assemble(
     """
     slopes, offsets, outputs = _mix(judge, members)
     trust = max(LEAST_TRUST, 1 - LUCK / max(judge.evidence(outputs), LUCK))
-    errors, blind_errors = 1 - judge.score(outputs), 1 - judge.score(judge.uninformed)
+    errors = 1 - judge.score(outputs)
+    blind_errors = 1 - judge.score(judge.uninformed)
     doubt = (
         (1 - trust) * judge.uninformed[0] * (errors / blind_errors if errors < blind_errors else 1)
     )

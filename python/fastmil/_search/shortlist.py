@@ -83,7 +83,9 @@ class SearchShortlist:
         return choose
 
     def keep(self, parts: Iterable[Listed]) -> None:
-        sizes, weights, anchors = np.minimum(self.full.sizes, self.quota), [], []
+        sizes = np.minimum(self.full.sizes, self.quota)
+        weights = []
+        anchors = []
 
         def rows() -> Iterator[Floats]:
             for own_rows, own_weights, own_anchors in parts:

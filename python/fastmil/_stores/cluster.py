@@ -27,7 +27,9 @@ class ClusterStore(Store):
     remote = True
 
     def __init__(self, sources: list[list[Source]], client: Any) -> None:
-        self.sources, self.client, files = sources, client, FileStore(sources)
+        self.sources = sources
+        self.client = client
+        files = FileStore(sources)
         self.sizes, self.n_features, self.dtype = files.sizes, files.n_features, files.dtype
         starts = offsets_of(self.sizes)
         n_blocks = BLOCKS_A_THREAD * max(1, sum(client.nthreads().values()))
@@ -45,7 +47,8 @@ class ClusterStore(Store):
         return FileStore(self.sources).__reduce_ex__(None)
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
-        X, blocks = np.empty((len(rows), self.n_features), self.dtype), self.block_of[numbers]
+        X = np.empty((len(rows), self.n_features), self.dtype)
+        blocks = self.block_of[numbers]
         wanted = {block: np.flatnonzero(blocks == block) for block in np.unique(blocks)}
         tasks = [
             self.client.submit(

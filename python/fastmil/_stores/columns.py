@@ -18,7 +18,9 @@ class ColumnStore(Store, Record):
     _stored = Stored("column_store", 1, "store columns sizes n_features dtype in_memory remote")
 
     def __init__(self, store: Store, columns: Indices) -> None:
-        self.store, self.columns, self.n_features = store, columns, len(columns)
+        self.store = store
+        self.columns = columns
+        self.n_features = len(columns)
         self.sizes, self.dtype, self.in_memory = store.sizes, store.dtype, store.in_memory
         self.remote = store.remote
 

@@ -72,7 +72,8 @@ class Delimited:
 
     def read(self, header: bool, text_columns: Collection[int]) -> Any:
         """A frame whose index is the line number. Without a header, columns are numbered from 1."""
-        width, rows = len(self.first), self.below if header else [self.first, *self.below]
+        width = len(self.first)
+        rows = self.below if header else [self.first, *self.below]
         cells = [cell for row in rows for j, cell in enumerate(row) if j not in text_columns]
         decimal = self.dialect.decimal or decimal_mark(cells)
         frame = self._parse(self._start + header, text_columns, decimal)

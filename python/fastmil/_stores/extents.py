@@ -44,7 +44,8 @@ def _fill(path: Path, offset: int, target: Any) -> None:
 
 def hdf5_extents(dataset: Any, path: Path, n_rows: int) -> Extents | None:
     """None unless bytes in this very file are known to be the rows, as numpy holds them."""
-    h5t, creation = need("h5py.h5t", "Reading .h5 files"), dataset.id.get_create_plist()
+    h5t = need("h5py.h5t", "Reading .h5 files")
+    creation = dataset.id.get_create_plist()
     here = path.samefile(dataset.file.filename) and not dataset.file.userblock_size  # no link
     plain = not (dataset.is_virtual or creation.get_external_count() or creation.get_nfilters())
     if not (here and plain and dataset.id.get_type() == h5t.py_create(dataset.dtype)):

@@ -17,7 +17,8 @@ from .sources import Options, Source
 
 def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:
     """With a Dask client, its workers open them."""
-    paths, opener = [path.absolute() for path in paths], partial(Source, options=options)
+    paths = [path.absolute() for path in paths]
+    opener = partial(Source, options=options)
     found = (
         gathered(client, client.map(opener, paths, pure=False)) if client else map(opener, paths)
     )

@@ -17,7 +17,8 @@ class RowStore(Store):
     def __init__(self, store: Store, numbers: Indices, kept: Mask) -> None:
         self.store, self.numbers, whole = store, numbers, store.sizes[numbers]
         self.sizes = np.add.reduceat(kept, offsets_of(whole)[:-1], dtype=np.int64)
-        self.starts, self.rows = offsets_of(self.sizes)[:-1], places_in_bags(whole)[kept]
+        self.starts = offsets_of(self.sizes)[:-1]
+        self.rows = places_in_bags(whole)[kept]
         self.n_features, self.dtype, self.sparse = store.n_features, store.dtype, store.sparse
         self.in_memory, self.remote = store.in_memory, store.remote
 
@@ -30,7 +31,8 @@ class RowStore(Store):
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         sizes = self.sizes[numbers]
-        rows, offsets = self.rows[ranges(self.starts[numbers], sizes)], offsets_of(sizes)
+        rows = self.rows[ranges(self.starts[numbers], sizes)]
+        offsets = offsets_of(sizes)
 
         def narrowed(part: Part) -> R:
             own = sizes[part.bags]

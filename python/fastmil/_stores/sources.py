@@ -63,7 +63,9 @@ class Source(Record):
         return fields | {"weights": None, "missing": "error"}
 
     def __init__(self, path: Path, options: Options) -> None:
-        self.path, self.key, self.suffix = path.absolute(), options.key, path.suffix.lower()
+        self.path = path.absolute()
+        self.key = options.key
+        self.suffix = path.suffix.lower()
         self.size = self.n_features = 0
         self.stored: np.dtype[Any] = np.dtype(float)  # in the file
         self.dtype = self.stored  # once read
@@ -206,7 +208,8 @@ class Source(Record):
                 (contents[UNNAMED], None) if UNNAMED in contents else self._pick(contents)
             )
             if self.suffix in TORCH:
-                features, coords = to_array(features), None if coords is None else to_array(coords)
+                features = to_array(features)
+                coords = None if coords is None else to_array(coords)
             yield features, coords
 
     def _index_beside(self) -> Array | None:
@@ -250,11 +253,10 @@ class Source(Record):
         if labels:
             warn(f"Left out the column {listing(labels)} of the bags' files.")
         features = [column for column in frame.columns if column not in (*places, *others, *labels)]
-        self._parsed, self.feature_names = (
-            numbers_in(frame, features, self.missing),
-            features if named else None,
-        )
-        self.coords, self.columns = numbers_in(frame, places) if places else None, features
+        self._parsed = numbers_in(frame, features, self.missing)
+        self.feature_names = features if named else None
+        self.coords = numbers_in(frame, places) if places else None
+        self.columns = features
 
 
 def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -18,7 +18,8 @@ _allowing = threading.Lock()  # torch keeps one list of allowed names for all th
 
 def load_tensors(path: Path) -> Any:
     """A tensor, an array, or a list or dict of them."""
-    torch, packed = need("torch", "Reading .pt files"), zipfile.is_zipfile(path)
+    torch = need("torch", "Reading .pt files")
+    packed = zipfile.is_zipfile(path)
     if packed:
         check_zip(path)
     with _allowing:

@@ -50,7 +50,8 @@ def _only_member(path: Path) -> IO[bytes]:
 def _sheet_as_text(path: Path) -> IO[str]:
     """The first sheet as tab-separated lines, so that it is read as any other table is."""
     check_zip(path)
-    openpyxl, text = need("openpyxl", "Reading .xlsx files"), io.StringIO()
+    openpyxl = need("openpyxl", "Reading .xlsx files")
+    text = io.StringIO()
     with path.open("rb") as file:
         sheet, *others = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
         sheet.reset_dimensions()  # or one far cell would pad every row

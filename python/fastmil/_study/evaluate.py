@@ -94,7 +94,8 @@ def evaluate(
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
-    target, state = _target_for(model, y, bags), legacy_state(random_state)
+    target = _target_for(model, y, bags)
+    state = legacy_state(random_state)
     if isinstance(cv, str):
         _check_frozen(model, target)
         folds = [(np.arange(0), np.arange(len(bags)))]

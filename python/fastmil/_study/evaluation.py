@@ -177,7 +177,8 @@ class Evaluation(Record):
         return _over_folds(self.folds, name)
 
     def __repr__(self) -> str:
-        n_folds, metrics = len(self.folds["fit_time"]), self.metrics if self._study else {}
+        n_folds = len(self.folds["fit_time"])
+        metrics = self.metrics if self._study else {}
         lines = (
             [f"{'':19}{'over the folds':17}all together (95% interval)"]
             if metrics and n_folds > 1

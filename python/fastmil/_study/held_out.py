@@ -95,7 +95,9 @@ class HeldOut:
 
         The draws depend on the groups alone, so two studies of the same bags are paired.
         """
-        groups, rng, pieces = np.unique(self.group), np.random.default_rng(0), []
+        groups = np.unique(self.group)
+        rng = np.random.default_rng(0)
+        pieces = []
         step = max(1, COUNTS_AT_ONCE // len(groups))
         for first in range(0, RESAMPLES + 1, step):
             rows = min(step, RESAMPLES + 1 - first)
@@ -122,7 +124,8 @@ class HeldOut:
         tail = ndtr(math.sqrt(n / (n - 1)) * stdtrit(n - 1, TAIL)) if n > 1 else np.nan
         found = {}
         for name, values in resampled.items():
-            drawn, ends = values[1:][~np.isnan(values[1:])], np.full(2, np.nan)
+            drawn = values[1:][~np.isnan(values[1:])]
+            ends = np.full(2, np.nan)
             if n > 1 and len(drawn):
                 ends = np.quantile(drawn, [tail, 1 - tail], method="weibull")
             found[name] = {"value": float(values[0]), "low": float(ends[0]), "high": float(ends[1])}

@@ -19,7 +19,9 @@ class Platt:
     """
 
     def __init__(self, member: Mask, weights: Floats, joint: bool) -> None:
-        self.member, self.joint, n = member.astype(np.float32), joint, len(member)
+        self.member = member.astype(np.float32)
+        self.joint = joint
+        n = len(member)
         self.weights = (weights / weights.mean(axis=0)).astype(np.float32)
         # Platt's aims stop short of 0 and 1, which keeps the slope finite on separable data.
         ones = member.sum(axis=0)
@@ -53,7 +55,8 @@ class Platt:
         x = (scores - mean).astype(np.float32)
         spread = np.sqrt(self._sum(x**2) / (x[0].size if self.joint else x.shape[1])) + LEAST_SPREAD
         x /= spread.astype(np.float32)
-        slope, offset = np.full(spread.shape, SLOPE_PRIOR), np.zeros(mean.shape)
+        slope = np.full(spread.shape, SLOPE_PRIOR)
+        offset = np.zeros(mean.shape)
         value, by_slope, by_offset = self._newton(x, slope, offset)
         for _ in range(MAX_STEPS):
             if max(np.abs(by_slope).max(), np.abs(by_offset).max()) < SHORTEST_STEP:
@@ -86,7 +89,8 @@ class Platt:
         g_offset = errors.sum(axis=1, keepdims=True) + OFFSET_PRECISION * offset
         h_offset = apart.sum(axis=1, keepdims=True, dtype=float) + OFFSET_PRECISION
         curvature = curvature * x
-        h_both, h_slope = curvature.sum(axis=1, keepdims=True), self._sum(curvature * x)
+        h_both = curvature.sum(axis=1, keepdims=True)
+        h_slope = self._sum(curvature * x)
         h_slope = np.maximum(h_slope - self._sum(h_both**2 / h_offset), 0) + SLOPE_PRECISION
         by_slope = (self._sum(h_both * g_offset / h_offset) - g_slope) / h_slope
         by_slope = by_slope.clip(np.maximum(-LONGEST_STEP, LEAST_SLOPE - slope), LONGEST_STEP)

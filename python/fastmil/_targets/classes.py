@@ -50,7 +50,8 @@ class Classes(Target):
         return outputs > 0
 
     def never_predicted(self, outputs: Floats) -> list[Any]:
-        present, predicted = self.per_class(self.member), self.per_class(self.predicted(outputs))
+        present = self.per_class(self.member)
+        predicted = self.per_class(self.predicted(outputs))
         return list(self.labels[present.any(axis=0) & ~predicted.any(axis=0)].tolist())
 
     @cached_property
@@ -136,7 +137,8 @@ class OneClassABag(Classes):
         return found
 
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
-        order, kind = np.argsort(self.labels), "probability" if predicted.calibrated else "score"
+        order = np.argsort(self.labels)
+        kind = "probability" if predicted.calibrated else "score"
         scores = {f"{kind}_{self.labels[c]}": predicted.scores[:, c] for c in order}
         return {"truth": self.y, "prediction": predicted.labels, **scores}
 

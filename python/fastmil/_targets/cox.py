@@ -49,7 +49,8 @@ class RiskSets:
 
     def _terms(self, log_risks: Floats, weights: Floats) -> tuple[Floats, ...]:
         """In order: log risks of at most 0, weighted risks, their sums, and weighted events."""
-        z, weights = log_risks[..., self.order].astype(float), weights[..., self.order]
+        z = log_risks[..., self.order].astype(float)
+        weights = weights[..., self.order]
         z = np.maximum(z - z.max(axis=-1, keepdims=True), LEAST_LOG_RISK)
         risks = weights * np.exp(z)
         at_risk = self._at_risk(risks)

@@ -43,10 +43,8 @@ def read_target(
     """For bags of these sizes and ids. Those of zero weight are left out."""
     if task == "classification":
         return read_classes(y, sizes, ids, sample_weight)
-    rows, weights = (
-        _one_row_a_bag(y, sizes, ids),
-        _check_sample_weight(sample_weight, len(sizes), ids),
-    )
+    rows = _one_row_a_bag(y, sizes, ids)
+    weights = _check_sample_weight(sample_weight, len(sizes), ids)
     if task == "regression" and is_survival(rows):
         raise ValueError("y holds survival times. Use AutoMILSurvival, or fastmil.fit.")
     return (read_numbers if task == "regression" else read_survival)(

@@ -23,7 +23,9 @@ def make_score(scoring: Any, bags: Any, target: Classes, side: int) -> Callable[
     options: dict[str, Any] = {}
     if isinstance(scoring, str):
         target, scoring, options = target.for_scorer(scoring, side)
-    scorer, y, readout = get_scorer(scoring), target.y, target.readout()
+    scorer = get_scorer(scoring)
+    y = target.y
+    readout = target.readout()
 
     def score(log_odds: Floats) -> float:
         with warnings.catch_warnings(action="ignore"):  # poor candidates leave metrics undefined

@@ -76,7 +76,8 @@ class Survival(Target):
         return bool(self.event[bags].any())
 
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
-        mean, spread = scores.mean(axis=1), scores.std(axis=1) + LEAST_SPREAD
+        mean = scores.mean(axis=1)
+        spread = scores.std(axis=1) + LEAST_SPREAD
         slopes = self.risk_sets.slopes((scores[..., 0] - mean) / spread, self._weights)
         slopes = np.maximum(slopes, LEAST_SLOPE) / spread
         return slopes[:, None], -(slopes * mean)[:, None]
@@ -162,7 +163,9 @@ def read_survival(y: Array, weights: Floats, used: Mask, ids: Array | None) -> S
             f"Times must be finite and not negative, but {name_bag(odd[0], ids)} has "
             f"{time[odd[0]]}."
         )
-    event, time, weights = event[used].astype(bool), time[used], weights[used]
+    event = event[used].astype(bool)
+    time = time[used]
+    weights = weights[used]
     if not event.any():
         raise ValueError(
             "y has no events: every bag is censored. Are event and censoring mixed up?"

@@ -96,7 +96,8 @@ class DDSVM(ClassicClassifier):
             )
             rows = space(statistics.bags)
             between = row_distances(rows, rows, "sqeuclidean").astype(float)
-            gamma, cost = 1 / (float(between.mean()) or 1.0), self.C * signed[None]
+            gamma = 1 / (float(between.mean()) or 1.0)
+            cost = self.C * signed[None]
             solved = _core.svm_on_gram(
                 np.exp(-gamma * between), cost, np.zeros_like(cost), TOL, workers()
             )

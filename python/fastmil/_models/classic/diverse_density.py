@@ -71,7 +71,8 @@ def find_concepts(
         sample_evenly(sizes[signed > 0], n_starts, rng)
     ]
     concepts = np.hstack([X[starts], np.full(X[starts].shape, FIRST_SCALE)])
-    values, active = np.full(len(starts), np.inf), np.arange(len(starts))
+    values = np.full(len(starts), np.inf)
+    active = np.arange(len(starts))
     for _ in range(max_iter):
         closeness = -squared_distances(powers, *np.hsplit(concepts[active], 2)).T.astype(
             float, order="C"
@@ -84,7 +85,8 @@ def find_concepts(
         concepts[active] = minimize_together(
             objective, lambda g: g * (X.shape[1] / np.abs(signed).sum()), concepts[active], STEPS
         )
-        before, values[active] = values[active], objective(concepts[active])[0]
+        before = values[active]
+        values[active] = objective(concepts[active])[0]
         if not len(active := active[values[active] < (1 - LEAST_GAIN) * before]):
             break
     order = np.argsort(values)

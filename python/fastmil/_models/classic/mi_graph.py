@@ -39,7 +39,8 @@ class GraphSpace(Record):
     whitening: Floats
 
     def __call__(self, bags: Bags) -> Floats:
-        X, gamma = all_rows(Features(bags, self.scaling)), self.kernel.gamma
+        X = all_rows(Features(bags, self.scaling))
+        gamma = self.kernel.gamma
         weights = np.concatenate(
             [_clique_weights(own, gamma) for own in np.split(X, offsets_of(bags.sizes)[1:-1])]
         )

@@ -93,7 +93,8 @@ class MiSVM(InstanceClassifier):
                 changed = positive != (free & ((scores > 0) | best))
                 if not changed.any():
                     break
-                positive, start = positive ^ changed, _balanced(solved.dual * ~changed)
+                positive = positive ^ changed
+                start = _balanced(solved.dual * ~changed)
             return svm.model(solved)
 
         return learn

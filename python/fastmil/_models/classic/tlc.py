@@ -40,8 +40,10 @@ class TreeSpace(Record):
             raise ValueError("a node of the tree does not lie below its parent")
 
     def __call__(self, bags: Bags) -> Floats:
-        X, n_nodes = all_rows(Features(bags, self.scaling)), len(self.feature)
-        owners, counts = np.repeat(np.arange(len(bags)), bags.sizes), np.zeros((len(bags), n_nodes))
+        X = all_rows(Features(bags, self.scaling))
+        n_nodes = len(self.feature)
+        owners = np.repeat(np.arange(len(bags)), bags.sizes)
+        counts = np.zeros((len(bags), n_nodes))
         rows, nodes = np.arange(len(X)), np.zeros(len(X), np.int64)
         while len(rows):  # a level at a time
             np.add.at(counts, (owners[rows], nodes), 1)
@@ -101,7 +103,9 @@ class TLC(ClassicClassifier):
 
     def _learner(self, statistics: Statistics, rng: np.random.Generator) -> Learner:
         features = statistics.scaled(self.standardize)
-        X, sizes, seed = all_rows(features), features.sizes, int(rng.integers(2**31))
+        X = all_rows(features)
+        sizes = features.sizes
+        seed = int(rng.integers(2**31))
 
         def learn(signed: Floats) -> WholeBag:
             share = min(0.5, self.min_bags / len(sizes))

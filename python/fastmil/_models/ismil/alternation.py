@@ -56,7 +56,9 @@ def alternate(
         solved = svm.solve(signed_cost, dual)
         if update == "primal" and history and solved.objective.sum() >= history[-1].sum():
             break  # the moves gained less than the solver's tolerance, so the last round stands
-        prototypes, dual, (coef, bias) = pool.instances[chosen], solved.dual, svm.weights(solved)
+        prototypes = pool.instances[chosen]
+        dual = solved.dual
+        (coef, bias) = svm.weights(solved)
         history.append(solved.objective)
         on_round()
         if len(history) == max_iter:

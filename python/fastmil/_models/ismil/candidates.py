@@ -38,8 +38,10 @@ class Pool:
     start: Indices  # the initial prototypes, as places in `instances`
 
     def __getitem__(self, chosen: Indices) -> "Pool":
-        counts, first = np.diff(self.offsets)[chosen], self.offsets[chosen]
-        rows, offsets = np.repeat(first, counts) + places_in_bags(counts), offsets_of(counts)
+        counts = np.diff(self.offsets)[chosen]
+        first = self.offsets[chosen]
+        rows = np.repeat(first, counts) + places_in_bags(counts)
+        offsets = offsets_of(counts)
         start = self.start[chosen] - first + offsets[:-1]
         return Pool(self.bags[chosen], self.instances[rows], offsets, start)
 
@@ -69,7 +71,8 @@ def make_pool(
 ) -> Pool:
     """Choose among the `givers` the bags that give a prototype, and their candidates."""
     member, own = target.density_classes()
-    own, member = own[:, member.any(axis=0)], member[:, member.any(axis=0)]
+    own = own[:, member.any(axis=0)]
+    member = member[:, member.any(axis=0)]
 
     sizes, d = features.sizes, features.bags.n_features
     room = max(LEAST_CANDIDATES, SIMILARITIES_AT_ONCE // len(sizes))
@@ -147,7 +150,8 @@ def _select(
     else:
         # The IFGT's error is absolute, and the least density is wanted. So it only rules
         # instances out, and the contenders are measured exactly.
-        least, most = _merit(*bounds, own, ratio), _merit(*bounds[::-1], own, ratio)
+        least = _merit(*bounds, own, ratio)
+        most = _merit(*bounds[::-1], own, ratio)
         sure = _top(least, sizes, np.where(counts < sizes, counts, 1))
         bar = np.minimum.reduceat(np.where(sure, least, np.inf), offsets_of(sizes)[:-1])
         contenders = np.flatnonzero(most >= np.repeat(bar, sizes))

@@ -147,7 +147,8 @@ class ISMIL(PrototypeClassifier):
         self.verbose = verbose
 
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
-        rng, statistics = generator(self.random_state), Statistics.of(bags)
+        rng = generator(self.random_state)
+        statistics = Statistics.of(bags)
         features = self._features(statistics)
         self.gamma_ = self._choose_gamma(features, rng)
         pool = self._pool(statistics, target, rng)

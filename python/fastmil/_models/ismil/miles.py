@@ -96,7 +96,8 @@ class MILES(PrototypeClassifier):
         self.random_state = random_state
 
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
-        rng, features = generator(self.random_state), self._features(Statistics.of(bags))
+        rng = generator(self.random_state)
+        features = self._features(Statistics.of(bags))
         self.gamma_ = self._choose_gamma(features, rng) * (1 if self.gamma else SHARPER)
         room = int(np.clip(SIMILARITIES_AT_ONCE // len(bags), LEAST_PROTOTYPES, MAX_PROTOTYPES))
         instances = sample_evenly(bags.sizes, self.max_prototypes or room, rng)

@@ -169,10 +169,8 @@ class Ridge:
     def _iteratively(self, X: Matrix, penalty: float) -> Fit:
         """Sparse rows have little in common, so no sample of them spans the others."""
         variance = float(np.sum(X.data**2) / X.shape[0] - np.sum(X.mean(axis=0) ** 2)) or 1.0
-        model, held_out = (
-            linear_model.Ridge(penalty * variance, solver="lsqr", tol=ITERATIVE_TOL),
-            [],
-        )
+        model = linear_model.Ridge(penalty * variance, solver="lsqr", tol=ITERATIVE_TOL)
+        held_out = []
         for train, test in zip(
             self.folds.trains, [*self.folds.tests, np.empty(0, int)], strict=True
         ):
@@ -192,7 +190,8 @@ class Ridge:
         left = np.zeros((len(trains), m, m))
         right = np.zeros((len(trains), m, self.values.shape[1]))
         for bags in self.folds.cells:
-            own_left, own_right = np.zeros(left.shape[1:]), np.zeros(right.shape[1:])
+            own_left = np.zeros(left.shape[1:])
+            own_right = np.zeros(right.shape[1:])
             for block in _blocks(bags):
                 roots = np.sqrt(self.weights[block, None])
                 Z = np.hstack([rows(block) * roots, roots])

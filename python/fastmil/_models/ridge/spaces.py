@@ -53,7 +53,8 @@ class PooledSpace(Record):
             places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
             knots = np.sort(sample, axis=0)[places]
             values = _ranks(knots, knots)
-        low, high = values.min(axis=0).astype(float), values.max(axis=0).astype(float)
+        low = values.min(axis=0).astype(float)
+        high = values.max(axis=0).astype(float)
         if scaling in ("std", "clipped"):
             spread = values.std(axis=0)
         elif scaling == "range":

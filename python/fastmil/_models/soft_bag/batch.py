@@ -37,7 +37,8 @@ class Batch:
     loss: Loss
 
     def __getitem__(self, problems: Indices) -> "Batch":
-        values, costs = self.values.take(problems, axis=1), self.costs.take(problems, axis=1)
+        values = self.values.take(problems, axis=1)
+        costs = self.costs.take(problems, axis=1)
         return Batch(values, costs, self.k[problems], self.loss)
 
     @cached_property
@@ -118,7 +119,8 @@ class Variant(NamedTuple):
 
 def fold_batch(target: Target, trains: Mask, variants: Sequence[Variant], C: float) -> Batch:
     """A problem for each variant, within that for each row of `trains`, and then each column."""
-    n, shape = len(target), (len(target), len(variants), len(trains), target.n_columns)
+    n = len(target)
+    shape = (len(target), len(variants), len(trains), target.n_columns)
     sides, k = np.array(variants).T
     values = np.broadcast_to(sides[:, None, None] * target.values[:, None, None], shape)
     costs = np.broadcast_to(C * trains.T[:, None, :, None] * target.weights[:, None, None], shape)

@@ -160,7 +160,9 @@ class SoftBagSVM(BagClassifier):
 
     def _train(self, bags: Bags, target: Classes) -> SoftBagModel:
         rng = generator(self.random_state)
-        seed, signs, k = int(rng.integers(2**31)), target.values, top_counts(self.k, bags.sizes)
+        seed = int(rng.integers(2**31))
+        signs = target.values
+        k = top_counts(self.k, bags.sizes)
         d = bags.n_features if self.kernel == "linear" else self.n_components
         many = self.weighting == "uniform" and are_many(bags, self.k, d)
         statistics = (
@@ -232,8 +234,6 @@ class SoftBagSVM(BagClassifier):
             raise AttributeError("coef_ and intercept_ exist only for kernel='linear'.")
         coef = model.coef * model.scaling.scale
         intercept = model.bias - coef @ model.scaling.center
-        weights, biases = (
-            self._readout.decisions(coef.T * witness),
-            self._readout.decisions(intercept * witness),
-        )
+        weights = self._readout.decisions(coef.T * witness)
+        biases = self._readout.decisions(intercept * witness)
         return np.atleast_2d(weights.T), np.atleast_1d(biases)

@@ -61,7 +61,8 @@ class SoftBagModel(Record):
 
     def bag_scores(self, bags: Bags) -> Floats:
         """Eq. 13."""
-        out, k = np.empty((len(bags), len(self.witness))), top_counts(self.k, bags.sizes)
+        out = np.empty((len(bags), len(self.witness)))
+        k = top_counts(self.k, bags.sizes)
         for column, scores in enumerate(self.scorer(bags)):
             weights = weigh(bags, self.weighting[column]) if self.weighting else bags._weights
             out[:, column] = _core.bag_scores(scores, bags.sizes, k, weights, workers())

@@ -52,7 +52,8 @@ def solve_all(
         ]
 
     def on_shortlist(some: list[Problem], novel: bool) -> list[Solution]:
-        costs, rng = np.array([p.signed_cost for p in some]), np.random.default_rng(seed)
+        costs = np.array([p.signed_cost for p in some])
+        rng = np.random.default_rng(seed)
         space.shortlist = None  # frees the last one
         space.release()
         space.shortlist = Shortlist(space.whole, costs, some[0].k, novel, rng)
@@ -89,7 +90,8 @@ def solve(
     On a shortlist, up to `full_passes` passes over all the data confirm or correct the solutions.
     """
     if problem.trivial_objective == 0:  # the bags are all of one class
-        w, bias = np.zeros(space.features.bags.n_features), np.sign(problem.signed_cost.sum())
+        w = np.zeros(space.features.bags.n_features)
+        bias = np.sign(problem.signed_cost.sum())
         return [Solution(w, bias, np.full(len(problem.k), bias), [0.0], True)] * (1 + len(factors))
     steps = _path(problem, space, starts, seed, factors, full_passes)
     if space.shortlist is None and np.array_equal(problem.k, space.whole.sizes):
@@ -195,7 +197,8 @@ def run(
     started = 0
     while len(results) < len(solvers):
         fresh = range(started, min(len(solvers), len(results) + at_once))
-        jobs, started = [*jobs, *((number, None) for number in fresh)], max(started, fresh.stop)
+        jobs = [*jobs, *((number, None) for number in fresh)]
+        started = max(started, fresh.stop)
         if not jobs:
             jobs = [(number, None) for number in sorted(waiting)]
             space.confirm([ranking for number, _ in jobs for ranking in waiting.pop(number)])

@@ -31,7 +31,8 @@ class Space:
         self.whole = statistics.histograms() if kernel == "chi2" else statistics.scaled(standardize)
         self.nystroem = None
         if kernel != "linear":
-            landmarks, rbf = self.whole.sample(n_components, rng), kernel == "rbf"
+            landmarks = self.whole.sample(n_components, rng)
+            rbf = kernel == "rbf"
             gamma = gamma or (
                 1 / self.whole.total_variance if rbf else inverse_mean_distance(landmarks, "chi2")
             )
@@ -74,9 +75,7 @@ class Space:
         """Scores of raw instances, for weights in this space."""
         if self.nystroem is None:
             return Scorer(self.whole.scaling, None, W, bias)
-        kernel, whitening, center = (
-            self.nystroem.kernel,
-            self.nystroem.whitening,
-            self.nystroem.center,
-        )
+        kernel = self.nystroem.kernel
+        whitening = self.nystroem.whitening
+        center = self.nystroem.center
         return Scorer(self.whole.scaling, kernel, W @ whitening, bias - W @ center)

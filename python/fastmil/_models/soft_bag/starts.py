@@ -66,7 +66,8 @@ def means_of(features: Features, weights: Floats) -> Matrix:
     """Eq. 10 with h = 1: the weighted mean of each bag."""
     if len(weights) == 0:
         return features.bag_means
-    w, floors = np.zeros(features.bags.n_features), np.full(len(features.sizes), -np.inf)
+    w = np.zeros(features.bags.n_features)
+    floors = np.full(len(features.sizes), -np.inf)
     ((_, _, means),) = features.top_pass([Query(w, features.sizes, floors, weights)])
     return means
 

@@ -24,11 +24,9 @@ def jobs(search: Search) -> list[Job]:
             means, scaling, kernel, whitening = features.bag_means, features.scaling, None, None
         else:
             survey = search.survey
-            scaling, kernel, whitening = (
-                survey.landmark_scaling,
-                survey.nystroem.kernel,
-                survey.nystroem.whitening,
-            )
+            scaling = survey.landmark_scaling
+            kernel = survey.nystroem.kernel
+            whitening = survey.nystroem.whitening
             means = survey.mean @ whitening.T
         # The last number lets every instance add a constant. It is scaled like a typical feature.
         level = means.mean(axis=0)
@@ -42,10 +40,8 @@ def jobs(search: Search) -> list[Job]:
             PENALTIES[params["kernel"]],
         )
         W, constant = fit.dual[:, :-1], fit.dual[:, -1] * unit - fit.dual[:, :-1] @ level
-        bias, coef = (
-            fit.bias - fit.dual @ center,
-            np.ascontiguousarray(W if whitening is None else W @ whitening),
-        )
+        bias = fit.bias - fit.dual @ center
+        coef = np.ascontiguousarray(W if whitening is None else W @ whitening)
         model: Model = SumModel(Scorer(scaling, kernel, coef, constant), bias)
         if not summed:
             model = SoftBagModel(

@@ -25,7 +25,8 @@ PARAMS = {"standardize": "pareto"}
 
 def jobs(search: Search) -> list[Job]:
     ridge, sizes = search.ridge, search.bags.sizes
-    basis, room = ridge.basis, max(2, int(BASIS_INSTANCES / sizes.mean()))
+    basis = ridge.basis
+    room = max(2, int(BASIS_INSTANCES / sizes.mean()))
     if len(basis) > room:
         basis = search.target.sample(basis, room, search.rng())
 

@@ -41,11 +41,9 @@ LINEAR_VARIANTS = [
 
 def _pooled(search: Search, statistics: list[str]) -> Floats:
     """As `pool` gives them, without its pass."""
-    table, d, totals = (
-        search.statistics.pooled,
-        search.bags.n_features,
-        search.bags._totals[:, None],
-    )
+    table = search.statistics.pooled
+    d = search.bags.n_features
+    totals = search.bags._totals[:, None]
     assert table is not None
     if tuple(statistics) == STATISTICS[: len(statistics)]:
         return table[:, : len(statistics) * d]
@@ -66,7 +64,8 @@ def _with_covariates(
 ) -> tuple[CovariateSpace, Floats]:
     """A covariate counts in a distance as much as a feature does, or more if features are many."""
     assert search.coding is not None
-    facts, power = search.coding(search.given.covariates), 1 if metric == "manhattan" else 2
+    facts = search.coding(search.given.covariates)
+    power = 1 if metric == "manhattan" else 2
     own, theirs = (float(np.sum(np.abs(table[:SAMPLE]) ** power)) or 1.0 for table in (facts, rows))
     ratio = max(LEAST_COVARIATE_RATIO, len(search.coding.categories) / search.given.n_features)
     factor = float((ratio * theirs / own) ** (1 / power))
@@ -88,7 +87,8 @@ def jobs(search: Search) -> list[Job]:
         joint, rows = _with_covariates(search, space, rows, params["metric"])
         return row_candidates(search, joint, rows, params | {"covariates": True})
 
-    found, variants = [], VARIANTS + ([] if search.plan.keep_instances else LINEAR_VARIANTS)
+    found = []
+    variants = VARIANTS + ([] if search.plan.keep_instances else LINEAR_VARIANTS)
     variants += QUANTITY_VARIANTS if search.target.quantity else []
     if len(search.target) > TUNED_BAGS:
         variants.append((STATISTICS, "clipped", "manhattan", Effort.standard))

@@ -61,7 +61,8 @@ def _job(
     effort: Effort,
     view: Chosen | None = None,
 ) -> Job:
-    trials, variants = cache(lambda: Trials(search, kernel, standardize, view)), _variants(search)
+    trials = cache(lambda: Trials(search, kernel, standardize, view))
+    variants = _variants(search)
 
     def work() -> list[Candidate]:
         return [trials().candidate(trained) for trained in trials().train(variants, stages)]

@@ -97,7 +97,8 @@ class Trials:
         candidate = Candidate(params, trained.scores, model, side)
         if self.view:
             params["features"] = len(self.view.columns)
-            candidate.model, candidate.viewed = Viewed(self.view, model), False
+            candidate.model = Viewed(self.view, model)
+            candidate.viewed = False
         self.search.starts[candidate] = self, trained
         return candidate
 
@@ -134,12 +135,10 @@ class _Problems:
         whitening: Covariance,
         probing: bool,
     ) -> None:
-        self.trials, self.variants, self.features, self.whitening = (
-            trials,
-            variants,
-            features,
-            whitening,
-        )
+        self.trials = trials
+        self.variants = variants
+        self.features = features
+        self.whitening = whitening
         self.batch = fold_batch(target, trains, variants, trials.unit)
         self.shape = len(variants), len(trains), target.n_columns
         # A probe stays on the shortlist. Other models renew it once, and are scored on whole bags.
@@ -167,19 +166,23 @@ class _Problems:
 
     def _start(self, C: float) -> Floats:
         """From the bag means. A single linear witness is also sought from the oddest instances."""
-        batch, space = replace(self.batch, costs=C * self.batch.costs), self.trials.space
+        batch = replace(self.batch, costs=C * self.batch.costs)
+        space = self.trials.space
         means = self.features.bag_means if space.nystroem else space.whole.bag_means
-        W, owners = batch.contrast(self.whitening, means, means), np.arange(len(batch.k))
+        W = batch.contrast(self.whitening, means, means)
+        owners = np.arange(len(batch.k))
         if space.nystroem is None and len(single := np.flatnonzero(batch.k == 1)):
             sought, again = W[single], single[:0]
             if self.trials.survey:
-                oddest, again = space.whole.scaling(self.trials.survey.oddest[:, 0]), single
+                oddest = space.whole.scaling(self.trials.survey.oddest[:, 0])
+                again = single
                 sought = np.vstack([sought, batch[single].contrast(self.whitening, oddest, means)])
             twice = batch[np.r_[single, again]]
             for _ in range(WITNESS_ROUNDS):
                 sought = twice.witness_round(self.features, self.whitening, sought, means)
             W[single] = sought[: len(single)]
-            W, owners = np.vstack([W, sought[len(single) :]]), np.r_[owners, again]
+            W = np.vstack([W, sought[len(single) :]])
+            owners = np.r_[owners, again]
         starts = batch[owners]
         factor, bias, objective = starts.along(
             W, top_means(self.features, W, np.zeros(len(W)), starts.k)
