@@ -1,7 +1,7 @@
 """Caltech-101 as in the IS-MIL paper: an image is a bag of candidate regions."""
 
-import time
 from itertools import product
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -12,7 +12,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
-from common import header, main, row
+from common import header, main, percent, row
 from fastmil import ISMIL
 from images import cached, caltech_boxes, caltech_sift, spatial_histograms
 
@@ -27,6 +27,47 @@ def regions() -> None:
     runs = Parallel(-1)(delayed(_trial)(*case) for case in product(SIZES, range(SPLITS)))
     for name in runs[0]:
         row(name, *np.reshape([run[name] for run in runs], (len(SIZES), -1)).mean(axis=1).tolist())
+
+
+def causes() -> None:
+    """`ISMIL` on the 24 classes with boxes, as one thing at a time is changed; 15 images a class"""
+    header("", "Accuracy")
+    caltech_sift()
+    runs = Parallel(-1)(map(delayed(_changes), range(SPLITS)))
+    for name in runs[0]:
+        row(name, percent(run[name] for run in runs))
+
+
+def _changes(seed: int) -> dict[str, float]:
+    table, truth = caltech_boxes()
+    y, boxed = table.category.to_numpy(str), np.flatnonzero(~np.isnan(truth[:, 0]))
+    train = _training(y, min(SIZES), seed)
+    words = _words(train)
+    y, train, truth = y[boxed], train[boxed], truth[boxed]
+    boxes = KMeans(REGIONS, random_state=0).fit(truth[train]).cluster_centers_
+    bags = np.array(
+        [
+            spatial_histograms(words[image], np.vstack([boxes, WHOLE, box]), WORDS)
+            for image, box in zip(boxed, truth, strict=True)
+        ]
+    )
+    candidates, whole, true_box = np.split(bags, [REGIONS, REGIONS + 1], axis=1)
+    nearest = candidates[np.arange(len(y)), _overlap(truth, boxes).argmax(axis=1), None]
+
+    def accuracy(X: np.ndarray, **options: Any) -> float:
+        model = ISMIL(C=10, metric="chi2", n_jobs=1).set_params(**options)
+        return model.fit(X[train], y[train]).score(X[~train], y[~train])
+
+    return {
+        "Nothing": accuracy(candidates),
+        "Crammer and Singer's SVM": accuracy(candidates, multiclass="crammer_singer"),
+        "The paper's update": accuracy(candidates, update="dual"),
+        "C = 100": accuracy(candidates, C=100),
+        "The true box among the candidates": accuracy(np.hstack([candidates, true_box])),
+        "The whole image alone": accuracy(whole),
+        "The candidate nearest the true box alone": accuracy(nearest),
+        "The true box alone": accuracy(true_box),
+    }
 
 
 def _training(y: np.ndarray, size: int, seed: int) -> np.ndarray:
@@ -63,9 +104,7 @@ def _trial(size: int, seed: int) -> dict[str, float]:
     def fit(some: np.ndarray) -> ISMIL:
         return ISMIL(C=10, metric="chi2", n_jobs=1).fit(bags[train & some], y[train & some])
 
-    begin = time.perf_counter()
     model = fit(np.ones(len(y), bool))
-    seconds = time.perf_counter() - begin
     image, region = model.prototypes_[boxed[train][model.prototypes_[:, 0]]].T
     overlap = _overlap(truth[train][image], np.vstack([boxes, WHOLE]))
     shares = {
@@ -80,7 +119,7 @@ def _trial(size: int, seed: int) -> dict[str, float]:
         "The best candidate": overlap[:, :-1].max(axis=1).mean(),
         "The whole image": overlap[:, -1].mean(),
     }
-    return {name: 100 * share for name, share in shares.items()} | {"`ISMIL.fit`, s": seconds}
+    return {name: 100 * share for name, share in shares.items()}
 
 
 def _svc(X: np.ndarray, y: np.ndarray, train: np.ndarray) -> float:
@@ -108,4 +147,4 @@ def _overlap(some: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    main(__doc__, regions)
+    main(__doc__, regions, causes)

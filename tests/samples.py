@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from fastmil import Bags
 
@@ -58,10 +59,9 @@ def patients(rng, n=40):
 
 def outputs(model, bags):
     if hasattr(model, "transform"):
-        return model.transform(bags).ravel()
-    return np.r_[
-        model.decision_function(bags).ravel(), np.concatenate(model.instance_scores(bags), None)
-    ]
+        return np.concatenate(list(model.transform(bags)), None)
+    scores = getattr(model, "decision_function", model.predict)(bags)
+    return np.r_[scores.ravel(), np.concatenate(model.instance_scores(bags), None)]
 
 
 def concepts(rule, n_bags, size, d, shift=7.0, seed=0):
@@ -104,3 +104,16 @@ def times_for(log_risks, seed=0):
     return np.rec.fromarrays([time < end, np.minimum(time, end)], names="event,time").view(
         np.ndarray
     )
+
+
+class Doubler(BaseEstimator):
+    """A user's own transformer. A pickle under tests/saving/released/ refers to it."""
+
+    def fit(self, X, y=None):
+        return self
+
+    def transform(self, X):
+        return 2 * X
+
+    def __getstate__(self):
+        return {}  # scikit-learn would add its version, and warn under any other

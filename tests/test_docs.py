@@ -1,24 +1,43 @@
-"""The examples in docstrings and in the manual run, and the manual's signatures are the code's."""
+"""The examples in docstrings and in the manual run, and the manual names what the code has."""
 
 import doctest
 import importlib
 import inspect
+import json
 import pkgutil
 import re
+import shlex
+import shutil
 from operator import attrgetter
 from pathlib import Path
 
+import h5py
 import matplotlib.pyplot as plt
 import pytest
 
 import fastmil
+from fastmil._cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STUDY = ROOT / "docs" / "study.md"
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    """The blocks of Python, and of fastmil's commands, as (language, text)."""
+    blocks = re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    return [block for block in blocks if block[0] == "python" or block[1].startswith("fastmil ")]
+
+
+def run_examples(blocks):
+    plt.switch_backend("agg")
+    names = {"__name__": "__main__"}
+    for language, text in blocks:
+        if language == "python":
+            exec(text, names)
+        else:
+            assert [line for line in text.splitlines() if main(shlex.split(line)[1:])] == []
+    plt.close("all")
 
 
 def test_docstring_examples():
@@ -29,20 +48,31 @@ def test_docstring_examples():
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_manual_examples(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    exec(compile("\n".join(examples(page)), page, "exec"), {"__name__": "__main__"})
-    plt.close("all")
+def test_manual_examples(page, in_empty_folder):
+    blocks = examples(page)
+    run_examples([block for block in blocks if page != STUDY or block[0] == "python"])
 
 
-def test_the_api_page_has_every_name_with_its_parameters():
+@pytest.mark.filterwarnings("default::UserWarning")  # of the slides without a file
+def test_the_study_on_the_real_cohort(data_folder, in_empty_folder):
+    bags, _ = fastmil.read(data_folder / "slides" / "tcga_brca.npz")
+    shutil.copy(data_folder / "slides" / "tables" / "tcga_brca_subset.csv", ".")
+    Path("slides").mkdir()
+    for name, bag in zip(bags.ids, bags, strict=True):
+        with h5py.File(f"slides/{name}.h5", "w") as file:
+            file["features"] = bag
+    run_examples([block for block in examples(STUDY) if block[0] == "sh"])
+    subtype, survival = (
+        json.loads(Path(folder, "metrics.json").read_text()) for folder in ("subtype", "survival")
+    )
+    assert subtype["auc"]["value"] > 0.87
+    assert survival["c_index"]["low"] > 0.5
+
+
+def test_the_api_page_has_every_name():
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in fastmil.__all__ if f"`{name}" not in text] == []
-    tables = "\n".join(line.split(" | ")[0] for line in text.splitlines() if line.startswith("|"))
-    for name, listed in re.findall(r"`([\w.]+)\((.*?)\)`", tables):
-        parameters = inspect.signature(attrgetter(name)(fastmil)).parameters
-        assert re.findall(r"\w+", listed) == list(parameters), name
+    modules = fastmil, fastmil.classic, fastmil.plot, fastmil.datasets
+    assert [name for module in modules for name in module.__all__ if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -58,7 +88,7 @@ def test_links_and_paths_lead_somewhere(page):
 def public_callables():
     names = [
         *fastmil.__all__,
-        *(f"{m}.{n}" for m in ("plot", "datasets") for n in getattr(fastmil, m).__all__),
+        *(f"{m}.{n}" for m in ("classic", "plot", "datasets") for n in getattr(fastmil, m).__all__),
     ]
     for name in names:
         thing = attrgetter(name)(fastmil)

@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from fastmil import GMMWeights, SoftBagSVM
+from fastmil._models.soft_bag import many_bags
 from fastmil.datasets import load_musk1, make_soft_bags
 from oracles import distance_matrix, hinge_objective, lfp_by_enumeration, top_mean
 from samples import planted, rare_witnesses
@@ -163,3 +164,18 @@ def test_coefficients_have_the_signs_of_the_decision_function(pos_label):
     model = SoftBagSVM("all", kernel="linear", pos_label=pos_label).fit(bags, y)
     scores = [bag.mean(axis=0) @ model.coef_[0] + model.intercept_[0] for bag in bags]
     assert_allclose(scores, model.decision_function(bags), atol=1e-8)
+
+
+@pytest.mark.parametrize("k", [1, 2])
+def test_very_many_bags_reach_the_objective_of_the_bundle_method(k, rng, monkeypatch):
+    X, y = rng.standard_normal((3000, 4, 3)), 1 * (np.arange(3000) % 3 == 0)
+    X[y == 1, :k, 0] += 3
+    exact = linear(k=k, C=1).fit(X, y).objective_history_[-1]
+    for name, value in {"LEAST_BAGS": 1000, "LEAST_SAMPLE": 100, "SAMPLE_A_FEATURE": 1}.items():
+        monkeypatch.setattr(many_bags, name, value)
+    model = linear(k=k, C=1).fit(X, y)
+    (w,), scores = model.coef_, model.decision_function(X)
+    found = w @ w / 2 + np.maximum(0, 1 - (2 * y - 1) * scores).sum()
+    assert model.objective_history_[-1] == pytest.approx(found, rel=1e-4)
+    assert found != pytest.approx(exact, rel=1e-9)  # the other way was taken
+    assert found < 1.02 * exact

@@ -30,11 +30,13 @@ def opened(path):
 def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path):
     models = [opened(path)]
     models.append(pickle.loads(pickle.dumps(models[0])))
-    if not path.stem.startswith("own_"):
+    if not path.stem.startswith(("own_", "each_")):
         fastmil.save(models[0], tmp_path / "again")
         models.append(fastmil.load(tmp_path / "again"))
     with np.load(path.parent / "expected.npz") as expected:
         bags = Bags.from_offsets(expected["X"], expected["offsets"])
+        if path.with_suffix(".bags").exists():  # sparse ones, or with weights and covariates
+            bags = opened(path.with_suffix(".bags"))
         for model in models:
             assert_allclose(outputs(model, bags), expected[path.stem], atol=1e-4)
             assert vars(clone(model)).keys() == vars(type(model)()).keys()
@@ -45,6 +47,7 @@ def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path)
 @pytest.mark.parametrize("suffix", [".fastmil", ".pickle"])
 def test_every_estimator_has_a_kept_file(suffix):
     public = [getattr(fastmil, name) for name in fastmil.__all__]
+    public += [getattr(fastmil.classic, name) for name in fastmil.classic.__all__]
     estimators = {kind for kind in public if isinstance(kind, type) and hasattr(kind, "fit")}
     if suffix == ".fastmil":
         estimators.remove(fastmil.EachInstance)  # which holds any transformer, and so is pickled

@@ -82,6 +82,12 @@ def test_one_instance_among_200_sets_the_hazard():
     assert np.mean(np.array(model.top_instances(X[400:][value[400:] > 0])) == 0) > 0.9
 
 
+def test_a_spent_budget_leaves_a_model_of_numbers_and_of_times():
+    X, values = one_sets_it(60, size=5)
+    for y in (values, times_for(values)):
+        assert np.isfinite(fastmil.fit(X, y, time_budget=1e-9).predict(X)).all()
+
+
 def test_intervals_cover_what_they_say(rng):
     X = rng.normal(size=(3400, 3, 2))
     y = X[..., 0].mean(axis=1) + 0.3 * rng.standard_t(3, 3400)
