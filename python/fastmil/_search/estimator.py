@@ -89,8 +89,8 @@ class AutoMIL(Searcher, BagClassifier):
     blend_ : list of dict
         Those of some weight, heaviest first.
     best_k_ : int, float or "all"
-        The k of the best soft-bag model for `pos_label_`: how much of a bag must show the concept
-        to give it its label. None if `method` names another family.
+        The k of the best soft-bag model for `pos_label_`: roughly, how much of a bag its
+        label rests on. None if `method` names another family.
 
     Examples
     --------

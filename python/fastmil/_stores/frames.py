@@ -174,14 +174,11 @@ def numbers_in(frame: Any, columns: Sequence[Any], missing: str | None = None) -
     if len(set(columns)) < len(columns):
         twice = Counter(columns).most_common(1)[0][0]
         raise ValueError(f"there are several columns named {twice!r}.")
-    chosen = frame[list(columns)].copy(deep=False)
-    for column, dtype in chosen.dtypes.items():
-        if not isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
-            chosen[column] = _numbers(frame, column)
-    X = np.empty(chosen.shape, float_type(chosen.dtypes))
+    arrays = [_numbers(frame, column) for column in columns]
+    X = np.empty((len(frame), len(arrays)), float_type(own.dtype for own in arrays))
     for start in range(0, len(X), BLOCK_ROWS):
         rows = slice(start, start + BLOCK_ROWS)
-        X[rows] = chosen.iloc[rows].to_numpy(X.dtype)
+        X[rows] = np.array([own[rows] for own in arrays], X.dtype).T
     if not all_usable(X, missing or "error"):
         row, j = np.argwhere(np.isinf(X) if missing == "skip" else ~np.isfinite(X))[0]
         what = "no value" if np.isnan(X[row, j]) else "infinity"
@@ -191,7 +188,10 @@ def numbers_in(frame: Any, columns: Sequence[Any], missing: str | None = None) -
 
 
 def _numbers(frame: Any, column: Any) -> Array:
-    codes, cells = frame[column].factorize()
+    values = frame[column]
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return np.asarray(values)
+    codes, cells = values.factorize()
     numbers = [to_number(cell, frame.attrs.get("decimal")) for cell in cells]
     if None in numbers:
         odd = numbers.index(None)
