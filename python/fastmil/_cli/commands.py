@@ -16,7 +16,7 @@ from .._io.dataset import Dataset
 from .._io.splits import read_splits
 from .._models.inputs import Inputs
 from .._models.predictor import BagPredictor
-from .._report.page import count_classes, describe_labels
+from .._report.labels import count_classes, describe_labels
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
 from .._runtime.optional import need
@@ -34,13 +34,21 @@ from .inputs import check_outputs, how_it_was_read, labels_of, read_data, read_f
 
 Result = tuple[Any, str]
 STUDY_FILES = ("predictions.csv", "metrics.json", "report.html")
+VALUE_COLUMN = 19  # where the values start in aligned lines
+NEXT_LINE = "\n" + " " * VALUE_COLUMN  # within one value
 
 
 def info(args: Namespace) -> Result:
     dataset = read_data(args)
     bags, y, names = dataset[:3]
-    sizes, task = bags.sizes, None if y is None else task_of(y)
-    classes = count_classes(y, names) if y is not None and task == "classification" else None
+    sizes = bags.sizes
+    task, classes, labels = None, None, "none"
+    if y is not None:
+        task = task_of(y)
+        labels = describe_labels(task, y, names)
+        if task == "classification":
+            classes = count_classes(y, names)
+    covariates = Inputs.of(bags).covariates
     result = {
         "bags": len(bags),
         "instances": int(sizes.sum()),
@@ -58,29 +66,33 @@ def info(args: Namespace) -> Result:
         "coords": bags.coords is not None,
         "sparse": bags._sparse,
         "weights": bags._weighted,
-        "covariates": Inputs.of(bags).covariates,
+        "covariates": covariates,
         "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
         "feature_names": bags.feature_names,
         "left_out": {
             reason: np.array(ids, object).tolist() for reason, ids in dataset.left_out.items()
         },
     }
+    count = f"{len(bags):,}"
+    if bags.ids is not None:
+        count += f": {listing(bags.ids.tolist(), 3)}"
+    storage = f"{bags.dtype}, sparse" if bags._sparse else str(bags.dtype)
+    features = f"{bags.n_features:,} ({storage})"
+    if bags.feature_names:
+        features += f": {listing(bags.feature_names, 3)}"
+    left_out = [
+        f"{len(ids):,} ({reason}): {listing(ids, 3)}" for reason, ids in dataset.left_out.items()
+    ]
     lines = {
-        "bags": f"{len(bags):,}"
-        + ("" if bags.ids is None else f": {listing(bags.ids.tolist(), 3)}"),
+        "bags": count,
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
-        "features": f"{bags.n_features:,} ({bags.dtype}{', sparse' * bags._sparse})"
-        + (f": {listing(bags.feature_names, 3)}" if bags.feature_names else ""),
-        "labels": describe_labels(task, y, names) if y is not None and task else "none",
+        "features": features,
+        "labels": labels,
         "groups": result["groups"] or "none",
         "coordinates": "yes" if result["coords"] else "none",
         "weights": "yes" if bags._weighted else None,
-        "covariates": result["covariates"] and listing(Inputs.of(bags).covariates or []),
-        "left out": f"\n{'':19}".join(
-            f"{len(ids):,} ({reason}): {listing(ids, 3)}"
-            for reason, ids in dataset.left_out.items()
-        )
-        or None,
+        "covariates": listing(covariates) if covariates else None,
+        "left out": NEXT_LINE.join(left_out) if left_out else None,
     }
     return result, _aligned(lines)
 
@@ -92,22 +104,12 @@ def cv(args: Namespace) -> Result:
     if args.splits:
         folds = read_splits([Path(path).expanduser() for path in args.splits], dataset)
     elif dataset.folds is not None:
-        folds = np.array(
-            [-1 if fold in ("-1", "-1.0") else fold for fold in dataset.folds.tolist()], object
-        )
+        values = [-1 if fold in ("-1", "-1.0") else fold for fold in dataset.folds.tolist()]
+        folds = np.array(values, object)
     model = _model(args, y).set_params(verbose=False)
-    return _study(
-        args,
-        dataset,
-        evaluate(
-            model,
-            dataset.bags._resident(),
-            y,
-            cv=folds,
-            n_repeats=args.repeats,
-            random_state=args.seed,
-        ),
-    )
+    bags = dataset.bags._resident()
+    evaluation = evaluate(model, bags, y, cv=folds, n_repeats=args.repeats, random_state=args.seed)
+    return _study(args, dataset, evaluation)
 
 
 def test(args: Namespace) -> Result:
@@ -115,21 +117,20 @@ def test(args: Namespace) -> Result:
     model = _load(args)
     dataset = read_for(model, args, predicting=False)
     y = labels_of(dataset, args)
-    if (
-        (own := model._readout.names)
-        and dataset.label_names
-        and sorted(own) == sorted(dataset.label_names)
-    ):
-        y = y[:, list(map(dataset.label_names.index, own))]
-        dataset = dataset._replace(label_names=own)
+    learnt, given = model._readout.names, dataset.label_names
+    if learnt and given and sorted(learnt) == sorted(given):
+        y = y[:, [given.index(name) for name in learnt]]
+        dataset = dataset._replace(label_names=learnt)
     return _study(args, dataset, evaluate(model, dataset.bags, y, cv="prefit"))
+
+
+def _study_paths(args: Namespace) -> list[Path]:
+    return [Path(args.output, name) for name in STUDY_FILES]
 
 
 def _check_study_outputs(args: Namespace) -> None:
     if args.output:
-        check_outputs(
-            args, *(Path(args.output, name) for name in STUDY_FILES), folders=[args.output]
-        )
+        check_outputs(args, *_study_paths(args), folders=[args.output])
 
 
 def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
@@ -159,15 +160,10 @@ def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
         "instruction_set": isa,
         "threads": threads,
     }
-    lines = _aligned(
-        {
-            "instruction set": isa,
-            "threads": threads,
-            "wrote": args.output
-            and ", ".join(str(Path(args.output, name)) for name in STUDY_FILES),
-        }
-    )
-    return result, f"{_aligned({'data': dataset.bags})}\n{evaluation}\n{lines}"
+    lines = {"instruction set": isa, "threads": threads}
+    if args.output:
+        lines["wrote"] = ", ".join(map(str, _study_paths(args)))
+    return result, f"{_aligned({'data': dataset.bags})}\n{evaluation}\n{_aligned(lines)}"
 
 
 def fit(args: Namespace) -> Result:
@@ -182,13 +178,15 @@ def fit(args: Namespace) -> Result:
     model._readout = replace(model._readout, names=names)
     model._reading = how_it_was_read(args)
     save(model, args.output)
-    classes = getattr(model, "classes_", None)
+    classes = None
+    if hasattr(model, "classes_"):
+        classes = names or model.classes_.tolist()
     pos_label = getattr(model, "pos_label_", None)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {
         "model": args.output,
         "fit_time": seconds,
-        "classes": None if classes is None else names or classes.tolist(),
+        "classes": classes,
         "pos_label": pos_label,
         "threshold": getattr(model, "threshold_", None),
         "best_k": model.best_k_,
@@ -197,7 +195,7 @@ def fit(args: Namespace) -> Result:
     lines = {
         "data": bags,
         "time": f"{seconds:.3g} s for {len(tried(model.leaderboard_))} models",
-        "blend": f"\n{'':19}".join(f"{row['weight']:.0%} {row['model']}" for row in blend),
+        "blend": NEXT_LINE.join(f"{row['weight']:.0%} {row['model']}" for row in blend),
         "covariates alone": _covariates_alone(model),
         "best k": model.best_k_,
         "witnesses in": pos_label,
@@ -240,22 +238,19 @@ def predict(args: Namespace) -> Result:
             report.write_geojson(Path(args.geojson).expanduser(), args.tile_size, drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
-        written = [
-            path for path in (args.output, args.instances, args.heatmaps, args.geojson) if path
-        ]
+        written = filter(None, [args.output, args.instances, args.heatmaps, args.geojson])
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
-    outputs.write_rows(text := io.StringIO(), table)
+    text = io.StringIO()
+    outputs.write_rows(text, table)
     return result, text.getvalue().rstrip("\n")
 
 
 def _covariates_alone(model: Searcher) -> str | None:
     rows = tried(model.leaderboard_)
     alone = [row["inner_score"] for row in rows if row["family"] == "covariates"]
-    return (
-        f"inner score {alone[0]:.3f}, against {rows[0]['inner_score']:.3f} for the best model"
-        if alone
-        else None
-    )
+    if not alone:
+        return None
+    return f"inner score {alone[0]:.3f}, against {rows[0]['inner_score']:.3f} for the best model"
 
 
 def _model(args: Namespace, y: Any) -> Any:
@@ -284,6 +279,6 @@ def _model(args: Namespace, y: Any) -> Any:
 
 
 def _aligned(lines: dict[str, Any]) -> str:
-    return "\n".join(
-        f"{name + ':':19}{value}" for name, value in lines.items() if value is not None
-    )
+    """Lines whose value is None are left out."""
+    known = {name: value for name, value in lines.items() if value is not None}
+    return "\n".join(f"{name + ':':{VALUE_COLUMN}}{value}" for name, value in known.items())

@@ -20,8 +20,8 @@ from .._stores.frames import MAX_COLUMNS_SHOWN
 from .._stores.text import Dialect
 from ..datasets import _MUSK1
 
-# A model remembers these flags. It drops those of the first kind if they do not suit new data.
-REMEMBERED = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header", "ignore")
+# A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.
+LAYOUT = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header", "ignore")
 OUTCOME = ("label", "time", "event", "censored")
 NEEDED = ("weight", "covariates", "missing")
 NEVER_WRITTEN = (*KEYED, ".npz")  # an input may link to any such file
@@ -37,19 +37,19 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
     if len(dict(args.where)) < len(args.where):
         raise ValueError("--where names a column twice. List its values once, as in COLUMN=A,B.")
     named = Columns(
-        args.bag,
-        args.label,
-        args.group,
-        args.coords,
-        args.ignore,
-        args.weight,
-        covariates,
-        args.missing or "error",
-        dict(args.where),
-        args.time,
-        args.event,
-        args.censored,
-        getattr(args, "fold_column", None),
+        bag=args.bag,
+        label=args.label,
+        group=args.group,
+        coords=args.coords,
+        ignore=args.ignore,
+        weight=args.weight,
+        covariates=covariates,
+        missing=args.missing or "error",
+        where=dict(args.where),
+        time=args.time,
+        event=args.event,
+        censored=args.censored,
+        fold=getattr(args, "fold_column", None),
         **purpose,
     )
     join = Join(args.labels or None, args.merge, args.key, args.skip_unmatched)
@@ -69,12 +69,13 @@ def labels_of(dataset: Dataset, args: Namespace) -> Array:
     raise ValueError(f"Found no labels for {args.data}. {advice}.")
 
 
+def _is_given(args: Namespace, flag: str) -> bool:
+    return getattr(args, flag) not in (None, [])
+
+
 def how_it_was_read(args: Namespace) -> dict[str, Any]:
-    return {
-        name: value
-        for name in REMEMBERED + OUTCOME + NEEDED
-        if (value := getattr(args, name)) not in (None, [])
-    }
+    flags = LAYOUT + OUTCOME + NEEDED
+    return {flag: getattr(args, flag) for flag in flags if _is_given(args, flag)}
 
 
 def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Dataset:
@@ -83,12 +84,12 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
     read = partial(
         read_data, predicting=predicting, n_features=model.n_features_in_, features=features
     )
-    kept = {
-        name: value for name, value in model._reading.items() if getattr(args, name) in (None, [])
-    }
+    kept = {name: value for name, value in model._reading.items() if not _is_given(args, name)}
     dropped = set()
     if features:  # they are found by their names
-        dropped |= {"ignore", *(OUTCOME if predicting else ())}
+        dropped.add("ignore")
+        if predicting:
+            dropped |= set(OUTCOME)
     if not args.labels and _data_path(args).is_dir():  # these named columns of a table
         if "merge" in kept:
             warn(
@@ -100,9 +101,8 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
         dropped |= set(OUTCOME)
     kept = {name: value for name, value in kept.items() if name not in dropped}
     # A test on another column than the model's would be no test of it.
-    needed = {
-        name: kept.pop(name) for name in NEEDED + (() if predicting else OUTCOME) if name in kept
-    }
+    binding = NEEDED if predicting else NEEDED + OUTCOME
+    needed = {name: kept.pop(name) for name in binding if name in kept}
     args = Namespace(**vars(args) | needed)
     if not kept:
         return read(args)
@@ -121,12 +121,11 @@ def check_outputs(
     """Before the work: each can be written, and none is an input or another output."""
     data = _data_path(args)
     tables = [Path(table).expanduser() for table in args.labels]
-    splits = [
-        own
-        for path in getattr(args, "splits", None) or ()
-        for own in split_files(Path(path).expanduser())
-    ]
-    taken = [data, *tables, *splits, *([Path(args.model).expanduser()] if "model" in args else [])]
+    taken = [data, *tables]
+    for splits in getattr(args, "splits", None) or ():
+        taken += split_files(Path(splits).expanduser())
+    if "model" in args:
+        taken.append(Path(args.model).expanduser())
     if data.is_dir():
         bag_files = list(list_files(data, tables).values())
     else:

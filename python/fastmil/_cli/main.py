@@ -20,6 +20,10 @@ _OPTIONS = (
     "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding|"
     "weight|covariates|where|time|event|censored"
 )
+# As a message spells one: bag=, skip_unmatched=True, or before a quoted or numeric value.
+_OPTION = re.compile(rf"(?<![\w'/-])(?P<name>{_OPTIONS})=(True)?(?=(?P<value>['\d])?)")
+SIGNALLED = 128  # a shell's exit status for a signal is this, plus its number
+INTERRUPTED, PIPE_CLOSED = SIGNALLED + 2, SIGNALLED + 13
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,10 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(json.dumps(result, indent=2) if args.json else text, flush=True)
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return PIPE_CLOSED
     except KeyboardInterrupt:
         _say("error", "interrupted", set())
-        return 130
+        return INTERRUPTED
     except (ValueError, OSError, ImportError, MemoryError) as error:
         filename = getattr(error, "filename", None)
         message = f"{filename}: {getattr(error, 'strerror', '')}" if filename else error
@@ -60,7 +64,7 @@ def _unwinding() -> Iterator[None]:
             number = getattr(signal, name, None)
             main_thread = threading.current_thread() is threading.main_thread()
             if number and main_thread and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                signal.signal(number, lambda received, _: sys.exit(SIGNALLED + received))
                 restore.callback(signal.signal, number, signal.SIG_DFL)
         yield
 
@@ -70,11 +74,12 @@ def _say(kind: str, message: object, seen: set[str]) -> None:
     text = " ".join(str(message).split()).replace('class_weight="balanced"', "--balanced")
     text = re.sub(r'task="(\w+)"', r"--task \1", text)
     text = text.replace('missing="skip"', "--missing skip").replace("Bags(weights=) or ", "")
-    text = re.sub(
-        rf"(?<![\w'/-])({_OPTIONS})=(True)?(?=(['\d])?)",
-        lambda match: "--" + match[1].replace("_", "-") + " " * bool(match[3]),
-        text,
-    )
+    text = _OPTION.sub(_as_flag, text)
     if text not in seen:
         seen.add(text)
         print(f"fastmil: {kind}: {text}", file=sys.stderr)
+
+
+def _as_flag(option: re.Match[str]) -> str:
+    flag = "--" + option["name"].replace("_", "-")
+    return f"{flag} " if option["value"] else flag

@@ -67,19 +67,25 @@ class Scored:
             tables |= {"low": self.scores - half, "high": self.scores + half}
         columns: dict[str, Any] = {"bag": np.array(self.ids, object)}
         for key, table in tables.items():
-            columns |= {key: table} if table.ndim == 1 else side_by_side({key: table}, self.names)
+            if table.ndim == 1:
+                columns[key] = table
+            else:
+                columns |= side_by_side({key: table}, self.names)
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:
         coords, files = self.bags.coords, self.bags._files
         width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
         merged = files is not None and max(map(len, files)) > 1
-        yield ["bag", "row", *"xyz"[:width], *self._score_names, *["slide"] * merged]
+        header = ["bag", "row", *"xyz"[:width], *self._score_names]
+        yield [*header, "slide"] if merged else header
         for b, (id_, values) in enumerate(zip(self.ids, self.instance_scores, strict=True)):
             places = [[]] * len(values) if coords is None else coords[b].tolist()
-            slides = [[name] * merged for name, size in self._slides(b) for _ in range(size)]
+            slides = [name for name, size in self._slides(b) for _ in range(size)]
             for row, numbers in enumerate(values.round(6).tolist()):
-                yield [id_, row, *[*places[row], 0, 0][:width], *numbers, *slides[row]]
+                place = [*places[row], 0, 0][:width]  # a bag may have fewer axes than others
+                cells = [id_, row, *place, *numbers]
+                yield [*cells, slides[row]] if merged else cells
 
     def draw(self, folder: Path, drafts: ExitStack) -> None:
         """For the class that holds the witnesses, or with several the bag's highest-scoring."""
@@ -87,44 +93,36 @@ class Scored:
         names = file_names(self.ids)
         with progress_bar("heat maps", " bags", None, iterable=names) as progress:
             for b, name in enumerate(progress):
-                column, own = self.columns[b], self.predicted[b]
-                verdict = (
-                    ""
-                    if np.ndim(own)
-                    else f", predicted {own:.3g}"
-                    if isinstance(own, float)
-                    else f", predicted {own}"
-                )
                 figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
                 plot.heatmap(
-                    self.instance_scores[b][:, column],
+                    self.instance_scores[b][:, self.columns[b]],
                     None if self.bags.coords is None else self.bags.coords[b],
                     figure.add_subplot(),
-                    title=f"{self.ids[b]}{verdict}\nred: {self.titles[column]}",
+                    title=self._title(b),
                     scale=self.scale,
                 )
-                figure.savefig(
-                    drafts.enter_context(replacing(folder / f"{name}.png")),
-                    dpi=130,
-                    bbox_inches="tight",
-                )
+                draft = drafts.enter_context(replacing(folder / f"{name}.png"))
+                figure.savefig(draft, dpi=130, bbox_inches="tight")
+
+    def _title(self, b: int) -> str:
+        title, predicted = str(self.ids[b]), self.predicted[b]
+        if isinstance(predicted, float):
+            title += f", predicted {predicted:.3g}"
+        elif np.ndim(predicted) == 0:
+            title += f", predicted {predicted}"
+        return f"{title}\nred: {self.titles[self.columns[b]]}"
 
     def write_geojson(self, folder: Path, side: float | None, drafts: ExitStack) -> None:
         """A file for each slide, also where several are one bag."""
         assert self.bags.coords is not None
         folder.mkdir(parents=True, exist_ok=True)
-        names = iter(
-            file_names([name for b in range(len(self.bags)) for name, _ in self._slides(b)])
-        )
-        for b, (coords, scores) in enumerate(
-            zip(self.bags.coords, self.instance_scores, strict=True)
-        ):
+        slides = [name for b in range(len(self.bags)) for name, _ in self._slides(b)]
+        names = iter(file_names(slides))
+        for b, coords in enumerate(self.bags.coords):
             borders = np.cumsum([size for _, size in self._slides(b)])[:-1]
-            for xy, own in zip(
-                np.split(coords[:, :2].astype(float), borders),
-                np.split(scores, borders),
-                strict=True,
-            ):
+            places = np.split(coords[:, :2].astype(float), borders)
+            scores = np.split(self.instance_scores[b], borders)
+            for xy, own in zip(places, scores, strict=True):
                 rgb = colours(own[:, self.columns[b]], self.scale)
                 step = side or (tile_side(xy) if len(xy) > 1 else self._usual_side)
                 tiles = tile_collection(xy, step, own, self._score_names, rgb)
@@ -140,9 +138,9 @@ class Scored:
     def _score_names(self) -> list[str]:
         if not self.single:
             return [f"score_{name}" for name in self.names]
-        return [
-            f"score_{self.model.pos_label_}" if isinstance(self.model, BagClassifier) else "score"
-        ]
+        if isinstance(self.model, BagClassifier):
+            return [f"score_{self.model.pos_label_}"]
+        return ["score"]
 
     def _slides(self, b: int) -> list[tuple[Any, int]]:
         """The name and the size of each slide of a bag."""
@@ -152,10 +150,8 @@ class Scored:
 
 def as_rows(columns: dict[str, Array]) -> list[Row]:
     """With a header."""
-    return [
-        list(columns),
-        *map(list, zip(*(own.tolist() for own in columns.values()), strict=True)),
-    ]
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [list(columns), *map(list, rows)]
 
 
 def for_json(value: Any) -> Any:

@@ -1,11 +1,25 @@
-"""Samples of instances that are spread evenly over bags."""
+"""Choices of instances, spread evenly over bags or taken from the top of each."""
 
 from bisect import bisect_right
 
 import numpy as np
 
-from .._runtime.types import Indices
-from .._stores.base import offsets_of, places_in_bags
+from .. import _core
+from .._runtime.threads import workers
+from .._runtime.types import Floats, Indices, Mask
+from .._stores.base import UNIFORM, offsets_of, places_in_bags
+
+
+def evenly_spaced(length: int, n: int) -> Indices:
+    """Up to n distinct positions, from the first to the last."""
+    return np.unique(np.linspace(0, length - 1, n).astype(np.int64))
+
+
+def top_of_each(merit: Floats, sizes: Indices, counts: Indices | None = None) -> Mask:
+    """Marks the `counts[b]` instances of the highest merit in bag b; by default one."""
+    if counts is None:
+        counts = np.ones_like(sizes)
+    return _core.mark_top(merit, sizes, counts, 0, UNIFORM, workers())
 
 
 def even_quota(sizes: Indices, n: int) -> int:

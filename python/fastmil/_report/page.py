@@ -17,10 +17,11 @@ from .._targets.base import Target
 from .._targets.binary import Binary
 from .._targets.classes import Classes, OneClassABag
 from .charts import charts_of
+from .labels import describe_labels
 from .tiles import COLOURS, colour_scale, colours, positions, tile_side
 
 N_ERRORS, MOST_COLUMNS = 10, 12  # of the table of the worst errors
-MOST_CLASSES, MOST_LISTED = 20, 25  # in a confusion matrix, and in a line
+MOST_CLASSES = 20  # in a confusion matrix
 MAP_CELLS = 48  # along a heat map
 LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
 
@@ -36,10 +37,9 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    scale = colour_scale(
-        [e.scores for e in study.examples] or [np.zeros(1)],
-        signed=isinstance(study.target, Classes),
-    )
+    shown = [example.scores for example in study.examples] or [np.zeros(1)]
+    scale = colour_scale(shown, signed=isinstance(study.target, Classes))
+    libraries = {name: version(name) for name in LIBRARIES}
     page = templates.get_template("page.html").render(
         study=study,
         cohort=_cohort(study),
@@ -55,8 +55,7 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         maps=[_map(study, example, scale) for example in study.examples],
         scale=scale,
         gradient=", ".join(map(_hex, COLOURS)),
-        versions={"Python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
+        versions={"Python": platform.python_version(), **libraries},
     )
     with replacing(path) as draft:
         draft.write_text(page, "utf-8")
@@ -65,10 +64,9 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
 def _cohort(study: Study) -> dict[str, str]:
     bags, target, sizes = study.bags, study.target, study.bags.sizes
     tested = len(np.unique(study.held_out.target.places))
-    lines = {
-        "Bags": f"{len(bags):,}"
-        + (f", of which {tested:,} were tested" if tested < len(bags) else "")
-    }
+    lines = {"Bags": f"{len(bags):,}"}
+    if tested < len(bags):
+        lines["Bags"] += f", of which {tested:,} were tested"
     if bags.groups is not None:
         lines["Groups"] = f"{len(np.unique(bags.groups)):,}"
     lines["Instances"] = (
@@ -78,28 +76,6 @@ def _cohort(study: Study) -> dict[str, str]:
     if covariates := Inputs.of(bags).covariates:
         lines["Covariates"] = ", ".join(map(str, covariates))
     return lines | {"Labels": describe_labels(target.task, target.y, study.names)}
-
-
-def describe_labels(task: str, y: Array, names: list[str] | None) -> str:
-    if task == "survival":
-        event, time = y["event"], y["time"]
-        tally = f"{event.sum():,} events and {(~event).sum():,} censored"
-        return f"{tally}, at times from {time.min():g} to {time.max():g}"
-    if task == "regression":
-        return f"numbers from {y.min():g} to {y.max():g}" + (
-            f": {', '.join(names)}" if names else ""
-        )
-    counts = [f"{label} ({count:,})" for label, count in count_classes(y, names).items()]
-    return ", ".join(counts[:MOST_LISTED] + ["..."] * (len(counts) > MOST_LISTED))
-
-
-def count_classes(y: Array, names: list[str] | None) -> dict[str, int]:
-    if y.ndim == 2:
-        return dict(zip(names or map(str, range(y.shape[1])), y.sum(axis=0).tolist(), strict=True))
-    return {
-        str(label): int(count)
-        for label, count in zip(*np.unique(y, return_counts=True), strict=True)
-    }
 
 
 def _decision(rows: HeldOut) -> str | None:
@@ -114,10 +90,10 @@ def _decision(rows: HeldOut) -> str | None:
 
 def _confusion(target: Target, predicted: Array) -> dict[Any, list[int]] | None:
     """For each true class, how often each class was predicted."""
-    if (
-        not isinstance(target, OneClassABag)
-        or len(labels := np.union1d(target.labels, predicted)) > MOST_CLASSES
-    ):
+    if not isinstance(target, OneClassABag):
+        return None
+    labels = np.union1d(target.labels, predicted)
+    if len(labels) > MOST_CLASSES:
         return None
     return {
         true: [int(np.sum(predicted[target.y == true] == other)) for other in labels]
@@ -130,15 +106,15 @@ def _worst(result: Evaluation) -> dict[str, list[Any]]:
     rows = result._known.held_out
     misses = rows.target.misses(rows.predicted)
     order = np.argsort(-misses, kind="stable")
-    order = order[np.sort(np.unique(rows.target.places[order], return_index=True)[1])]
+    _, firsts = np.unique(rows.target.places[order], return_index=True)
+    order = order[np.sort(firsts)]  # each bag once, at its worst
     order = order[misses[order] > 0][:N_ERRORS]
     table = result.predictions
-    hidden = {"repeat", "fold"} | ({"group"} if result._known.bags.groups is None else set())
-    return {
-        name: table[name][order].tolist()
-        for name in list(table)[:MOST_COLUMNS]
-        if name not in hidden
-    }
+    hidden = {"repeat", "fold"}
+    if result._known.bags.groups is None:
+        hidden.add("group")
+    shown = [name for name in list(table)[:MOST_COLUMNS] if name not in hidden]
+    return {name: table[name][order].tolist() for name in shown}
 
 
 def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str, Any]:
@@ -146,21 +122,17 @@ def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str
     coords = study.bags.coords
     xy = positions(None if coords is None else coords[example.bag], len(example.scores))
     side = max(tile_side(xy), np.ptp(xy, axis=0).max() / MAP_CELLS)
-    cells, owner = np.unique(
-        np.round((xy - xy.min(axis=0)) / side).astype(int), axis=0, return_inverse=True
-    )
+    on_grid = np.round((xy - xy.min(axis=0)) / side).astype(int)
+    cells, owner = np.unique(on_grid, axis=0, return_inverse=True)
     highest = np.full(len(cells), -np.inf)
     np.maximum.at(highest, owner.ravel(), example.scores)
     rows = study.held_out
     row = np.flatnonzero(rows.target.places == example.bag)[:1]
     table = rows.target.table(rows.predicted, study.names)
+    facts = [name for name in table if name in ("truth", "event", "prediction")]
     return {
         "id": study.ids[example.bag],
-        "facts": {
-            name: table[name][row].tolist()[0]
-            for name in table
-            if name in ("truth", "event", "prediction")
-        },
+        "facts": {name: table[name][row].tolist()[0] for name in facts},
         "shows": example.shows,
         "size": (cells.max(axis=0) + 1).tolist(),
         "cells": list(zip(cells.tolist(), map(_hex, colours(highest, scale)), strict=True)),

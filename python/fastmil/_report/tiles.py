@@ -21,7 +21,8 @@ def tile_side(xy: Floats) -> float:
     distinct = np.unique(xy, axis=0)
     if len(distinct) == 1:
         return 1.0
-    return float(np.median(KDTree(distinct).query(distinct, 2, p=np.inf)[0][:, 1]))
+    two_nearest, _ = KDTree(distinct).query(distinct, 2, p=np.inf)  # the first is the tile itself
+    return float(np.median(two_nearest[:, 1]))
 
 
 def colour_scale(scores: Sequence[Floats], *, signed: bool) -> tuple[float, float]:
@@ -41,7 +42,8 @@ def colours(scores: Floats, scale: tuple[float, float]) -> Indices:
 def positions(coords: ArrayLike | None, n: int) -> Floats:
     """x and y. Merged slides lie side by side, and instances without coordinates fill a square."""
     if coords is None:
-        return np.column_stack(np.divmod(np.arange(n), np.ceil(np.sqrt(n)))[::-1])
+        rows, columns = np.divmod(np.arange(n), np.ceil(np.sqrt(n)))
+        return np.column_stack([columns, rows])
     places = np.array(coords, float)
     if places.ndim != 2 or len(places) != n or not places.size or not np.isfinite(places).all():
         raise ValueError(

@@ -40,10 +40,11 @@ def baseline_answers(
     elif target.task == "regression":
         model = RidgeCV(penalties)
     else:
-        model = RidgeClassifierCV(
-            penalties, class_weight=class_weight if target.y.ndim == 1 else None
-        )
+        multilabel = target.y.ndim == 2
+        model = RidgeClassifierCV(penalties, class_weight=None if multilabel else class_weight)
+    answers = []
     with threads(None), warnings.catch_warnings(action="ignore"):
-        return [
-            target.ask(model.fit(rows[train], target.y[train]), rows[test]) for train, test in folds
-        ]
+        for train, test in folds:
+            model.fit(rows[train], target.y[train])
+            answers.append(target.ask(model, rows[test]))
+    return answers

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._bags import Bags, BagsLike, as_bags
 from .._models.base import BagEstimator
 from .._models.predictor import BagPredictor
+from .._passes.sampling import evenly_spaced
 from .._runtime.memory import under_this_limit
 from .._runtime.messages import listing
 from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
@@ -26,12 +27,14 @@ from .._search.search import units_of
 from .._stores.convert import column_names
 from .._targets.base import Predicted, Target
 from .._targets.classes import OneClassABag
-from .._targets.folds import CV, is_fold_for_each, make_folds
+from .._targets.folds import CV, Fold, is_fold_for_each, make_folds
 from .._targets.reading import read_classes, read_target, task_of
 from .evaluation import Evaluation, Example, Study
 from .held_out import HeldOut
 
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
+
+FoldResult = tuple[float, Predicted, list[Example]]  # first the seconds that its fit took
 
 
 def evaluate(
@@ -87,10 +90,9 @@ def evaluate(
     >>> list(result.predictions)
     ['bag', 'group', 'repeat', 'fold', 'truth', 'prediction', 'score_0', 'score_1']
     """
-    rules = {name: COMMON[name] for name in ("n_jobs", "random_state", "verbose")}
-    check_parameters(
-        "evaluate", {"cv": CV | one_of("prefit"), "n_repeats": COUNT, **rules}, locals()
-    )
+    rules = {"cv": CV | one_of("prefit"), "n_repeats": COUNT}
+    rules |= {name: COMMON[name] for name in ("n_jobs", "random_state", "verbose")}
+    check_parameters("evaluate", rules, locals())
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
@@ -99,50 +101,38 @@ def evaluate(
     if isinstance(cv, str):
         _check_frozen(model, target)
         folds = [(np.arange(0), np.arange(len(bags)))]
-        results = [(0.0, *_test(model, bags, target, folds[0][1], N_EXAMPLES))]
+        results = [(0.0, *_test(model, bags, target, np.arange(len(bags)), N_EXAMPLES))]
     else:
-        folds = [
-            f
-            for _ in range(n_repeats)
-            for f in make_folds(cv, target, bags.groups, state, lenient=True)
-        ]
-        run = delayed(under_this_limit(_run_fold))
-        jobs = (
-            run(clone(model), bags, target, *fold, 0 if f else N_EXAMPLES)
-            for f, fold in enumerate(folds)
-        )
-        finished = Parallel(n_jobs, return_as="generator")(jobs)
-        with progress_bar(
-            "evaluate", " folds", verbose, iterable=finished, total=len(folds)
-        ) as progress:
-            results = list(progress)
+        folds = []
+        for _ in range(n_repeats):
+            folds += make_folds(cv, target, bags.groups, state, lenient=True)
+        results = _run_folds(model, bags, target, folds, n_jobs, verbose)
     seconds, answers, examples = zip(*results, strict=True)
     held_out = HeldOut.of(target, units_of(bags), [test for _, test in folds], list(answers))
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
     options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
-    call = f"fastmil.evaluate({model!r}, bags, y, {options})"
-    names = [np.asarray(cv, object)[test[0]] for _, test in folds] if is_fold_for_each(cv) else None
-    class_weight = getattr(last_step(model), "class_weight", None)
+    fold_names = None
+    if is_fold_for_each(cv):
+        fold_names = [np.asarray(cv, object)[test[0]] for _, test in folds]
     study = Study(
         bags,
         target,
         folds,
         held_out,
-        call,
-        class_weight,
-        random_state,
-        examples[0],
-        column_names(y),
-        names,
+        call=f"fastmil.evaluate({model!r}, bags, y, {options})",
+        class_weight=getattr(last_step(model), "class_weight", None),
+        seed=random_state,
+        examples=examples[0],
+        names=column_names(y),
+        fold_names=fold_names,
     )
     return Evaluation._of(study, seconds)
 
 
 def _target_for(model: Any, y: Any, bags: Bags) -> Target:
     inner = last_step(model)
-    if getattr(inner, "_task", None) == "survival" or (
-        task_of(y) == "survival" and not is_classifier(model)
-    ):
+    survival_model = getattr(inner, "_task", None) == "survival"
+    if survival_model or (task_of(y) == "survival" and not is_classifier(model)):
         return read_target("survival", y, bags.sizes, bags.ids)
     if is_regressor(model):
         return read_target("regression", y, bags.sizes, bags.ids)
@@ -163,24 +153,41 @@ def _check_frozen(model: Any, target: Target) -> None:
 def _rule_for_gaps(model: Any) -> str:
     while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
         model = model[0] if isinstance(model, Pipeline) else model.estimator
-    return (
-        "skip"
-        if isinstance(model, BagEstimator) and get_tags(model).input_tags.allow_nan
-        else "error"
+    if isinstance(model, BagEstimator) and get_tags(model).input_tags.allow_nan:
+        return "skip"
+    return "error"
+
+
+def _run_folds(
+    model: Any,
+    bags: Bags,
+    target: Target,
+    folds: list[Fold],
+    n_jobs: int | None,
+    verbose: bool | None,
+) -> list[FoldResult]:
+    run = delayed(under_this_limit(_run_fold))
+    jobs = (
+        run(clone(model), bags, target, train, test, N_EXAMPLES if number == 0 else 0)
+        for number, (train, test) in enumerate(folds)
     )
+    finished = Parallel(n_jobs, return_as="generator")(jobs)
+    with progress_bar("evaluate", " folds", verbose, iterable=finished, total=len(folds)) as bar:
+        return list(bar)
 
 
 def _run_fold(
     model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
-) -> tuple[float, Predicted, list[Example]]:
+) -> FoldResult:
     begin = time.perf_counter()
-    grouped = bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV)
+    options = {}
+    if bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV):
+        options["groups"] = bags.groups[train]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        model.fit(
-            bags[train], target.y[train], **({"groups": bags[train].groups} if grouped else {})
-        )
-    return time.perf_counter() - begin, *_test(model, bags, target, test, n_examples)
+        model.fit(bags[train], target.y[train], **options)
+    seconds = time.perf_counter() - begin
+    return seconds, *_test(model, bags, target, test, n_examples)
 
 
 def _test(
@@ -190,7 +197,7 @@ def _test(
     predicted = target.ask(model, bags[test])
     if not n_examples or not isinstance(model, BagPredictor):
         return predicted, []
-    ranks = np.unique(np.linspace(0, len(test) - 1, n_examples).astype(int))
+    ranks = evenly_spaced(len(test), n_examples)
     chosen = test[np.argsort(predicted.scores[:, 0])[ranks]]
     with warnings.catch_warnings(action="ignore"):  # `ask` has given them for all the bags
         maps = model._maps(bags[chosen])

@@ -73,9 +73,8 @@ class Study:
         if self.frozen or self.bags.dtype == object:
             return None
         answers = baseline_answers(self.bags, self.target, self.folds, self.class_weight)
-        return HeldOut.of(
-            self.target, units_of(self.bags), [test for _, test in self.folds], answers
-        )
+        tests = [test for _, test in self.folds]
+        return HeldOut.of(self.target, units_of(self.bags), tests, answers)
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,7 +122,7 @@ class Evaluation(Record):
     @classmethod
     def _of(cls, study: Study, seconds: Sequence[float]) -> "Evaluation":
         folds = study.held_out.by_fold() | {"fit_time": np.array(seconds)}
-        names = [own.name for own in dataclasses.fields(cls)][:-1]
+        names = [own.name for own in dataclasses.fields(cls) if own.name != "folds"]
         result = cls(**{name: _over_folds(folds, name) for name in names}, folds=folds)
         vars(result)["_study"] = study
         return result
@@ -179,13 +178,13 @@ class Evaluation(Record):
     def __repr__(self) -> str:
         n_folds = len(self.folds["fit_time"])
         metrics = self.metrics if self._study else {}
-        lines = (
-            [f"{'':19}{'over the folds':17}all together (95% interval)"]
-            if metrics and n_folds > 1
-            else []
-        )
-        for name in filter(self.folds.__contains__, TITLES):
-            line = f"{TITLES[name] + ':':19}"
+        lines = []
+        if metrics and n_folds > 1:
+            lines.append(f"{'':19}{'over the folds':17}all together (95% interval)")
+        for name, title in TITLES.items():
+            if name not in self.folds:
+                continue
+            line = f"{title + ':':19}"
             if n_folds > 1 or not metrics:
                 line += f"{getattr(self, name):.3f} ± {getattr(self, name + '_std'):.3f}    "
             if name in metrics:
@@ -203,11 +202,10 @@ def difference(own: HeldOut, other: HeldOut) -> Metrics:
         places, first = np.unique(rows.target.places, return_index=True)
         return [places, rows.group[first], rows.target.y[first]]
 
-    if own.target.task != other.target.task or not all(
-        map(np.array_equal, tested(own), tested(other))
-    ):
+    same_task = own.target.task == other.target.task
+    if not (same_task and all(map(np.array_equal, tested(own), tested(other)))):
         raise ValueError("compare needs two results on the same bags, labels and groups.")
-    shared = filter(other.resampled.__contains__, own.resampled)
+    shared = [name for name in own.resampled if name in other.resampled]
     return own.intervals({name: own.resampled[name] - other.resampled[name] for name in shared})
 
 

@@ -35,11 +35,14 @@ class HeldOut:
         """A repeat ends where a bag would be tested a second time."""
         repeats, folds, seen = [0], [0], set(tests[0].tolist())
         for test in tests[1:]:
-            if again := not seen.isdisjoint(test.tolist()):
+            if seen.isdisjoint(test.tolist()):
+                repeats.append(repeats[-1])
+                folds.append(folds[-1] + 1)
+            else:
                 seen.clear()
+                repeats.append(repeats[-1] + 1)
+                folds.append(0)
             seen.update(test.tolist())
-            repeats.append(repeats[-1] + again)
-            folds.append(0 if again else folds[-1] + 1)
         tested, sizes = np.concatenate(tests), list(map(len, tests))
         predicted = Predicted(
             np.concatenate([answer.labels for answer in answers]),
@@ -60,11 +63,12 @@ class HeldOut:
     def by_fold(self) -> dict[str, Floats]:
         """Each metric in each fold."""
         number = self.repeat * (self.fold.max() + 1) + self.fold
-        found = [
-            self.target[own].metrics(self.predicted.rows(own), np.ones((1, own.sum())))
-            for own in (number == one for one in np.unique(number))
-        ]
-        return {name: np.concatenate([metrics[name] for metrics in found]) for name in found[0]}
+        found = []
+        for one in np.unique(number):
+            own = number == one
+            once_each = np.ones((1, own.sum()))
+            found.append(self.target[own].metrics(self.predicted.rows(own), once_each))
+        return _joined(found)
 
     @cached_property
     def per_group(self) -> "HeldOut | None":
@@ -76,15 +80,15 @@ class HeldOut:
         label = np.unique(y, axis=0 if y.ndim == 2 else None, return_inverse=True)[1].ravel()
         keys = np.column_stack([self.repeat, self.group, label])
         _, first, unit = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        if len(first) == len(keys) or len(np.unique(keys[:, :2], axis=0)) < AGREEING * len(first):
+        n_groups = len(np.unique(keys[:, :2], axis=0))  # in all the repeats
+        if len(first) == len(keys) or n_groups < AGREEING * len(first):
             return None
         scores = np.zeros((len(first), self.predicted.scores.shape[1]))
         np.add.at(scores, unit.ravel(), self.predicted.scores)
         scores /= np.bincount(unit.ravel())[:, None]
         thresholds = self.predicted.threshold[first]
-        predicted = Predicted(
-            self.target.decide(scores, thresholds), scores, self.predicted.calibrated, thresholds
-        )
+        labels = self.target.decide(scores, thresholds)
+        predicted = Predicted(labels, scores, self.predicted.calibrated, thresholds)
         return HeldOut(
             self.target[first], predicted, self.group[first], self.repeat[first], self.fold[first]
         )
@@ -100,23 +104,20 @@ class HeldOut:
         pieces = []
         step = max(1, COUNTS_AT_ONCE // len(groups))
         for first in range(0, RESAMPLES + 1, step):
-            rows = min(step, RESAMPLES + 1 - first)
-            drawn = rng.integers(len(groups), size=(rows, len(groups)))
-            drawn += len(groups) * np.arange(rows)[:, None]
-            counts = (
-                np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
-            )
+            counts = _draw_counts(min(step, RESAMPLES + 1 - first), len(groups), rng)
             if first == 0:
                 counts[0] = 1
-            found: dict[str, Floats] = {}
-            for suffix, own in (("", self), (PER_GROUP, self.per_group)):
-                if own is not None:
-                    metrics = own.target.metrics(
-                        own.predicted, counts.take(np.searchsorted(groups, own.group), axis=1)
-                    )
-                    found |= {name + suffix: values for name, values in metrics.items()}
+            found = self._metrics(groups, counts)
+            if self.per_group is not None:
+                per_group = self.per_group._metrics(groups, counts)
+                found |= {name + PER_GROUP: values for name, values in per_group.items()}
             pieces.append(found)
-        return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+        return _joined(pieces)
+
+    def _metrics(self, groups: Indices, counts: Floats) -> dict[str, Floats]:
+        """`counts` is resamples × `groups`."""
+        of_rows = counts.take(np.searchsorted(groups, self.group), axis=1)
+        return self.target.metrics(self.predicted, of_rows)
 
     def intervals(self, resampled: dict[str, Floats]) -> Metrics:
         """Percentiles, widened as Student's t is beside the normal (Hesterberg, 2015)."""
@@ -130,3 +131,14 @@ class HeldOut:
                 ends = np.quantile(drawn, [tail, 1 - tail], method="weibull")
             found[name] = {"value": float(values[0]), "low": float(ends[0]), "high": float(ends[1])}
         return found
+
+
+def _draw_counts(n_resamples: int, n_groups: int, rng: np.random.Generator) -> Floats:
+    """Resamples × groups: how often each group was drawn."""
+    drawn = rng.integers(n_groups, size=(n_resamples, n_groups))
+    drawn += n_groups * np.arange(n_resamples)[:, None]  # so that one count serves all rows
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+
+
+def _joined(pieces: list[dict[str, Floats]]) -> dict[str, Floats]:
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
