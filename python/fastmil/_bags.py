@@ -257,7 +257,7 @@ class Bags(OpenRecord):
         features = [column for column in frame.columns if column not in taken]
         for name in guess(features, LABEL_NAMES):
             warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
-        (ids, numbers) = bag_numbers(frame, bag[0])
+        ids, numbers = bag_numbers(frame, bag[0])
         X = numbers_in(frame, features, missing)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
         offsets = offsets_of(np.bincount(numbers))
@@ -301,10 +301,10 @@ class Bags(OpenRecord):
         if isinstance(paths, str | os.PathLike):
             raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
         lists = [[Path(path).expanduser().absolute() for path in as_list(item)] for item in paths]
-        opened = open_sources(
-            list(dict.fromkeys(chain(*lists))), Options(key, missing=missing), client
-        )
-        ids = [path.stem for own in lists for path in own[:1]] if ids is None else ids
+        distinct = list(dict.fromkeys(chain(*lists)))
+        opened = open_sources(distinct, Options(key, missing=missing), client)
+        if ids is None:
+            ids = [own[0].stem for own in lists if own]
         sources = [[opened[path] for path in own] for own in lists]
         return cls._from_sources(sources, client, ids=ids, groups=groups)
 
@@ -394,7 +394,7 @@ class Bags(OpenRecord):
 
     @property
     def _in_memory(self) -> bool:
-        """Whether a pass is cheap. It is all that the layers above learn of the store."""
+        """Whether a pass is cheap."""
         return self._store.in_memory
 
     @property
@@ -439,16 +439,14 @@ class Bags(OpenRecord):
         def usable(part: Part) -> tuple[slice, bool]:
             first, count = part.starts[0], part.sizes.sum()
             in_order = np.array_equal(part.starts - first, offsets_of(part.sizes)[:-1])
-            return part.bags, all_usable(
-                part.X[first : first + count] if in_order else part.X[part.rows()], missing
-            )
+            X = part.X[first : first + count] if in_order else part.X[part.rows()]
+            return part.bags, all_usable(X, missing)
 
         for bags, fine in self._map(usable):
             if not fine:
                 b = next(b for b in range(len(self))[bags] if not all_usable(self[b], missing))
-                raise not_finite(
-                    self[b], name_bag(b, self.ids), self.feature_names, missing, advice
-                )
+                name = name_bag(b, self.ids)
+                raise not_finite(self[b], name, self.feature_names, missing, advice)
 
     def _describe(
         self,
@@ -503,9 +501,9 @@ class Bags(OpenRecord):
             facts = None if covariates is None else covariates[part.bags]
             return function(part._replace(weights=weights[part.instances], covariates=facts))
 
-        return self._store.map(
-            described if self._weighted or covariates is not None else function, self._numbers
-        )
+        if self._weighted or covariates is not None:
+            return self._store.map(described, self._numbers)
+        return self._store.map(function, self._numbers)
 
     def _counted(self) -> Self:
         """Without the instances of zero weight, as all that sums a bag up must have them."""

@@ -31,7 +31,9 @@ def read_arff(path: Path, named: Columns, dialect: Dialect) -> Dataset:
         data = list(lines)
     if not data:
         raise ValueError("there are no bags after @data.")
-    return (_relational if header.inner else _flat)(path, header, data, named)
+    if header.inner:
+        return _relational(path, header, data, named)
+    return _flat(path, header, data, named)
 
 
 def _relational(path: Path, header: Header, data: list[tuple[int, str]], named: Columns) -> Dataset:
@@ -70,9 +72,8 @@ def _relational(path: Path, header: Header, data: list[tuple[int, str]], named: 
 def _flat(path: Path, header: Header, data: list[tuple[int, str]], named: Columns) -> Dataset:
     """A line an instance. The first attribute is its bag, and the last its bag's label."""
     attributes, names = header.outer, [a.name for a in header.outer]
-    if len(names) < 3 or (
-        named.bag is None and not attributes[0].values and attributes[0].kind != "string"
-    ):
+    starts_with_ids = len(names) >= 3 and (attributes[0].values or attributes[0].kind == "string")
+    if len(names) < 3 or (named.bag is None and not starts_with_ids):
         raise ValueError(
             "a multi-instance ARFF needs one relational attribute, or else one that tells each "
             f"line's bag. Name that with bag=; there are {listing(names)}."
@@ -81,19 +82,15 @@ def _flat(path: Path, header: Header, data: list[tuple[int, str]], named: Column
     chosen = [find_column(names, name) for name in named.label or header.outputs] or names[-1:]
     places = [names.index(name) for name in (bag, *chosen)]
     rows = (read_row(line, attributes, number) for number, line in data)
-    bag_ids, *columns = map(
-        text_array,
-        zip(*([row.get(j, attributes[j].default) for j in places] for row in rows), strict=True),
-    )
+    cells = [[row.get(j, attributes[j].default) for j in places] for row in rows]
+    bag_ids, *columns = map(text_array, zip(*cells, strict=True))
     features = [a for a in attributes if a.name not in (bag, *chosen)]
-    bags = Bags.from_ids(
-        _features(data, attributes, features, named.missing), bag_ids, missing=named.missing
-    )
+    X = _features(data, attributes, features, named.missing)
+    bags = Bags.from_ids(X, bag_ids, missing=named.missing)
     ids, numbers = number_by_appearance(bag_ids, "the bag ids")
     labels = {n: labels_of_rows(c, ids, numbers) for n, c in zip(chosen, columns, strict=True)}
-    return Dataset(
-        Bags(bags, feature_names=_names(features)), *combine({} if named.predicting else labels)
-    )
+    y, label_names = combine({} if named.predicting else labels)
+    return Dataset(Bags(bags, feature_names=_names(features)), y, label_names)
 
 
 def _names(attributes: list[Attribute]) -> list[str]:

@@ -20,7 +20,7 @@ from .._stores.convert import to_dense
 from .._stores.frames import find_column
 from .cohort import chosen_rows, with_table
 from .columns import Columns
-from .dataset import Dataset, from_rows, labels_of_rows
+from .dataset import Dataset, as_integers_if_whole, from_rows, labels_of_rows
 
 MAT_HEADER, MAT_COMPRESSED = 128, 15  # bytes, and the type of a compressed variable
 CSR = ("data", "indices", "indptr", "shape")  # in place of X, as SciPy saves a sparse matrix
@@ -37,17 +37,15 @@ def read_npz(path: Path, named: Columns) -> Dataset:
         names = data.get("covariate_names")
         if covariates is not None and names is not None:
             covariates = dict(zip(names.tolist(), covariates.T, strict=True))
-        X = (
-            data["X"]
-            if "X" in data
-            else sparse.csr_array(tuple(data[name] for name in CSR[:3]), tuple(data["shape"]))
-        )
+        if "X" in data:
+            X = data["X"]
+        else:
+            X = sparse.csr_array(tuple(data[name] for name in CSR[:3]), tuple(data["shape"]))
+        weight_name = find_column(data, named.weight) if named.weight else "instance_weight"
         bags = Bags.from_offsets(
             X,
             data["offsets"],
-            weights=data[find_column(data, named.weight)]
-            if named.weight
-            else data.get("instance_weight"),
+            weights=data.get(weight_name),
             covariates=covariates,
             missing=named.missing,
             **description,
@@ -55,10 +53,10 @@ def read_npz(path: Path, named: Columns) -> Dataset:
         y = data.get("y")
         labels = [find_column(data, name) for name in named.survival or named.label]
         if names := [*labels, *(find_column(data, name) for name in named.about_bags)]:
-            labels = labels or ["y"] * (y is not None)
-            return _with_arrays(
-                bags, {name: data[name] for name in [*names, *labels]}, labels, named
-            )
+            if not labels and y is not None:
+                labels = ["y"]
+            arrays = {name: data[name] for name in [*names, *labels]}
+            return _with_arrays(bags, arrays, labels, named)
     if y is not None and y.shape[:1] != (len(bags),):
         raise ValueError(f"y has shape {y.shape}, but there are {len(bags)} bags.")
     blank = y is not None and y.dtype.kind == "f" and np.isnan(y).any()
@@ -70,9 +68,8 @@ def _with_arrays(
 ) -> Dataset:
     columns = {name: one_a_bag(values, len(bags), name) for name, values in arrays.items()}
     frame = need("pandas", "Naming an .npz file's arrays").DataFrame(columns)
-    kept, left_out = chosen_rows(
-        frame, named, np.arange(len(bags)) if bags.ids is None else bags.ids
-    )
+    ids = np.arange(len(bags)) if bags.ids is None else bags.ids
+    kept, left_out = chosen_rows(frame, named, ids)
     dataset = with_table(bags[kept], frame[kept], labels, np.arange(kept.sum()), named)
     return dataset._replace(left_out=left_out)
 
@@ -141,7 +138,7 @@ def _vector(values: Any) -> Array:
     flat = np.array([np.ravel(cell)[0] for cell in flat]) if flat.dtype == object else flat
     if flat.dtype.kind == "U":
         return np.char.strip(flat)
-    return flat.astype(np.int64) if (np.abs(flat) < 2**53).all() and (flat % 1 == 0).all() else flat
+    return as_integers_if_whole(flat)
 
 
 def _prtools(data: Any, named: Columns) -> Dataset:
@@ -151,9 +148,9 @@ def _prtools(data: Any, named: Columns) -> Dataset:
         names = (names == "positive").astype(int)
     if "milbag" not in (data["ident"].dtype.names or ()):
         raise ValueError("its PRTools data set has no ident.milbag to tell the bags.")
-    labels = (
-        np.array(["", *names.tolist()])[numbers] if not named.predicting else None
-    )  # 0 is no label
+    labels = None
+    if not named.predicting:
+        labels = np.array(["", *names.tolist()])[numbers]  # 0 is no label
     return from_rows(data["data"], _vector(data["ident"]["milbag"].flat[0]), labels, named.missing)
 
 
@@ -169,10 +166,10 @@ def _cells(cells: Array, variables: dict[str, Any], named: Columns) -> Dataset:
     labels = [] if named.predicting else labels
     if len(labels) > 1:
         raise ValueError("several of its variables could be the labels. Save it with only one.")
-    heights, widths = ({matrix.shape[axis] for matrix in matrices} for axis in (0, 1))
-    bags = Bags(
-        [m.T for m in matrices] if len(heights) == 1 < len(widths) else matrices,
-        missing=named.missing,
-    )
+    heights = {matrix.shape[0] for matrix in matrices}
+    widths = {matrix.shape[1] for matrix in matrices}
+    if len(heights) == 1 and len(widths) > 1:  # an instance is a column
+        matrices = [matrix.T for matrix in matrices]
+    bags = Bags(matrices, missing=named.missing)
     numbers = np.arange(len(bags))
     return Dataset(bags, labels_of_rows(_vector(labels[0]), numbers, numbers) if labels else None)

@@ -3,6 +3,7 @@
 In C4.5, a `.names` file beside it names the features, and the instance's name may be absent.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,30 +17,20 @@ from .tables import table_dataset
 
 
 def read_c45(path: Path, named: Columns, dialect: Dialect) -> Dataset:
-    table = Delimited(
-        path.with_suffix(".data") if path.suffix.lower() == ".names" else path, dialect
-    )
+    if path.suffix.lower() == ".names":
+        path = path.with_suffix(".data")
+    table = Delimited(path, dialect)
     if (last := len(table.first)) < 3:
         raise ValueError("a line needs a bag, at least one feature and a label.")
     frame = table.read(False, [0, 1, last - 1])
     attributes = _attributes(path.with_suffix(".names"), dialect)
+    plain = Columns(missing=named.missing, predicting=named.predicting)
     if not attributes and _is_mill(frame):
-        return Dataset(
-            *table_dataset(
-                frame,
-                2,
-                [3],
-                Columns(ignore=[1], missing=named.missing, predicting=named.predicting),
-            )[:2]
-        )
+        found = table_dataset(frame, bag=2, labels=[3], named=replace(plain, ignore=[1]))
+        return Dataset(found.bags, found.y)
     frame[last] = frame[last].str.strip().str.removesuffix(".")
     skipped = [2] if _names_instances(frame, attributes) else []
-    bags, y = table_dataset(
-        frame,
-        1,
-        [last],
-        Columns(ignore=skipped, missing=named.missing, predicting=named.predicting),
-    )[:2]
+    bags, y = table_dataset(frame, bag=1, labels=[last], named=replace(plain, ignore=skipped))[:2]
     names = list(attributes)[1 + len(skipped) :][: bags.n_features]
     return Dataset(Bags(bags, feature_names=names or None), y)
 

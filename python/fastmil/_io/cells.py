@@ -36,28 +36,25 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
 
     frame = cells.obs.rename_axis("cell")
     columns = list(cells.obs.columns)
-    usual = guess(named.open_to_guess(columns), (*BAG_NAMES[:-1], *SAMPLE_NAMES))
+    bag_names = [name for name in BAG_NAMES if name != "id"]  # here, that would be a cell's
+    usual = guess(named.open_to_guess(columns), [*bag_names, *SAMPLE_NAMES])
     bag, labels = roles(columns, replace(named, bag=named.bag or next(iter(usual), None)))
     kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
     frame = frame[kept]
     X = matrices[key] if kept.all() else matrices[key][kept]
     ids, numbers = bag_numbers(frame, bag)
-    weights = (
-        None
-        if named.weight is None
-        else numbers_in(frame, [find_column(columns, named.weight)])[:, 0]
-    )
+    weights = None
+    if named.weight is not None:
+        weights = numbers_in(frame, [find_column(columns, named.weight)])[:, 0]
     bags = Bags.from_ids(X, numbers, weights=weights, missing=named.missing)
     description: dict[str, Any] = {"ids": ids}
     if key not in cells.obsm:
         description["feature_names"] = list(cells.var_names)
     if named.coords:
         places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
-        description["coords"] = np.split(
-            places[np.argsort(numbers, kind="stable")], offsets_of(bags.sizes)[1:-1]
-        )
+        by_bag = places[np.argsort(numbers, kind="stable")]
+        description["coords"] = np.split(by_bag, offsets_of(bags.sizes)[1:-1])
     others = [column for column in columns if column != bag]
     warn_of_patients(frame, others, numbers, named)
-    return with_table(Bags(bags, **description), frame, labels, numbers, named)._replace(
-        offered=others, left_out=left_out
-    )
+    dataset = with_table(Bags(bags, **description), frame, labels, numbers, named)
+    return dataset._replace(offered=others, left_out=left_out)

@@ -33,7 +33,8 @@ def chosen_rows(frame: Any, named: Columns, ids: Any) -> tuple[Mask, LeftOut]:
                 f"no row has {listing(absent)} in column {column!r}, which holds "
                 f"{listing(values.tolist(), MAX_COLUMNS_SHOWN)}."
             )
-        fits = np.append(np.isin(forms, [plain(str(value)) for value in wanted]), False)[codes]
+        allowed = np.isin(forms, [plain(str(value)) for value in wanted])
+        fits = np.append(allowed, False)[codes]  # an empty cell has the code -1
         if gone := sorted(set(ids[kept]) - set(ids[kept & fits]), key=str):
             left_out[f"{column} is not {' or '.join(map(str, wanted))}"] = gone
         kept &= fits
@@ -49,9 +50,8 @@ def with_table(
     ids = np.arange(len(bags)) if bags.ids is None else bags.ids
     groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
     columns = [find_column(frame.columns, name) for name in named.covariates]
-    bags = Bags(
-        bags, groups=groups, covariates=bag_covariates(frame, columns, ids, numbers) or None
-    )
+    covariates = bag_covariates(frame, columns, ids, numbers)
+    bags = Bags(bags, groups=groups, covariates=covariates or None)
     found = {} if named.predicting else {str(c): _labels(frame, c, ids, numbers) for c in labels}
     if found and named.survival:
         found = _survival(found, named)
@@ -80,20 +80,19 @@ def _survival(found: dict[str, Any], named: Columns) -> dict[str, Any]:
     if time.dtype.kind not in "iuf":
         odd = next(cell for cell in time.compressed().tolist() if not is_number(str(cell)))
         raise ValueError(f"the times in column {time_name!r} must be numbers, but one is {odd!r}.")
-    flag = "event" if named.event is not None else "censored"
-    if re.search("censor" if flag == "event" else "event|dea[dt]|died", name.casefold()):
-        other = "censored" if flag == "event" else "event"
+    if named.event is not None:
+        flag, other, other_names = "event", "censored", "censor"
+        words = " or words such as dead and alive"
+    else:
+        flag, other, other_names = "censored", "event", "event|dea[dt]|died"
+        words = "; words such as dead and alive need event="
+    if re.search(other_names, name.casefold()):
         warn(f"The column {name!r} is read as {flag}=. By its name, should it be {other}=?")
     events = {
         value: _is_event(plain(str(value)), flag == "event")
         for value in np.unique(status.compressed()).tolist()
     }
     if odd := [value for value, event in events.items() if event is None]:
-        words = (
-            " or words such as dead and alive"
-            if flag == "event"
-            else "; words such as dead and alive need event="
-        )
         raise ValueError(
             f"column {name!r} holds {listing(odd)}, but {flag}= takes 1 and 0, true and "
             f"false{words}."

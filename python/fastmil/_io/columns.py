@@ -55,31 +55,29 @@ class Columns:
     @property
     def about_bags(self) -> list[Any]:
         """The named columns that tell of whole bags, other than the labels."""
-        return [
-            name
-            for name in (self.group, self.fold, *self.covariates, *self.where)
-            if name is not None
-        ]
+        names = (self.group, self.fold, *self.covariates, *self.where)
+        return [name for name in names if name is not None]
 
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
-        taken = {
-            simplify(n)
-            for n in (*self.about_bags, self.weight, *self.coords, *self.ignore, *self.features)
-        }
+        names = (*self.about_bags, self.weight, *self.coords, *self.ignore, *self.features)
+        taken = set(map(simplify, names))
         taken -= set(map(simplify, self.where))  # which may well be the label
         return [column for column in columns if simplify(column) not in taken]
 
 
 def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
+    if given := named.survival or named.label:
+        return [find_column(columns, name) for name in given]
+    # Beside an x, a y is a coordinate.
     usual = LABEL_NAMES if guess(columns, ["x"]) else (*LABEL_NAMES, "y")
-    return [find_column(columns, name) for name in named.survival or named.label] or guess(
-        named.open_to_guess(columns), usual
-    )
+    return guess(named.open_to_guess(columns), usual)
 
 
 def warn_of_patients(frame: Any, columns: list[Any], numbers: Indices, named: Columns) -> None:
     """Of a column that looks like patients, if several bags share one and folds would not know."""
-    for column in [] if named.group is not None or named.predicting else columns:
+    if named.group is not None or named.predicting:
+        return
+    for column in columns:
         if is_patient_name(column) and frame[column].ndim == 1:
             patients, codes = factorize(frame[column])
             pairs = np.unique((numbers * len(patients) + codes)[codes >= 0])

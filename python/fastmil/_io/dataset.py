@@ -18,6 +18,7 @@ from .._targets.doubts import warn_of_doubtful_words
 MAX_IDS_SHOWN = 30
 CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
 NO_LABEL = "no label"
+EXACT_INTEGERS = 2**53  # float64 holds every integer below this
 
 LeftOut = Mapping[str, list[Any]]  # the ids of bags, by the reason
 
@@ -115,6 +116,11 @@ def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] |
     return table.astype(np.int64) if table.dtype == bool else table, list(columns)
 
 
+def as_integers_if_whole(numbers: Array) -> Array:
+    whole = (np.abs(numbers) < EXACT_INTEGERS).all() and (numbers % 1 == 0).all()
+    return numbers.astype(np.int64) if whole else numbers
+
+
 def _parse(texts: list[str], counts: Indices) -> Array:
     """Text that spells numbers, or true and false, becomes them."""
     folded = [text.casefold() for text in texts]
@@ -122,17 +128,16 @@ def _parse(texts: list[str], counts: Indices) -> Array:
         return np.asarray(np.array(folded) == "true")
     decimal = [re.sub(r",0+$", "", text.replace("\N{MINUS SIGN}", "-")) for text in texts]
     if all(map(is_numeric, decimal)):
-        numbers = np.array(list(map(float, decimal)))
-        whole = (np.abs(numbers) < 2**53).all() and (numbers == numbers.round()).all()
-        return numbers.astype(np.int64) if whole else numbers
+        return as_integers_if_whole(np.array(list(map(float, decimal))))
     usual: dict[str, str] = {}
     frequency = dict(zip(texts, counts, strict=True))
     for alike in look_alikes(texts):
-        same = f"he labels {alike[0]!r} and {alike[1]!r} differ only in letter case or form"
-        if len(form := plain(alike[0])) <= CASED_LETTERS and form.isalpha():
-            raise ValueError(f"t{same}. Spell each class one way.")
+        same = f"labels {alike[0]!r} and {alike[1]!r} differ only in letter case or form"
+        form = plain(alike[0])
+        if len(form) <= CASED_LETTERS and form.isalpha():
+            raise ValueError(f"the {same}. Spell each class one way.")
         usual |= dict.fromkeys(alike, max(alike, key=frequency.__getitem__))
-        warn(f"T{same}, and are both read as {usual[alike[0]]!r}.")
+        warn(f"The {same}, and are both read as {usual[alike[0]]!r}.")
     texts = [usual.get(text, text) for text in texts]
     distinct = list(dict.fromkeys(texts))
     warn_of_doubtful_words(distinct)

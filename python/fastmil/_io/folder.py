@@ -29,6 +29,8 @@ from .columns import Columns, label_columns, warn_of_patients
 from .dataset import MAX_IDS_SHOWN, NO_LABEL, Dataset, labels_of_rows, warn_of_unlabelled
 from .label_table import INDEX, Files, id_column, joined, label_frame, sole_label
 
+FILE = ""  # the name of the column that the table gains for each row's file
+
 
 @dataclass(frozen=True)
 class Join:
@@ -52,9 +54,8 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
     if not tables:
         return _without_table(files, join, named, options)
 
-    in_tables = partial(
-        naming, paths[0] if len(paths) == 1 else Path("labels"), "a table of labels"
-    )
+    shown = paths[0] if len(paths) == 1 else Path("labels")
+    in_tables = partial(naming, shown, "a table of labels")
     frames = []
     for table in tables:
         with naming(table if isinstance(table, Path) else Path("labels"), "a table of labels"):
@@ -65,17 +66,15 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
         frame = without_notes(frame, column)
         bag_numbers(frame, column)  # every row has an id
         others = [c for c in frame.columns if c not in (column, INDEX)]
-        labels = (
-            []
-            if named.predicting
-            else label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
-        )
+        labels = []
+        if not named.predicting:
+            labels = label_columns(others, named) or sole_label(frame, named.open_to_guess(others))
         names = [files.name_for(value) for value in frame[column].tolist()]
-        frame = frame.assign(**{"": names})
+        frame = frame.assign(**{FILE: names})
         extra = sorted(set(files) - set(names))
         kept, left_out = chosen_rows(frame, named, np.array(names, object))
         frame, unlabelled = _labelled_rows(frame[kept], labels, join.merge)
-    names = list(dict.fromkeys(frame[""]))
+    names = list(dict.fromkeys(frame[FILE]))
     missing = [name for name in names if name not in files]
     sources = _open(files, [name for name in names if name in files], missing, extra, join, options)
     empty = [name for name in names if name in files and name not in sources]
@@ -88,13 +87,14 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
     }
 
     with in_tables():
-        frame = frame[frame[""].isin(sources)]
-        ids, numbers = bag_numbers(frame, "")
+        frame = frame[frame[FILE].isin(sources)]
+        ids, numbers = bag_numbers(frame, FILE)
         if join.merge:
             ids, numbers = group_numbers(frame, find_column(frame.columns, join.merge))
-        per_bag(ids, numbers, *bag_numbers(frame, ""), f"{join.merge} value")  # a file has one bag
+        # A file may lie in one bag only.
+        per_bag(ids, numbers, *bag_numbers(frame, FILE), f"{join.merge} value")
     members: list[dict[str, Source]] = [{} for _ in ids]
-    for number, name in zip(numbers, frame[""], strict=True):
+    for number, name in zip(numbers, frame[FILE], strict=True):
         members[number][name] = sources[name]
     lists = [list(bag.values()) for bag in members]
     bags = Bags._from_sources(lists, join.client, ids=ids)
@@ -110,14 +110,15 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
 
 def _labelled_rows(frame: Any, labels: list[Any], merge: Any) -> tuple[Any, list[str]]:
     """A row without a label needs no file. Merged bags may have theirs in another row."""
+    if merge:
+        return frame, []
     blank = np.zeros(len(frame), bool)
-    for label in [] if merge else labels:
+    for label in labels:
         texts = [tidy(str(value)) for value in frame[label].tolist()]
-        blank |= (
-            np.array([is_missing(text) and text != "-" for text in texts], bool)
-            | frame[label].isna().to_numpy()
-        )
-    if blank.all() or not (ids := sorted(set(frame[""][blank]) - set(frame[""][~blank]))):
+        blank |= np.array([is_missing(text) and text != "-" for text in texts], bool)
+        blank |= frame[label].isna().to_numpy()
+    ids = sorted(set(frame[FILE][blank]) - set(frame[FILE][~blank]))
+    if blank.all() or not ids:
         return frame, []
     warn_of_unlabelled(ids)
     return frame[~blank], ids
@@ -140,9 +141,10 @@ def _without_table(files: Files, join: Join, named: Columns, options: Options) -
 def list_files(folder: Path, tables: list[Path]) -> Files:
     """Those in the folder, or else in its subfolders. Tables are bags only if nothing else is."""
     inside = _entries(folder, tables)
-    found = _bag_files(inside) or _bag_files(
-        [path for sub in inside if sub.is_dir() for path in _entries(sub, tables)]
-    )
+    found = _bag_files(inside)
+    if not found:
+        subfolders = [path for path in inside if path.is_dir()]
+        found = _bag_files([path for sub in subfolders for path in _entries(sub, tables)])
     if not found:
         endings = listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])
         raise ValueError(f"{folder} and its subfolders have no files ending in {endings}.")

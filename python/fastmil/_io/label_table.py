@@ -43,9 +43,8 @@ class Files(dict[str, Path]):
         """An id may carry folders, and it or the file's name further extensions."""
         text = tidy(str(value))
         *folders, base = re.split(r"[/\\]", text)
-        bare = re.sub(
-            r"\.([a-zA-Z]\w{0,4}|0)$", "", base
-        )  # 7.0 is how pandas writes 7 beside a gap
+        # Without one extension, or the .0 that pandas gives a number beside a gap.
+        bare = re.sub(r"\.([a-zA-Z]\w{0,4}|0)$", "", base)
         for name in (text, base, bare, "/".join([*folders[-1:], bare])):
             if name in self:
                 return name
@@ -71,9 +70,8 @@ def label_frame(labels: Any, files: Files, dialect: Dialect) -> Any:
     columns = zip(table.first, *table.below, strict=False)
     repeats = any(cell and cell in column for cell, *column in columns)
     names_a_file = any(files.name_for(cell) in files for cell in table.first)
-    header = table.has_header(
-        bool(guess(table.first, FILE_COLUMNS)) or not (repeats or names_a_file)
-    )
+    usual_heading = bool(guess(table.first, FILE_COLUMNS))
+    header = table.has_header(usual_heading or not (repeats or names_a_file))
     frame = table.read(header, range(len(table.first)))
     if header and table.first[0] == "":  # pandas' index: the ids, or row numbers
         first = frame.iloc[:, 0].tolist()
@@ -93,39 +91,40 @@ def joined(frames: list[Any], files: Files, group: Any) -> Any:
     first, *others = sorted(frames, key=files_named, reverse=True) if len(frames) > 1 else frames
     for other in others:
         other = other.dropna(how="all").drop_duplicates()
-        shared = [
-            (c, *guess(other.columns, [c]))
-            for c in first.columns
-            if c != INDEX and guess(other.columns, [c])
-        ]
-        keys = [pair for pair in shared if other[pair[1]].dropna().map(_key).is_unique]
-        if not keys:
-            cause = (
-                f"repeats values in {listing([c for _, c in shared])}"
-                if shared
-                else "has none of the first's columns"
-            )
-            raise ValueError(
-                "the tables cannot be joined: one must have a row for each patient or slide, "
-                f"but it {cause}."
-            )
-        own, theirs = max(
-            keys,
-            key=lambda pair: (
-                simplify(pair[0]) == simplify(group),
-                first[pair[0]].map(_key).isin(other[pair[1]].map(_key)).sum(),
-            ),
-        )
+        own, theirs = _key_columns(first, other, group)
         other = other.dropna(subset=theirs)
-        rows = (
-            other.set_axis(other[theirs].map(_key))
-            .reindex(first[own].map(_key))
-            .set_axis(first.index)
-        )
+        by_key = other.set_axis(other[theirs].map(_key))
+        rows = by_key.reindex(first[own].map(_key)).set_axis(first.index)
         first = first.copy()
         for column, values in rows.drop(columns=[theirs, INDEX], errors="ignore").items():
             first = _with_column(first, column, values)
     return first
+
+
+def _key_columns(first: Any, other: Any, group: Any) -> tuple[Any, Any]:
+    """The column to join by, as each table names it: the group's, or else the best matched."""
+    shared = [
+        (own, theirs)
+        for own in first.columns
+        if own != INDEX
+        for theirs in guess(other.columns, [own])
+    ]
+    keys = [(own, theirs) for own, theirs in shared if other[theirs].dropna().map(_key).is_unique]
+    if not keys:
+        cause = "has none of the first's columns"
+        if shared:
+            cause = f"repeats values in {listing([theirs for _, theirs in shared])}"
+        raise ValueError(
+            "the tables cannot be joined: one must have a row for each patient or slide, "
+            f"but it {cause}."
+        )
+
+    def merit(pair: tuple[Any, Any]) -> tuple[bool, int]:
+        own, theirs = pair
+        matched = first[own].map(_key).isin(other[theirs].map(_key)).sum()
+        return simplify(own) == simplify(group), matched
+
+    return max(keys, key=merit)
 
 
 def _key(value: Any) -> str:
@@ -169,9 +168,8 @@ def sole_label(frame: Any, others: list[Any]) -> list[Any]:
     if len(others) != 1 or frame[others[0]].nunique() > max(3, len(frame) / 2):
         return []
     name = str(others[0])
-    if simplify(name).startswith(("case", "patient", "subject")) or re.search(
-        r"(?i)(\b|_)id$", name
-    ):
+    of_patients = simplify(name).startswith(("case", "patient", "subject"))
+    if of_patients or re.search(r"(?i)(\b|_)id$", name):
         return []
     values = frame[others[0]].dropna().unique()
     if simplify(name) in ("split", "fold", "partition") or (len(values) and are_splits(values)):

@@ -124,18 +124,18 @@ def read(
         With `time`, a structured array of (event, time).
     """
     named = Columns(
-        bag,
-        as_list(label),
-        group,
-        as_list(coords),
-        as_list(ignore),
-        weight,
-        as_list(covariates),
-        missing,
-        {} if where is None else where,
-        time,
-        event,
-        censored,
+        bag=bag,
+        label=as_list(label),
+        group=group,
+        coords=as_list(coords),
+        ignore=as_list(ignore),
+        weight=weight,
+        covariates=as_list(covariates),
+        missing=missing,
+        where={} if where is None else where,
+        time=time,
+        event=event,
+        censored=censored,
     )
     join = Join(labels, merge, key, skip_unmatched, client)
     return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
@@ -159,9 +159,8 @@ def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Da
             dataset = _without(_read_file(path, kind, named, join, dialect), named.ignore)
             on_disk, dataset = False, without_unlabelled(dataset)
     if dataset.y is not None and named.survival:
-        dataset = dataset._replace(
-            y=survival_array(dataset.y[:, 1], dataset.y[:, 0]), label_names=None
-        )
+        time, event = dataset.y.T
+        dataset = dataset._replace(y=survival_array(event, time), label_names=None)
     if dataset.y is not None and not on_disk:
         warn_of_suspects(dataset.bags, dataset.y, dataset.features)
     return dataset

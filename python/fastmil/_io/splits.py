@@ -49,23 +49,23 @@ def read_splits(paths: Sequence[Path], dataset: Dataset) -> list[Fold]:
             listed = set().union(*parts.values())
             own = max(names, key=lambda key: len(listed.intersection(key)), default=np.empty(0))
             test = parts.pop("test", None) or parts.pop("val", set())
-            train, test_mask = (
-                np.array([name in some for name in own], bool)
-                for some in (set().union(*parts.values()), test)
-            )
-            if not (train.any() and test_mask.any()):
+            train = set().union(*parts.values())
+            train_mask = np.array([name in train for name in own], bool)
+            test_mask = np.array([name in test for name in own], bool)
+            if not (train_mask.any() and test_mask.any()):
                 raise ValueError(
                     "it needs bags to train on and to test on, but its ids, such as "
                     f"{listing(sorted(listed), 1)}, name too few."
                 )
-        folds.append((np.flatnonzero(train), np.flatnonzero(test_mask)))
+        folds.append((np.flatnonzero(train_mask), np.flatnonzero(test_mask)))
         unknown |= listed.difference(own)
     if unknown:
         warn(
             f"{len(unknown)} ids in the splits are no bags of this cohort: "
             f"{listing(sorted(unknown), 3)}."
         )
-    if unused := len(bags) - len(np.unique(np.concatenate([np.r_[fold] for fold in folds]))):
+    used = np.unique(np.concatenate(list(chain.from_iterable(folds))))
+    if unused := len(bags) - len(used):
         warn(f"{unused} bags are in no split, and take no part.")
     return folds
 

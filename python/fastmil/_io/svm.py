@@ -23,9 +23,8 @@ def read_svm(path: Path, named: Columns, dialect: Dialect) -> Dataset:
                 continue
             try:
                 _, bag, label = words[0].split(":")
-                row = {
-                    int(index): float(value) for index, value in (w.split(":") for w in words[1:])
-                }
+                pairs = (word.split(":") for word in words[1:])
+                row = {int(index): float(value) for index, value in pairs}
             except ValueError:
                 raise ValueError(
                     f"line {number} is not of the form 'instance:bag:label index:value ...'."

@@ -29,7 +29,7 @@ from .dataset import Dataset, LeftOut
 
 BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
 PARQUET = (".parquet", ".pq")
-_QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")
+_QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")  # digits, and perhaps a short unit
 
 
 def read_parquet(path: Path) -> Any:
@@ -53,11 +53,8 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
     assumed = not header and not given
     bag, labels = (2, [1]) if assumed else roles(columns, named)
-    text = [
-        bag,
-        *labels,
-        *(find_column(columns, name) for name in (named.group, named.fold) if name is not None),
-    ]
+    units = [find_column(columns, name) for name in (named.group, named.fold) if name is not None]
+    text = [bag, *labels, *units]
     frame = table.read(header, list(map(columns.index, text)))
     try:
         return table_dataset(frame, bag, labels, named)
@@ -71,11 +68,10 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
 
 
 def roles(columns: list[Any], named: Columns) -> tuple[Any, list[Any]]:
-    bag = (
-        guess(named.open_to_guess(columns), BAG_NAMES)
-        if named.bag is None
-        else [find_column(columns, named.bag)]
-    )
+    if named.bag is None:
+        bag = guess(named.open_to_guess(columns), BAG_NAMES)
+    else:
+        bag = [find_column(columns, named.bag)]
     if not bag:
         raise ValueError(
             f"which column tells each row's bag? Name it with bag=; there are "
@@ -87,19 +83,8 @@ def roles(columns: list[Any], named: Columns) -> tuple[Any, list[Any]]:
 def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset:
     for label in labels:
         find_column(frame.columns, label)  # there must not be two
-    spoken_for = [
-        n
-        for n in (
-            bag,
-            *labels,
-            named.weight,
-            *named.about_bags,
-            *named.coords,
-            *named.ignore,
-        )
-        if n is not None
-    ]
-    spoken_for = [find_column(frame.columns, name) for name in spoken_for]
+    given = [bag, *labels, named.weight, *named.about_bags, *named.coords, *named.ignore]
+    spoken_for = [find_column(frame.columns, name) for name in given if name is not None]
     if named.features and set(named.features) <= set(frame.columns):
         frame = frame.loc[:, frame.columns.isin([*spoken_for, *named.features])]
     frame = without_notes(frame, bag)
@@ -127,18 +112,20 @@ def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Da
         missing=named.missing,
     )
     ids, numbers = bag_numbers(frame, bag)
-    names = [name for name in ids.tolist() if isinstance(name, str)]
-    if len(set(map(str.casefold, names))) < len(names):
-        warn("Some bag ids differ only in letter case. They stay apart.")
-    if marks := [name for name in names if is_missing(name) and name != "nan"]:
-        warn(f"The rows with the id {marks[0]!r} form one bag. Are their ids missing?")
+    _warn_of_doubtful_ids([name for name in ids.tolist() if isinstance(name, str)])
     if named.bag is None and simplify(bag) == "id" and len(ids) == len(frame):
         warn(f"By column {bag!r}, every bag has one row. Name another with bag=.")
     warn_of_patients(frame, free, numbers, named)
     features = [c for c in frame.columns if c not in (*spoken_for, *words, *counters)]
-    return with_table(bags, frame, labels, numbers, named)._replace(
-        columns=features, offered=[*words, *features], left_out=left_out
-    )
+    dataset = with_table(bags, frame, labels, numbers, named)
+    return dataset._replace(columns=features, offered=[*words, *features], left_out=left_out)
+
+
+def _warn_of_doubtful_ids(names: list[str]) -> None:
+    if len(set(map(str.casefold, names))) < len(names):
+        warn("Some bag ids differ only in letter case. They stay apart.")
+    if marks := [name for name in names if is_missing(name) and name != "nan"]:
+        warn(f"The rows with the id {marks[0]!r} form one bag. Are their ids missing?")
 
 
 def _all_words(values: Any) -> bool:

@@ -89,9 +89,8 @@ def check_growth(size: int, source_size: int, what: str = "it unpacks to") -> No
     if size > min(physical_memory(), max(allowance(), MAX_GROWTH * source_size)):
         raise ValueError(
             f"{what} {size:,} bytes, which is too large: the limit is {MAX_GROWTH} times the "
-            "input's "
-            "own size or the memory limit, within this machine's memory. If it is meant, raise "
-            "fastmil.memory_limit or FASTMIL_MEMORY."
+            "input's own size or the memory limit, within this machine's memory. If it is meant, "
+            "raise fastmil.memory_limit or FASTMIL_MEMORY."
         )
 
 

@@ -48,21 +48,17 @@ POSITIVE = Rule(lambda v: _is_number(v) and v > 0, "a positive number")
 NOT_NEGATIVE = Rule(lambda v: _is_number(v) and v >= 0, "a number of at least 0")
 SHARE = Rule(lambda v: _is_number(v) and 0 < v < 1, "a float strictly between 0 and 1")
 MISSING = one_of("error", "skip")
-SEED = (
-    NONE
-    | at_least(0)
-    | Rule(
-        lambda v: isinstance(v, np.random.RandomState | np.random.Generator), "a numpy generator"
-    )
+GENERATOR = Rule(
+    lambda v: isinstance(v, np.random.RandomState | np.random.Generator), "a numpy generator"
+)
+SEED = NONE | at_least(0) | GENERATOR
+CLASS_WEIGHTS = Rule(
+    lambda v: isinstance(v, Mapping) and all(map(POSITIVE.holds, v.values())),
+    "a dict of positive weights",
 )
 
 COMMON = {
-    "class_weight": NONE
-    | one_of("balanced")
-    | Rule(
-        lambda v: isinstance(v, Mapping) and all(map(POSITIVE.holds, v.values())),
-        "a dict of positive weights",
-    ),
+    "class_weight": NONE | one_of("balanced") | CLASS_WEIGHTS,
     "missing": MISSING,
     "n_jobs": NONE | Rule(lambda v: _is_integer(v) and v != 0, "an int other than 0"),
     "random_state": SEED,
@@ -93,9 +89,8 @@ def legacy_state(random_state: Seed) -> np.random.RandomState:
 def last_step(model: Any) -> Any:
     """The estimator inside pipelines and scikit-learn's searches."""
     while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
-        model = (
-            model[-1]
-            if isinstance(model, Pipeline)
-            else getattr(model, "best_estimator_", model.estimator)
-        )
+        if isinstance(model, Pipeline):
+            model = model[-1]
+        else:
+            model = getattr(model, "best_estimator_", model.estimator)
     return model

@@ -126,12 +126,10 @@ def _array(data: bytes) -> Array:
     file = io.BytesIO(data)
     np.lib.format.read_magic(file)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-    array = np.frombuffer(data, dtype, offset=file.tell()).reshape(
-        shape, order="F" if fortran else "C"
-    )
-    if (array.size == 0 and max(shape) > MAX_EMPTY_LENGTH) or (
-        dtype.kind == "f" and not np.isfinite(array).all()
-    ):
+    values = np.frombuffer(data, dtype, offset=file.tell())
+    array = values.reshape(shape, order="F" if fortran else "C")
+    absurd = array.size == 0 and max(shape) > MAX_EMPTY_LENGTH
+    if absurd or (dtype.kind == "f" and not np.isfinite(array).all()):
         raise ValueError("an array has an absurd shape, or values that are not finite")
     return array.astype(dtype.newbyteorder("="))
 

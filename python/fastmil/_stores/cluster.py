@@ -109,8 +109,7 @@ def gathered(client: Any, tasks: list[Any]) -> list[Any]:
                 return (
                     "Dask gave a task up: its worker died more often than the setting "
                     "distributed.scheduler.allowed-failures permits. Workers mostly die for "
-                    "lack of "
-                    "memory, and together they must hold all the bags."
+                    "lack of memory, and together they must hold all the bags."
                 )
 
         raise GivenUp(*error.args) from error

@@ -193,9 +193,8 @@ def not_finite(
     advice: str = SKIP_ADVICE,
 ) -> ValueError:
     """The error for a bag that is not `all_usable`. The advice is for NaN."""
-    row, column = map(
-        int, np.argwhere(np.isinf(bag) if missing == "skip" else ~np.isfinite(bag))[0]
-    )
+    unusable = np.isinf(bag) if missing == "skip" else ~np.isfinite(bag)
+    row, column = np.argwhere(unusable)[0].tolist()
     where = f"in row {row}, column {column}" + (f" ({names[column]!r})" if names else "")
     if np.isnan(bag[row, column]):
         return ValueError(f"{name} has NaN (a missing value) {where}. {advice}")

@@ -35,8 +35,12 @@ class Delimited:
         with dialect.open(path) as file:
             text = file.read(SAMPLE_CHARACTERS)
         if "\0" in text:
-            raise UnicodeError(f"line {text.count(chr(10), 0, text.index(chr(0))) + 1} holds a NUL")
-        lines = text.split("\n")[: -1 if len(text) == SAMPLE_CHARACTERS else None][:SAMPLE_ROWS]
+            line = text.count("\n", 0, text.index("\0")) + 1
+            raise UnicodeError(f"line {line} holds a NUL")
+        lines = text.split("\n")
+        if len(text) == SAMPLE_CHARACTERS:
+            lines.pop()  # it may have been cut short
+        lines = lines[:SAMPLE_ROWS]
         splits = {sep: _split(lines, sep) for sep in ([dialect.sep] if dialect.sep else SEPARATORS)}
         usable = [sep for sep in splits if _usual_width(splits[sep]) > 1]
         usable = [sep for sep in usable if sep != " "] or usable or [dialect.sep or ","]
@@ -64,7 +68,9 @@ class Delimited:
         numbers = [cell for cell in self.first if is_number(cell)]
         counting = len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]
         fractions = any(is_number(c) and not c.isdigit() for row in self.below for c in row)
-        return (counting and (fractions or len(numbers) > 2 or not self.first[0])) or any(
+        if counting and (fractions or len(numbers) > 2 or not self.first[0]):
+            return True
+        return any(
             cell[:1].isalpha() and not is_number(cell) and all(map(is_number, column))
             for cell, *column in zip(self.first, *self.below, strict=False)
             if column
@@ -96,10 +102,8 @@ class Delimited:
 
     def _parse(self, skip: int, text_columns: Collection[int], decimal: str | None) -> Any:
         pandas, width = need("pandas", "Reading a table"), len(self.first)
-        room, size = (
-            width + self._padding + 1,
-            self.path.stat().st_size,
-        )  # lines may end in separators
+        room = width + self._padding + 1  # lines may end in separators
+        size = self.path.stat().st_size
         check_growth(int(8 * room * size / self._bytes_a_line), size, "its empty cells would take")
         with self.dialect.open(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pandas.errors.DtypeWarning)  # reported with its place
@@ -170,12 +174,10 @@ def _find_start(
         filled = sum(map(bool, row))
         if not row or (len(row) != width and row[0].lower().startswith(REMARKS)):
             continue
-        most = filled >= max(min(3, width), width // 2 + 1)
-        if (
-            most
-            or (filled > 1 and is_number(row[0]))
-            or (len(row) == width and filled >= width - 1)
-        ):
+        mostly_filled = filled >= max(min(3, width), width // 2 + 1)
+        short_data = filled > 1 and is_number(row[0])
+        one_gap = len(row) == width and filled >= width - 1
+        if mostly_filled or short_data or one_gap:
             if header is None and guess(row, id_names):
                 return number
             starts.append(number)

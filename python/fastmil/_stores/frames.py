@@ -32,9 +32,9 @@ def simplify(name: object) -> str:
 def find_column(columns: Iterable[Any], name: Any) -> Any:
     """The column of this name, in any letter case."""
     columns = list(columns)
-    found = [c for c in columns if c == name] or [
-        c for c in columns if simplify(c) == simplify(name)
-    ]
+    found = [c for c in columns if c == name]
+    if not found:
+        found = [c for c in columns if simplify(c) == simplify(name)]
     if len(found) != 1:
         problem = "is no column" if not found else "are several columns"
         raise ValueError(
@@ -45,7 +45,9 @@ def find_column(columns: Iterable[Any], name: Any) -> Any:
 
 
 def as_list(names: Any) -> list[Any]:
-    return [] if names is None else list(names) if isinstance(names, list | tuple) else [names]
+    if names is None:
+        return []
+    return list(names) if isinstance(names, list | tuple) else [names]
 
 
 def place(frame: Any, row: int) -> str:
@@ -106,10 +108,8 @@ def without_notes(frame: Any, column: Any) -> Any:
         warn(f"Left out {place(frame, 0)}, which has no id and no number.")
         frame = frame.iloc[1:]
     last = str(frame.iloc[-1, 0])
-    if (
-        re.fullmatch(r"(grand )?totals?:?|sum:?", last.strip().casefold())
-        and last != frame.iloc[-2, 0]
-    ):
+    says_total = re.fullmatch(r"(grand )?totals?:?|sum:?", last.strip().casefold())
+    if says_total and last != frame.iloc[-2, 0]:
         warn(f"Left out {place(frame, -1)}, a row of totals.")
         frame = frame.iloc[:-1]
     return frame
@@ -145,8 +145,7 @@ def bag_covariates(
             odd = parsed.index(None)
             raise ValueError(
                 f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
-                f"{column!r}, "
-                "which else holds numbers. Correct it, or leave the cell empty."
+                f"{column!r}, which else holds numbers. Correct it, or leave the cell empty."
             )
         known = np.array([*(cell == cell for cell in cells), False])
         own = per_bag(values, np.where(known[codes], codes, -1), ids, numbers, f"{column} value")
@@ -197,8 +196,7 @@ def _numbers(frame: Any, column: Any) -> Array:
         odd = numbers.index(None)
         raise ValueError(
             f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
-            f"{column!r}, "
-            "which is not a number. Correct it, or leave the column out with ignore=."
+            f"{column!r}, which is not a number. Correct it, or leave the column out with ignore=."
         )
     return np.asarray(np.array([*numbers, np.nan], float)[codes])
 

@@ -263,8 +263,7 @@ def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) == 4 and shape[1] > shape[2] == shape[3] > 1:
         warn(
             f"A bag of shape (N, {shape[1]}, {shape[2]}, {shape[3]}) is read with its last axis "
-            "as the "
-            "features. If it holds feature maps, move the channels there, or pool them."
+            "as the features. If it holds feature maps, move the channels there, or pool them."
         )
     one_feature = len(shape) == 3 and shape[0] == 1  # (1, N, 1)
     while len(shape) > 2 and shape[-1] == 1 and not one_feature:
