@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
+from .._passes.sampling import evenly_spaced
 from .._runtime.messages import warn
 from .._runtime.types import Array, Floats, Mask
 from .._stores.base import offsets_of
@@ -18,7 +19,7 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
     """`names` are what `ignore=` calls the features, if the bags come from a file."""
     if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
         return
-    chosen = np.unique(np.linspace(0, len(bags) - 1, SCREENED).astype(np.int64))
+    chosen = evenly_spaced(len(bags), SCREENED)
     offsets = offsets_of(bags.sizes)
     ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())
     firsts, lasts = ends[::2], ends[1::2]
@@ -48,14 +49,10 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
 def _repeating(firsts: Floats, labels: Array, steady: Mask) -> list[Any]:
     """The features whose value tells the label, and the label their value."""
     _, examples, codes = np.unique(labels, return_index=True, return_inverse=True)
-    if (
-        len(examples) > len(labels) / 2
-        and labels.dtype.kind == "f"
-        and len(labels) >= LEAST_COUNTED
-    ):
-        return list(
-            np.flatnonzero(steady & np.isclose(firsts, labels[:, None], atol=0).all(axis=0))
-        )
+    measured = labels.dtype.kind == "f" and len(examples) > len(labels) / 2
+    if measured and len(labels) >= LEAST_COUNTED:
+        equal = np.isclose(firsts, labels[:, None], atol=0).all(axis=0)
+        return list(np.flatnonzero(steady & equal))
     if not 2 <= len(examples) <= len(labels) / 2:
         return []
     following = np.flatnonzero(steady & (firsts == firsts[examples][codes]).all(axis=0))
@@ -69,6 +66,5 @@ def _warn_of_padding(firsts: Floats, lasts: Floats) -> None:
     if len(fillers) > 1 and np.ptp(fillers) == 0 and not (firsts == fillers[0]).all(axis=1).any():
         warn(
             f"Several bags end in rows of {fillers[0]:g} alone, which count as instances. If "
-            "they are "
-            "padding, pass a list of bags without them: bags may differ in size."
+            "they are padding, pass a list of bags without them: bags may differ in size."
         )

@@ -34,9 +34,8 @@ class Coding(Record):
             counts = Counter(cell for cell in column if isinstance(cell, str))
             categories.append([text for text, _ in counts.most_common(MOST_CATEGORIES)] or None)
         gapped = [bool(are_absent(column).any()) for column in covariates.T]
-        table = np.ma.masked_invalid(
-            cls(categories, gapped, np.zeros(0), np.zeros(0))._table(covariates)
-        )
+        unscaled = cls(categories, gapped, np.zeros(0), np.zeros(0))
+        table = np.ma.masked_invalid(unscaled._table(covariates))
         spread = table.std(axis=0).filled(0)
         is_flag = np.isin(table.filled(0), (0, 1)).all(axis=0)
         spread[is_flag & (spread > 0)] = 0.5  # so that a rare category stays a small matter
@@ -54,7 +53,8 @@ class Coding(Record):
         found = []
         for name, categories, gapped in zip(covariates, self.categories, self.gapped, strict=True):
             found += [f"{name}={text}" for text in categories] if categories else [str(name)]
-            found += [f"missing({name})"] if gapped else []
+            if gapped:
+                found.append(f"missing({name})")
         return found
 
     def _table(self, covariates: Array) -> Floats:

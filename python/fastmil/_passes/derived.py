@@ -34,14 +34,16 @@ def derive(bags: Bags, function: Derivation, width: int, *, by_bag: bool = False
 
 def densified(bags: Bags) -> Bags:
     """Sparse bags, made dense a few at a time."""
-    return bags._in(
-        _DerivedStore(bags, lambda some: to_dense(rows_of(some)), bags.n_features, False)
-    )
+    return bags._in(_DerivedStore(bags, dense_rows, bags.n_features, by_bag=False))
 
 
 def rows_of(bags: Bags) -> Matrix:
     """A copy of all instances."""
     return join(bags._map(lambda part: part.X[part.rows()]))
+
+
+def dense_rows(bags: Bags) -> Floats:
+    return to_dense(rows_of(bags))
 
 
 class _DerivedStore(Store):
@@ -69,6 +71,7 @@ class _DerivedStore(Store):
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         derivation, row_bytes = self.function, self.n_features * self.dtype.itemsize
+        limit = part_bytes(self.bags._in_memory)
 
         def in_pieces(part: Part) -> list[R]:
             """The new rows may be far wider than the old."""
@@ -76,12 +79,10 @@ class _DerivedStore(Store):
             for bags, instances in cut_into_parts(part.sizes * row_bytes, part.sizes, limit):
                 sizes = part.sizes[bags]
                 places = _shifted(bags, part.bags.start), _shifted(instances, part.instances.start)
-                results.append(
-                    function(Part(derivation(some[bags]), offsets_of(sizes)[:-1], sizes, *places))
-                )
+                piece = Part(derivation(some[bags]), offsets_of(sizes)[:-1], sizes, *places)
+                results.append(function(piece))
             return results
 
-        limit = part_bytes(self.bags._in_memory)
         return chain.from_iterable(self.bags[numbers]._map(in_pieces))
 
 

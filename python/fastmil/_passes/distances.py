@@ -95,6 +95,11 @@ def embed(features: Features, points: Floats, gamma: float) -> tuple[Floats, Flo
     return join(least), join(mean)
 
 
+def usual_gamma(distances: Floats, sharpness: float = 1) -> float:
+    """The gamma at which a kernel is exp(-sharpness) at the mean of these distances."""
+    return sharpness / (float(distances.mean(dtype=float)) or 1.0)
+
+
 def decayed(distances: Floats, gamma: float) -> Floats:
     """exp(-gamma * distances), in their place."""
     distances *= -gamma

@@ -43,11 +43,10 @@ class Statistics:
         unscaled = Features(bags, Scaling.identity(bags.n_features))
         shares = bags._totals / bags._totals.sum()
         with np.errstate(over="ignore", invalid="ignore"):
-            found = (
-                _of_sparse(unscaled, shares)
-                if bags._sparse
-                else _of_dense(unscaled, shares, pooled)
-            )
+            if bags._sparse:
+                found = _of_sparse(unscaled, shares)
+            else:
+                found = _of_dense(unscaled, shares, pooled)
         rows, mean, variance, low, high, lowest = found
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
@@ -61,31 +60,25 @@ class Statistics:
     def of_columns(cls, bags: Bags) -> "Statistics":
         """For very many bags, a row for each would cost more than the pass. These have none."""
         store, starts = bags._store, offsets_of(bags.sizes)[:-1]
-        if type(store) is not MemoryStore or not np.array_equal(
-            store.starts[bags._numbers], starts
-        ):
+        if type(store) is not MemoryStore:
             return cls.of(bags)
-        merged = bags_of(
-            store.X,
-            np.add.reduceat(bags.sizes, np.arange(0, len(bags), MERGED_BAGS)),
-            bags._weights,
-        )
-        return replace(
-            cls.of(merged), bags=bags, bag_means=np.empty((0, bags.n_features)), lowest=np.empty(0)
-        )
+        if not np.array_equal(store.starts[bags._numbers], starts):
+            return cls.of(bags)
+        sizes = np.add.reduceat(bags.sizes, np.arange(0, len(bags), MERGED_BAGS))
+        merged = cls.of(bags_of(store.X, sizes, bags._weights))
+        no_rows = np.empty((0, bags.n_features))
+        return replace(merged, bags=bags, bag_means=no_rows, lowest=np.empty(0))
 
     def scaled(self, standardize: Standardize) -> "Features":
         """The bags centred unless they are sparse, and on request scaled to a total variance of 1.
 
         Constant columns are scaled to zero.
         """
-        precision = np.promote_types(self.bags.dtype, np.float32)
-        # The core subtracts the centre in the data's precision.
-        center = (
-            np.zeros(len(self.mean))
-            if self.bags._sparse
-            else self.mean.astype(precision).astype(float)
-        )
+        if self.bags._sparse:
+            center = np.zeros(len(self.mean))
+        else:  # the core subtracts the centre in the data's precision
+            precision = np.promote_types(self.bags.dtype, np.float32)
+            center = self.mean.astype(precision).astype(float)
         scale = self.varying.astype(float)
         if standardize:
             power = -0.25 if standardize == "pareto" else -0.5
@@ -127,14 +120,8 @@ def _of_dense(unscaled: "Features", shares: Floats, pooled: bool) -> tuple[Matri
         spread[first : first + len(within_bags)] += within_bags
         first += len(within_bags)
     variance = shares @ spread  # summed at once, so the size of the parts changes no bit
-    return (
-        rows,
-        bag_means[0] + mean,
-        variance,
-        np.min(lows, axis=0),
-        np.max(highs, axis=0),
-        join(lowest),
-    )
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    return rows, bag_means[0] + mean, variance, low, high, join(lowest)
 
 
 def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:

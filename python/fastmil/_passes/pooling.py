@@ -17,6 +17,7 @@ from .scaling import Scaling
 
 STATISTICS = ("mean", "std", "min", "max")  # which the core finds; the others follow from them
 MORE_STATISTICS = ("sum", "size", "observed", "median")
+DENSE_ONLY = ("observed", "median")  # as are all quantiles
 
 Statistic = str | float  # a number between 0 and 1 is a quantile
 
@@ -54,9 +55,7 @@ def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = 
         return np.hstack(columns)
 
     features = Features(bags, Scaling.identity(bags.n_features))
-    if not {"observed", "median"}.isdisjoint(statistics) or not all(
-        isinstance(s, str) for s in statistics
-    ):
+    if any(s in DENSE_ONLY or not isinstance(s, str) for s in statistics):
         features = features.dense()
     is_sparse = features.bags._sparse
     parts = features.map(reduce)

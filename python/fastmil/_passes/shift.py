@@ -16,6 +16,7 @@ from .._runtime.types import Floats, Indices
 from .._stores.convert import to_dense
 from .features import Statistics
 from .pooling import pool
+from .sampling import evenly_spaced
 from .views import View
 
 SAMPLES = np.array([1, 4, 16, 32])  # numbers of bags, for which the training bags' shift is known
@@ -42,25 +43,25 @@ class Profile(Record):
         columns = np.sort(rng.permutation(np.flatnonzero(statistics.varying))[:MOST_FEATURES])
         if statistics.pooled is None or not len(columns) or len(statistics.bags) < SAMPLES[-1]:
             return None
-        profile = cls(
-            view, columns, statistics.mean[columns], statistics.variance[columns], np.zeros(0)
-        )
+        mean, variance = statistics.mean[columns], statistics.variance[columns]
+        profile = cls(view, columns, mean, variance, usual=np.zeros(0))
         drawn = statistics.pooled[rng.integers(len(statistics.bags), size=DRAWS * SAMPLES[-1])]
         reaches = profile._reaches(drawn, statistics.bags.n_features)
-        usual = [
-            _shift(reaches.reshape(-1, count, len(columns)).mean(axis=1)).max() for count in SAMPLES
-        ]
+        usual = []
+        for count in SAMPLES:
+            of_samples = reaches.reshape(-1, count, len(columns)).mean(axis=1)
+            usual.append(_shift(of_samples).max())
         return replace(profile, usual=np.array(usual))
 
     def warn_of_shift(self, bags: Bags) -> None:
         """Reads a few of the bags."""
-        some = bags[np.unique(np.linspace(0, len(bags) - 1, SAMPLES[-1]).astype(np.int64))]
+        some = bags[evenly_spaced(len(bags), SAMPLES[-1])]
         some = self.view(some) if self.view else some
         with np.errstate(over="ignore"):
-            shift = _shift(
-                self._reaches(to_dense(pool(some, ["mean", "std"])), some.n_features).mean(axis=0)
-            )
-        if shift > LEAST_SHIFT + MARGIN * np.interp(np.log(len(some)), np.log(SAMPLES), self.usual):
+            pooled = to_dense(pool(some, ["mean", "std"]))
+            shift = _shift(self._reaches(pooled, some.n_features).mean(axis=0))
+        usual = np.interp(np.log(len(some)), np.log(SAMPLES), self.usual)
+        if shift > LEAST_SHIFT + MARGIN * usual:
             warn(
                 "These bags lie far from the training data: most features have another mean or "
                 "spread. Do they come from another encoder or scanner, or are they scaled or "

@@ -9,7 +9,7 @@ from .._bags import Bags
 from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Indices
 from .._stores.convert import to_dense
-from .derived import derive, rows_of
+from .derived import dense_rows, derive
 from .features import Statistics
 from .pooling import pool
 
@@ -33,13 +33,10 @@ class Chosen(Record):
         return cls(np.sort(np.argsort(-statistics.variance, kind="stable")[:count]), dense)
 
     def __call__(self, bags: Bags) -> Bags:
-        if not (self.dense and bags._sparse):
-            return bags._with_columns(self.columns)
-        return derive(
-            bags._with_columns(self.columns),
-            lambda some: to_dense(rows_of(some)),
-            len(self.columns),
-        )
+        narrowed = bags._with_columns(self.columns)
+        if self.dense and bags._sparse:
+            return derive(narrowed, dense_rows, len(self.columns))
+        return narrowed
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Filled(Record):
         return derive(bags, self._rows, width, by_bag=self.by_bag)._but(missing="error")
 
     def _rows(self, bags: Bags) -> Floats:
-        X, fill = to_dense(rows_of(bags)), self.means
+        X, fill = dense_rows(bags), self.means
         if self.by_bag:
             own = to_dense(pool(bags, ["mean"], gaps=True))
             fill = np.repeat(np.where(np.isnan(own), fill, own), bags.sizes, axis=0)

@@ -23,9 +23,7 @@ class Candidate:
     scores: Floats  # held-out bags × columns
     model: BagScorer  # trained on all bags
     side: int = 0  # 1 or -1, if the model looks for witnesses on one side
-    viewed: bool = (
-        True  # whether the model takes `Search.bags`, and not the bags as they were given
-    )
+    viewed: bool = True  # whether the model takes `Search.bags`, and not `Search.given`
     anchor: bool = False  # whether the blend should leave this model only as far as it has proof
     refit: "Callable[[], list[Candidate]] | None" = None  # the same model, at a higher cost
     # The search sets the rest: slope * scores + offset are outputs, such as log odds, of this loss.

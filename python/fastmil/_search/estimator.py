@@ -10,12 +10,7 @@ from sklearn.metrics import get_scorer_names
 from .._bags import Bags, BagsLike, as_bags
 from .._models.classifier import BagClassifier
 from .._runtime.messages import listing, warn
-from .._runtime.parameters import (
-    FLAG,
-    FUNCTION,
-    NONE,
-    Rule,
-)
+from .._runtime.parameters import FLAG, FUNCTION, NONE, Rule
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Seed
 from .._targets.binary import Binary
@@ -25,10 +20,9 @@ from .._targets.threshold import THRESHOLD, choose_threshold
 from .blend import Blend
 from .leaderboard import rows_of
 from .searcher import Searcher
-from .selection import (
-    choose,
-    choose_side,
-)
+from .selection import choose, choose_side
+
+SCORER_NAME = Rule(lambda v: isinstance(v, str) and v in get_scorer_names(), "a scorer's name")
 
 
 class AutoMIL(Searcher, BagClassifier):
@@ -57,8 +51,8 @@ class AutoMIL(Searcher, BagClassifier):
         need not repeat it.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
-        It does not move the `threshold`. For "f1" and the like, the
-        positive class is `pos_label`, or 1, or else the one found to hold the witnesses.
+        It does not move the `threshold`. For "f1" and the like, the positive class is `pos_label`,
+        or 1, or else the one found to hold the witnesses.
     cv : int, splitter or list of (train, test) positions, default=5
         The inner folds. With a number, the ridge models leave out one bag or group at a time.
     time_budget : float, optional
@@ -116,9 +110,7 @@ class AutoMIL(Searcher, BagClassifier):
         **Searcher._rules,
         "monotone": FLAG,
         "threshold": NONE | THRESHOLD,
-        "scoring": NONE
-        | Rule(lambda v: isinstance(v, str) and v in get_scorer_names(), "a scorer's name")
-        | FUNCTION,
+        "scoring": NONE | SCORER_NAME | FUNCTION,
     }
 
     def __init__(
@@ -216,10 +208,11 @@ class AutoMIL(Searcher, BagClassifier):
         else:
             self._warn_of_missing_classes(choice.bold_outputs, judge)
         self.best_k_ = choice.best_k
-        labels = zip((1, -1), target.labels.tolist(), strict=True) if target.two_sided else ()
-        self.leaderboard_ = rows_of(
-            search, choice.members, score, {s: {"pos_label": label} for s, label in labels}
-        )
+        side_params = {}
+        if target.two_sided:
+            first, other = target.labels.tolist()
+            side_params = {1: {"pos_label": first}, -1: {"pos_label": other}}
+        self.leaderboard_ = rows_of(search, choice.members, score, side_params)
         if self.scoring is not None:
             self.leaderboard_.sort(key=lambda row: -row["inner_score"])
         return choice.model

@@ -22,12 +22,10 @@ def estimator_for(task: str, y: Any, options: dict[str, Any]) -> Any:
     check_parameters("fit", {"task": one_of(*TASKS)}, {"task": task})
     task = task_of(y) if task == "auto" else task
     kind = ESTIMATORS[task]
-    if odd := [
-        name
-        for name in options
-        if name in AutoMIL().get_params() and name not in kind().get_params()
-    ]:
-        raise ValueError(f"{odd[0]}= is for classes, but the task is {task}.")
+    for_classes = AutoMIL().get_params().keys() - kind().get_params().keys()
+    for name in options:
+        if name in for_classes:
+            raise ValueError(f"{name}= is for classes, but the task is {task}.")
     return kind(**options)
 
 

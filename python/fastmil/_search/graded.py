@@ -70,26 +70,21 @@ class GradedSearcher(Searcher):
             search = self._prepare(self._bags_of(target, given), target, (1, -1))
             self._explore(search)
             several = target.n_columns > 1
-            searches = list(map(search.column, range(target.n_columns))) if several else [search]
+            searches = [search.column(c) for c in range(target.n_columns)] if several else [search]
             choices = [choose(own, choose_side(own), None) for own in searches]
 
         members: Shares = dict.fromkeys(search.candidates, 0.0)
         for own, choice in zip(searches, choices, strict=True):
             for whole, part in zip(search.candidates, own.candidates, strict=True):
                 members[whole] += choice.members.get(part, 0) / len(choices)
-        self.leaderboard_ = rows_of(
-            search,
-            members,
-            search.judge.score,
-            {side: {"top": word} for side, word in SIDES.items()},
-        )
+        side_params = {side: {"top": word} for side, word in SIDES.items()}
+        self.leaderboard_ = rows_of(search, members, search.judge.score, side_params)
         self._model = SideBySide([choice.model for choice in choices])
         ks = [choice.best_k for choice in choices]
         tops = [SIDES[int(side)] for side in self._model.witness]
         self.best_k_, self.top_ = (ks, tops) if several else (ks[0], tops[0])
-        self._readout = search.judge.readout_of(
-            np.hstack([choice.outputs for choice in choices]), column_names(y)
-        )
+        outputs = np.hstack([choice.outputs for choice in choices])
+        self._readout = search.judge.readout_of(outputs, column_names(y))
         self._remember_features(given)
         return self
 

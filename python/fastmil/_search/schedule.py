@@ -100,11 +100,8 @@ class Race:
         self.explainers = [c for c in search.candidates if c.explains]
 
     def objection(self, family: Family, job: Job) -> str | None:
-        if (
-            family.tier < Tier.raced
-            or self.search.plan.effort == Effort.thorough
-            or not self.members
-        ):
+        thorough = self.search.plan.effort == Effort.thorough
+        if thorough or family.tier < Tier.raced or not self.members:
             return None
         if self._solved:
             return "the models so far leave nothing to gain"
@@ -131,9 +128,8 @@ class Race:
     def _rival_explainers(self) -> Floats:
         """If those that score instances lag far behind the blend, to help them is enough."""
         own = mean_outputs(greedy_shares(self.judge, self.explainers, EXPLAINER_STEPS))
-        return (
-            own if self.judge.loss(self._rival) < DECISIVE * self.judge.loss(own) else self._rival
-        )
+        far_behind = self.judge.loss(self._rival) < DECISIVE * self.judge.loss(own)
+        return own if far_behind else self._rival
 
     @staticmethod
     def _adds(rival: Floats, judge: Target, scores: Floats) -> bool:

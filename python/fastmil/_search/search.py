@@ -60,11 +60,10 @@ class Search:
     def _choose_view(self) -> View | None:
         if self.sparse:
             stored = self.sparse.bag_means.nnz // int(self.given.sizes.sum())
-            narrow = self.given.n_features <= MOST_DENSE
-            width = (
-                MOST_DENSE if narrow else np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE)
-            )
-            return Chosen.fit(self.sparse, int(width), dense=True)
+            width = MOST_DENSE
+            if self.given.n_features > MOST_DENSE:
+                width = int(np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE))
+            return Chosen.fit(self.sparse, width, dense=True)
         if self.given.missing == "skip":
             return Filled.fit(self.given, by_bag=not self.plan.monotone)
         return None

@@ -1,7 +1,7 @@
 """The way from a search's candidates to a `Blend`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -96,8 +96,10 @@ def with_covariates(judge: Target, members: Shares, options: list[Candidate]) ->
     mixtures = np.array([blend + share * (best.outputs - blend) for share in COVARIATE_SHARES])
     slopes, offsets = judge.calibrate(mixtures)
     share = COVARIATE_SHARES[int(np.argmin(judge.loss(slopes * mixtures + offsets)))]
+    if share == 0:
+        return members
     mixed = {c: (1 - share) * own for c, own in members.items()}
-    return mixed | {best: mixed.get(best, 0) + share} if share else members
+    return mixed | {best: mixed.get(best, 0) + share}
 
 
 def toward_anchor(judge: Target, members: Shares, options: list[Candidate]) -> Shares:
@@ -105,22 +107,32 @@ def toward_anchor(judge: Target, members: Shares, options: list[Candidate]) -> S
     anchor = next((c for c in options if c.anchor), None)
     if anchor is None:
         return members
-    lead = judge.evidence(_mix(judge, members)[2]) - judge.evidence(anchor.outputs)
+    _, _, outputs = _mix(judge, members)
+    lead = judge.evidence(outputs) - judge.evidence(anchor.outputs)
     trust = lead**2 / (lead**2 + ANCHOR_LEAD**2) if lead > 0 else 0
     trust = max(trust, LEAST_OFF_ANCHOR)
     mixed = {c: trust * share for c, share in members.items()}
     return mixed | {anchor: mixed.get(anchor, 0) + 1 - trust}
 
 
+def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
+    """For each side on which any of them looks for witnesses."""
+    losses: dict[int, float] = {}
+    for c in candidates:
+        if c.side:
+            losses[c.side] = min(c.loss, losses.get(c.side, np.inf))
+    return losses
+
+
 def choose_side(search: Search) -> int:
     """The side that holds the witnesses, as the models of a single witness tell it."""
-    usual, losses = search.target.witness, dict[int, float]()
-    for c in search.candidates:
-        if c.side and c.params.get("k") == 1:
-            losses[c.side] = min(c.loss, losses.get(c.side, np.inf))
+    usual = search.target.witness
+    losses = least_losses(c for c in search.candidates if c.params.get("k") == 1)
     if losses:
         return better_side(losses, usual)
-    return _heavier_tail(search) if len(search.plan.sides) > 1 and usual is None else usual or 1
+    if usual is None and len(search.plan.sides) > 1:
+        return _heavier_tail(search)
+    return usual or 1
 
 
 def _heavier_tail(search: Search) -> int:
@@ -162,9 +174,8 @@ def assemble(
     trust = max(LEAST_TRUST, 1 - LUCK / max(judge.evidence(outputs), LUCK))
     errors = 1 - judge.score(outputs)
     blind_errors = 1 - judge.score(judge.uninformed)
-    doubt = (
-        (1 - trust) * judge.uninformed[0] * (errors / blind_errors if errors < blind_errors else 1)
-    )
+    erring = errors / blind_errors if errors < blind_errors else 1
+    doubt = (1 - trust) * judge.uninformed[0] * erring
     low = np.array([c.scores.min(axis=0) for c in members], float)
     high = np.array([c.scores.max(axis=0) for c in members], float)
     reach = (QUANTITY_LEEWAY if judge.quantity else LEEWAY) * (high - low)

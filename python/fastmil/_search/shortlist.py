@@ -8,15 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.model import Scorer
 from .._models.soft_bag.shortlist import COPIES
 from .._passes.features import Features
 from .._passes.parts import bags_in, bags_of, join, stack
-from .._passes.sampling import sample_from_each
+from .._passes.sampling import sample_from_each, top_of_each
 from .._runtime.memory import allowance
-from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices, Mask
 from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, places_in_bags
 
@@ -57,7 +55,7 @@ class SearchShortlist:
         def choose(part: Part, oddness: Floats | None) -> Listed:
             def top(merit: Floats, share: float) -> Mask:
                 counts = np.minimum(part.sizes, int(share * quota))
-                return _core.mark_top(merit, part.sizes, counts, 0, UNIFORM, workers())
+                return top_of_each(merit, part.sizes, counts)
 
             first, last = np.searchsorted(anchors, [part.instances.start, part.instances.stop])
             anchored = np.zeros(part.sizes.sum(), bool)
@@ -74,11 +72,8 @@ class SearchShortlist:
                 merit[places] = np.maximum(merit[places], -ranks)
             listed = top(merit, 1)
             weights = part.weights[listed] if len(part.weights) else UNIFORM
-            return (
-                part.X[part.rows()[listed]],
-                weights,
-                np.flatnonzero(anchored) + part.instances.start,
-            )
+            rows = part.X[part.rows()[listed]]
+            return rows, weights, np.flatnonzero(anchored) + part.instances.start
 
         return choose
 

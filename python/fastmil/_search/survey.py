@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.batch import Variant, fold_batch
 from .._models.soft_bag.model import Scorer
@@ -13,11 +12,10 @@ from .._passes.distances import embed
 from .._passes.features import Features, Statistics
 from .._passes.kernel import Nystroem
 from .._passes.parts import bags_in, join
-from .._passes.sampling import sample_evenly
+from .._passes.sampling import sample_evenly, top_of_each
 from .._passes.whitening import Whitening
-from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices
-from .._stores.base import UNIFORM, Part
+from .._stores.base import Part
 from .._targets.base import Target
 from .._targets.folds import Folds
 from .shortlist import SearchShortlist
@@ -25,7 +23,7 @@ from .shortlist import SearchShortlist
 # There are as many landmarks, and axes of the covariance, as WORK multiply-adds a pass allow.
 WORK, LEAST_WIDTH, MOST_WIDTH = 1 << 36, 64, 256
 SAMPLE_A_FEATURE, LEAST_SAMPLE, MOST_SAMPLE = 16, 4096, 8192  # instances behind the covariance
-ODD_A_BAG = 2
+ODD_A_BAG = 2  # of its oddest instances are kept
 
 
 class Survey:
@@ -87,8 +85,8 @@ class Survey:
 
 def _oddest(oddness: Floats, sizes: Indices) -> Iterator[Indices]:
     """Each bag's oddest instance, then its next, and so on. A small bag repeats itself."""
-    left, ones = oddness.copy(), np.ones_like(sizes)
+    left = oddness.copy()
     for _ in range(ODD_A_BAG):
-        places = np.flatnonzero(_core.mark_top(left, sizes, ones, 0, UNIFORM, workers()))
+        places = np.flatnonzero(top_of_each(left, sizes))
         left[places] = -1
         yield places

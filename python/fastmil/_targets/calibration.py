@@ -73,12 +73,10 @@ class Platt:
 
     def _newton(self, x: Floats, slope: Floats, offset: Floats) -> tuple[Floats, Floats, Floats]:
         """The objective, and the steps. A softmax's offsets are treated as if they were apart."""
-        losses, p = self._losses(
-            slope.astype(np.float32) * x + offset.astype(np.float32), self.aims
-        )
-        priors = SLOPE_PRECISION * (slope - SLOPE_PRIOR) ** 2 + OFFSET_PRECISION * self._sum(
-            offset**2
-        )
+        log_odds = slope.astype(np.float32) * x + offset.astype(np.float32)
+        losses, p = self._losses(log_odds, self.aims)
+        slope_penalty = SLOPE_PRECISION * (slope - SLOPE_PRIOR) ** 2
+        priors = slope_penalty + OFFSET_PRECISION * self._sum(offset**2)
         errors, curvature = (p - self.aims) * self.weights, p * self.weights
         if self.joint:
             x = x - np.sum(p * x, axis=-1, keepdims=True)

@@ -35,10 +35,9 @@ class ClassReadout(Readout):
 
     def titles(self, witness: Floats) -> list[str]:
         own = self.pos_label(witness)
-        return [
-            f"evidence for {name}"
-            for name in ([own] if own is not None else self.names or self.classes)
-        ]
+        if own is not None:
+            return [f"evidence for {own}"]
+        return [f"evidence for {name}" for name in self.names or self.classes]
 
     def shown(self, decisions: Floats) -> Indices:
         return np.asarray(decisions.argmax(axis=1))

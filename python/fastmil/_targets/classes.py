@@ -112,8 +112,9 @@ class OneClassABag(Classes):
         scores, calibrated = scores_of(model, bags)
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
-        table = np.full((len(scores), len(self.labels)), 0 if calibrated else scores.min())
-        known, table = model.classes_.tolist(), table.astype(float)
+        lowest = 0 if calibrated else scores.min()
+        table = np.full((len(scores), len(self.labels)), lowest, float)
+        known = model.classes_.tolist()
         for column, label in enumerate(self.labels.tolist()):
             if label in known:
                 table[:, column] = scores[:, known.index(label)]
@@ -125,11 +126,10 @@ class OneClassABag(Classes):
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         member = self.strata[:, None] == np.arange(len(self.labels))
         right = predicted.labels == self.y
+        recalls = (metrics.mean(right, counts * own) for own in member.T)
         found = {
             "accuracy": metrics.mean(right, counts),
-            "balanced_accuracy": metrics.macro(
-                metrics.mean(right, counts * own) for own in member.T
-            ),
+            "balanced_accuracy": metrics.macro(recalls),
             **metrics.of_rankings(member, predicted.scores, counts),
         }
         if predicted.calibrated:

@@ -15,8 +15,8 @@ def warn_of_doubtful_classes(labels: Array, counts: Indices) -> None:
         if not numbered or counts.min() == 1:
             warn(
                 f"y has {len(labels)} distinct whole numbers, from {labels.min()} to "
-                f"{labels.max()}, "
-                'and each is taken as a class. If they are measurements, give task="regression".'
+                f"{labels.max()}, and each is taken as a class. If they are measurements, give "
+                'task="regression".'
             )
     texts = [label for label in labels.tolist() if isinstance(label, str)]
     warn_of_doubtful_words(texts)

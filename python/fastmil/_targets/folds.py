@@ -51,13 +51,26 @@ def make_folds(
         folds = list(cv.split(strata, strata, **grouping))
     else:  # positions among all the user's bags, of which some may have been left out
         folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
+    _check_apart(folds, target, groups, lenient=lenient and not drawn)
+    folds = [(train, test) for train, test in folds if len(test)]
+    usable = [(train, test) for train, test in folds if target.can_train_on(train)]
+    if not usable or _tested_strata(usable, strata) != _tested_strata(folds, strata):
+        raise ValueError(
+            "A class can be tested only in folds that leave a single class to train on. "
+            "Do all its bags, or all events, lie in one group?"
+        )
+    return usable
+
+
+def _check_apart(folds: list[Fold], target: Target, groups: Array | None, lenient: bool) -> None:
+    """No bag, and no group, may be on both sides of a fold."""
     split_groups: dict[Any, None] = {}
     for train, test in folds:
         if (both := np.intersect1d(train, test)).size:
             raise ValueError(f"cv puts bag {target.places[both[0]]} on both sides of a fold.")
-        if groups is not None and (shared := np.intersect1d(groups[train], groups[test])).size:
-            split_groups |= dict.fromkeys(shared.tolist())
-    if split_groups and (drawn or not lenient):
+        if groups is not None:
+            split_groups |= dict.fromkeys(np.intersect1d(groups[train], groups[test]).tolist())
+    if split_groups and not lenient:
         raise ValueError(
             f"cv puts the group {next(iter(split_groups))!r} on both sides of a fold. "
             "Give a number of folds, or a splitter such as StratifiedGroupKFold."
@@ -67,17 +80,10 @@ def make_folds(
             f"The splits put {len(split_groups)} patients or other groups on both sides of a "
             f"fold, which flatters any model: {listing(list(split_groups), 3)}."
         )
-    folds = [fold for fold in folds if len(fold[1])]
-    usable = [fold for fold in folds if target.can_train_on(fold[0])]
-    tested, meant = (
-        {s for _, test in some for s in np.unique(strata[test])} for some in (usable, folds)
-    )
-    if not usable or tested != meant:
-        raise ValueError(
-            "A class can be tested only in folds that leave a single class to train on. "
-            "Do all its bags, or all events, lie in one group?"
-        )
-    return usable
+
+
+def _tested_strata(folds: list[Fold], strata: Indices) -> set[int]:
+    return {stratum for _, test in folds for stratum in np.unique(strata[test])}
 
 
 def is_fold_for_each(cv: Any) -> bool:
@@ -113,8 +119,10 @@ def _stratified(
     n_splits: int, target: Target, groups: Indices | None, state: np.random.RandomState, rough: bool
 ) -> list[Fold]:
     strata, enough = target.stratify(n_splits)
-    if groups is not None and (enough := min(enough, groups.max() + 1)) < 2:
-        raise ValueError("Folds need two groups or more, but all bags are in one.")
+    if groups is not None:
+        enough = min(enough, groups.max() + 1)
+        if enough < 2:
+            raise ValueError("Folds need two groups or more, but all bags are in one.")
     if rough and groups is not None:
         return _dealt(min(n_splits, enough), strata, groups, state)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold

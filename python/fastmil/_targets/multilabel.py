@@ -50,7 +50,8 @@ class Multilabel(Classes):
 
     def ask(self, model: Any, bags: Any) -> Predicted:
         scores, calibrated = scores_of(model, bags)
-        return Predicted(np.asarray(model.predict(bags)), scores, calibrated, 0.5 * calibrated)
+        threshold = 0.5 if calibrated else 0.0
+        return Predicted(np.asarray(model.predict(bags)), scores, calibrated, threshold)
 
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         return (scores > thresholds[:, None]).astype(int)

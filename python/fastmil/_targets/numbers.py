@@ -102,9 +102,8 @@ class Numbers(Target):
 
     def evidence(self, outputs: Floats) -> float:
         """For errors that are normal."""
-        blind, own = (
-            float(self.loss(some)) + LEAST_SPREAD**2 for some in (self.uninformed, outputs)
-        )
+        blind = float(self.loss(self.uninformed)) + LEAST_SPREAD**2
+        own = float(self.loss(outputs)) + LEAST_SPREAD**2
         return self.values.size / self.repeats / 2 * math.log(blind / own)
 
     def score(self, outputs: Floats) -> float:
@@ -131,9 +130,8 @@ class Numbers(Target):
         }
 
     def misses(self, predicted: Predicted) -> Floats:
-        return np.asarray(
-            np.abs((predicted.scores - self.center) / self.spread - self.values).max(axis=1)
-        )
+        standardised = (predicted.scores - self.center) / self.spread
+        return np.asarray(np.abs(standardised - self.values).max(axis=1))
 
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
         if self.n_columns == 1:
@@ -142,9 +140,8 @@ class Numbers(Target):
 
     def _mean(self, table: Floats) -> Floats:
         """Over the bags, which are the last axis but one."""
-        return np.asarray(
-            np.sum(table * (self.weights / self.weights.sum(axis=0)), -2, keepdims=True)
-        )
+        shares = self.weights / self.weights.sum(axis=0)
+        return np.asarray(np.sum(table * shares, axis=-2, keepdims=True))
 
 
 def _ranges(values: Floats, count: int) -> Indices:
@@ -152,13 +149,13 @@ def _ranges(values: Floats, count: int) -> Indices:
     return np.argsort(np.argsort(values, kind="stable")) * count // len(values)
 
 
-def read_numbers(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Numbers:
-    """From a y of one row a bag."""
+def _as_numbers(y: Array, ids: Array | None) -> Floats:
     numbers = np.empty(y.shape)
     try:
-        numbers[:] = (
-            np.where(are_absent(y.ravel()).reshape(y.shape), np.nan, y) if y.dtype == object else y
-        )
+        if y.dtype == object:
+            numbers[:] = np.where(are_absent(y.ravel()).reshape(y.shape), np.nan, y)
+        else:
+            numbers[:] = y
     except (TypeError, ValueError):
         bag, cell = next(
             (b, c) for b, row in enumerate(y) for c in np.ravel(row).tolist() if not is_numeric(c)
@@ -170,21 +167,25 @@ def read_numbers(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Nu
         raise ValueError(
             f"y is {numbers[tuple(odd[0])]} for {name_bag(odd[0, 0], ids)}. Leave that bag out."
         )
+    return numbers
+
+
+def read_numbers(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Numbers:
+    """From a y of one row a bag."""
+    numbers = _as_numbers(y, ids)
     table = numbers[used].reshape(used.sum(), -1)
-    if (
-        constant := np.flatnonzero(~varies(table.min(axis=0), table.max(axis=0), table.dtype))
-    ).size:
+    constant = np.flatnonzero(~varies(table.min(axis=0), table.max(axis=0), table.dtype))
+    if constant.size:
         which = "y" if y.ndim == 1 else f"Column {constant[0]} of y"
         raise ValueError(f"{which} is constant: it is {table[0, constant[0]]:g} for every bag.")
     center, spread = table.mean(axis=0), table.std(axis=0)
-    costs = np.broadcast_to(weights[used, None], table.shape)
     return Numbers(
-        (table - center) / spread,
-        costs,
-        np.flatnonzero(used),
-        len(used),
-        None,
-        numbers[used],
-        center,
-        spread,
+        values=(table - center) / spread,
+        weights=np.broadcast_to(weights[used, None], table.shape),
+        places=np.flatnonzero(used),
+        n_given=len(used),
+        witness=None,
+        numbers=numbers[used],
+        center=center,
+        spread=spread,
     )

@@ -45,11 +45,11 @@ def read_target(
         return read_classes(y, sizes, ids, sample_weight)
     rows = _one_row_a_bag(y, sizes, ids)
     weights = _check_sample_weight(sample_weight, len(sizes), ids)
-    if task == "regression" and is_survival(rows):
+    if task != "regression":
+        return read_survival(rows, weights, weights > 0, ids)
+    if is_survival(rows):
         raise ValueError("y holds survival times. Use AutoMILSurvival, or fastmil.fit.")
-    return (read_numbers if task == "regression" else read_survival)(
-        rows, weights, weights > 0, ids
-    )
+    return read_numbers(rows, weights, weights > 0, ids)
 
 
 def read_classes(

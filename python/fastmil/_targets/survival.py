@@ -84,12 +84,11 @@ class Survival(Target):
 
     def loss(self, outputs: Floats) -> Floats:
         """The likelihood of a guess over that of the outputs, for an average event."""
-        gain = self._log_likelihood(outputs) - self._log_likelihood(np.zeros(self.values.shape))
-        return np.asarray(np.exp(-gain / max(1.0, float(self._weights @ self.event))))
+        n_events = max(1.0, float(self._weights @ self.event))
+        return np.asarray(np.exp(-self._gain(outputs) / n_events))
 
     def evidence(self, outputs: Floats) -> float:
-        gain = self._log_likelihood(outputs) - self._log_likelihood(np.zeros(self.values.shape))
-        return float(gain) / self.repeats
+        return float(self._gain(outputs)) / self.repeats
 
     def score(self, outputs: Floats) -> float:
         (index,) = metrics.c_index(self.event, self.time, outputs[:, 0], self._weights[None])
@@ -122,6 +121,10 @@ class Survival(Target):
     @property
     def _weights(self) -> Floats:
         return np.asarray(self.weights[:, 0] / self.weights.mean())
+
+    def _gain(self, outputs: Floats) -> Floats:
+        """In log likelihood, over equal risks for all."""
+        return self._log_likelihood(outputs) - self._log_likelihood(np.zeros(self.values.shape))
 
     def _log_likelihood(self, outputs: Floats) -> Floats:
         return -self.risk_sets.fit_of(outputs[..., 0], self._weights)[0]

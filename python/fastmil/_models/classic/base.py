@@ -48,15 +48,12 @@ class ClassicClassifier(BagClassifier):
 
     def _train(self, bags: Bags, target: Classes) -> Model:
         size = int(bags.sizes.sum()) * bags.n_features
-        check_growth(
-            8 * size,
-            0 if bags._sparse or not bags._in_memory else size,
-            f"{type(self).__name__} holds all instances in memory, dense. They take",
-        )
-        learn = self._learner(
-            Statistics.of(densified(bags)._loaded() if bags._sparse else bags),
-            generator(self.random_state),
-        )
+        # Sparse bags and files may be far smaller than they would be here.
+        held_already = size if bags._in_memory and not bags._sparse else 0
+        what = f"{type(self).__name__} holds all instances in memory, dense. They take"
+        check_growth(8 * size, held_already, what)
+        dense = densified(bags)._loaded() if bags._sparse else bags
+        learn = self._learner(Statistics.of(dense), generator(self.random_state))
 
         def solve(column: int, side: int) -> Sided:
             signed = side * target.signed_weights[column]
@@ -66,9 +63,8 @@ class ClassicClassifier(BagClassifier):
             if target.witness is not None:
                 return Sided(model, 0.0)
             # The methods' own objectives cannot all tell the sides apart, but the bags' order can.
-            return Sided(
-                model, 1 - roc_auc_score(signed > 0, score_bags(model.bag_scores, bags)[:, 0])
-            )
+            scores = score_bags(model.bag_scores, bags)[:, 0]
+            return Sided(model, 1 - roc_auc_score(signed > 0, scores))
 
         witness, solved = solve_sides(target, lambda sides: [solve(*side) for side in sides])
         return OneEach([own.model for own in solved], witness)
@@ -84,14 +80,12 @@ class OneEach(Record):
     witness: Floats
 
     def bag_scores(self, bags: Bags) -> Floats:
-        return np.asarray(
-            np.hstack([model.bag_scores(bags) for model in self.models]) * self.witness
-        )
+        scores = np.hstack([model.bag_scores(bags) for model in self.models])
+        return np.asarray(scores * self.witness)
 
     def instance_scores(self, bags: Bags) -> Floats:
-        return np.asarray(
-            np.hstack([model.instance_scores(bags) for model in self.models]) * self.witness
-        )
+        scores = np.hstack([model.instance_scores(bags) for model in self.models])
+        return np.asarray(scores * self.witness)
 
 
 @dataclass(frozen=True)
@@ -121,9 +115,8 @@ class WholeBag(Record):
         return self.model.bag_scores(densified(bags) if bags._sparse else bags)
 
     def instance_scores(self, bags: Bags) -> Floats:
-        return score_bags(
-            self.bag_scores, bags_of(rows_of(bags), np.ones(bags.sizes.sum(), np.int64))
-        )
+        singles = bags_of(rows_of(bags), np.ones(bags.sizes.sum(), np.int64))
+        return score_bags(self.bag_scores, singles)
 
 
 def svm_on_rows(space: RowSpace, rows: Floats, signed_cost: Floats) -> WholeBag:
@@ -131,7 +124,7 @@ def svm_on_rows(space: RowSpace, rows: Floats, signed_cost: Floats) -> WholeBag:
     spread = float(np.sqrt(rows.var(axis=0, dtype=float).sum())) or 1.0
     svm = LinearSvm(rows / spread)
     coef, bias = svm.weights(svm.solve(signed_cost[None]))
-    return WholeBag(RowModel(space, np.empty((0, 0)), "linear", 0.0, coef / spread, bias))
+    return WholeBag(RowModel.linear(space, coef / spread, bias))
 
 
 def all_rows(features: Features) -> Floats:

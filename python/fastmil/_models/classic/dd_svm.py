@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ... import _core
+from ..._passes.distances import usual_gamma
 from ..._passes.features import Statistics
 from ..._passes.scaling import Standardize
 from ..._runtime.parameters import COUNT, POSITIVE
@@ -82,13 +83,12 @@ class DDSVM(ClassicClassifier):
     def _learner(self, statistics: Statistics, rng: np.random.Generator) -> Learner:
         features = statistics.scaled(self.standardize)
 
+        def prototypes(signed: Floats) -> Concepts:
+            found, values = find_concepts(features, signed, self.n_starts, self.max_iter, rng)
+            return _distinct(found, values)
+
         def learn(signed: Floats) -> WholeBag:
-            own, other = (
-                _prototypes(
-                    *find_concepts(features, side * signed, self.n_starts, self.max_iter, rng)
-                )
-                for side in (1, -1)
-            )
+            own, other = prototypes(signed), prototypes(-signed)
             space = Concepts(
                 own.scaling,
                 np.vstack([own.points, other.points]),
@@ -96,23 +96,21 @@ class DDSVM(ClassicClassifier):
             )
             rows = space(statistics.bags)
             between = row_distances(rows, rows, "sqeuclidean").astype(float)
-            gamma = 1 / (float(between.mean()) or 1.0)
-            cost = self.C * signed[None]
-            solved = _core.svm_on_gram(
-                np.exp(-gamma * between), cost, np.zeros_like(cost), TOL, workers()
-            )
-            return WholeBag(
-                RowModel(space, rows, "sqeuclidean", gamma, solved.dual.copy(), solved.bias.copy())
-            )
+            gamma = usual_gamma(between)
+            gram, cost = np.exp(-gamma * between), self.C * signed[None]
+            solved = _core.svm_on_gram(gram, cost, np.zeros_like(cost), TOL, workers())
+            dual, bias = solved.dual.copy(), solved.bias.copy()
+            return WholeBag(RowModel(space, rows, "sqeuclidean", gamma, dual, bias))
 
         return learn
 
 
-def _prototypes(found: Concepts, values: Floats) -> Concepts:
+def _distinct(found: Concepts, values: Floats) -> Concepts:
+    """Of those whose value is below the middle, each that is far from all better ones."""
     weighted, kept = found.points * np.abs(found.scales), [0]
-    for c in np.flatnonzero(values <= (values[0] + values[-1]) / 2)[1:]:
-        if np.linalg.norm(weighted[kept] - weighted[c], axis=1).min() > DISTINCT * np.linalg.norm(
-            weighted[c]
-        ):
+    middle = (values[0] + values[-1]) / 2
+    for c in np.flatnonzero(values <= middle)[1:]:
+        nearest = np.linalg.norm(weighted[kept] - weighted[c], axis=1).min()
+        if nearest > DISTINCT * np.linalg.norm(weighted[c]):
             kept.append(int(c))
     return replace(found, points=found.points[kept], scales=found.scales[kept])

@@ -5,16 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ... import _core
 from ..._bags import Bags
 from ..._passes.features import Features
-from ..._passes.sampling import sample_evenly
+from ..._passes.sampling import sample_evenly, top_of_each
 from ..._passes.scaling import Scaling
 from ..._runtime.lbfgs import minimize_together
 from ..._runtime.records import Record, Stored
-from ..._runtime.threads import workers
 from ..._runtime.types import Floats
-from ..._stores.base import UNIFORM, offsets_of
+from ..._stores.base import offsets_of
 from .base import all_rows
 
 STEPS, LEAST_GAIN = 8, 0.01  # of L-BFGS in a round; the share that a round must gain
@@ -32,9 +30,8 @@ class Concepts(Record):
 
     def distances(self, bags: Bags) -> Floats:
         """Instances × concepts, squared."""
-        return squared_distances(
-            _powers(all_rows(Features(bags, self.scaling))), self.points, self.scales
-        )
+        X = all_rows(Features(bags, self.scaling))
+        return _squared_distances(_powers(X), self.points, self.scales)
 
     def __call__(self, bags: Bags) -> Floats:
         """Bags × concepts: the distance to the nearest instance."""
@@ -48,12 +45,11 @@ def _powers(X: Floats) -> Floats:
 
 def _coefficients(points: Floats, scales: Floats) -> Floats:
     weighted = scales**2 * points
-    return np.column_stack([scales**2, -2 * weighted, np.sum(weighted * points, axis=1)]).astype(
-        np.float32
-    )
+    table = np.column_stack([scales**2, -2 * weighted, np.sum(weighted * points, axis=1)])
+    return table.astype(np.float32)
 
 
-def squared_distances(powers: Floats, points: Floats, scales: Floats) -> Floats:
+def _squared_distances(powers: Floats, points: Floats, scales: Floats) -> Floats:
     return np.asarray(np.maximum(powers @ _coefficients(points, scales).T, 0))
 
 
@@ -62,32 +58,29 @@ def find_concepts(
 ) -> tuple[Concepts, Floats]:
     """A concept from each start among the positive bags' instances, best first, and its value."""
     X, sizes = all_rows(features), features.sizes
-    X /= np.sqrt(features.total_variance)
-    scaling = Scaling(
-        features.scaling.center, features.scaling.scale / np.sqrt(features.total_variance)
-    )
-    powers, ones = _powers(X), np.ones_like(sizes)
-    starts = np.flatnonzero(np.repeat(signed > 0, sizes))[
-        sample_evenly(sizes[signed > 0], n_starts, rng)
-    ]
+    spread = np.sqrt(features.total_variance)
+    X /= spread
+    scaling = Scaling(features.scaling.center, features.scaling.scale / spread)
+    powers = _powers(X)
+    of_positive_bags = np.flatnonzero(np.repeat(signed > 0, sizes))
+    starts = of_positive_bags[sample_evenly(sizes[signed > 0], n_starts, rng)]
     concepts = np.hstack([X[starts], np.full(X[starts].shape, FIRST_SCALE)])
     values = np.full(len(starts), np.inf)
     active = np.arange(len(starts))
+
+    def precondition(gradient: Floats) -> Floats:
+        return np.asarray(gradient * (X.shape[1] / np.abs(signed).sum()))
+
     for _ in range(max_iter):
-        closeness = -squared_distances(powers, *np.hsplit(concepts[active], 2)).T.astype(
-            float, order="C"
-        )
-        nearest_rows = [
-            np.flatnonzero(_core.mark_top(own, sizes, ones, 0, UNIFORM, workers()))
-            for own in closeness
-        ]
+        distances = _squared_distances(powers, *np.hsplit(concepts[active], 2))
+        closeness = -distances.T.astype(float, order="C")
+        nearest_rows = [np.flatnonzero(top_of_each(own, sizes)) for own in closeness]
         objective = partial(_objective, powers[np.array(nearest_rows)], signed)
-        concepts[active] = minimize_together(
-            objective, lambda g: g * (X.shape[1] / np.abs(signed).sum()), concepts[active], STEPS
-        )
+        concepts[active] = minimize_together(objective, precondition, concepts[active], STEPS)
         before = values[active]
         values[active] = objective(concepts[active])[0]
-        if not len(active := active[values[active] < (1 - LEAST_GAIN) * before]):
+        active = active[values[active] < (1 - LEAST_GAIN) * before]
+        if not len(active):
             break
     order = np.argsort(values)
     points, scales = np.hsplit(concepts[order], 2)
@@ -97,9 +90,8 @@ def find_concepts(
 def _objective(powers: Floats, signed: Floats, concepts: Floats) -> tuple[Floats, Floats]:
     """And its gradient. `powers` are concepts × bags × those of the nearest instance."""
     points, scales = np.hsplit(concepts, 2)
-    distances = np.maximum(
-        (powers @ _coefficients(points, scales)[..., None])[..., 0], NEAREST
-    ).astype(float)
+    products = powers @ _coefficients(points, scales)[..., None]
+    distances = np.maximum(products[..., 0], NEAREST).astype(float)
     missed = -np.expm1(-distances)  # 1 - p
     value = np.where(signed > 0, distances, -np.log(missed)) @ np.abs(signed)
     slopes = np.where(signed > 0, 1, (1 - missed) / missed) * signed

@@ -88,13 +88,14 @@ class EMDD(ClassicClassifier):
         self.random_state = random_state
 
     def _learner(self, statistics: Statistics, rng: np.random.Generator) -> Learner:
+        features = statistics.scaled(self.standardize)
+
         def learn(signed: Floats) -> ConceptModel:
-            found, _ = find_concepts(
-                statistics.scaled(self.standardize), signed, self.n_starts, self.max_iter, rng
-            )
+            found, _ = find_concepts(features, signed, self.n_starts, self.max_iter, rng)
             best = replace(found, points=found.points[:1], scales=found.scales[:1])
             distances = best(statistics.bags)[:, 0]
             order = np.argsort(distances)
+            # The radius lies halfway between the last bag inside and the first outside.
             last = int(np.argmax(np.cumsum(signed[order])[:-1]))
             return ConceptModel(best, float(distances[order[last : last + 2]].mean()))
 

@@ -45,7 +45,5 @@ class InstanceClassifier(ClassicClassifier):
     }
 
     def _svm(self, statistics: Statistics, rng: np.random.Generator) -> InstanceSvm:
-        return InstanceSvm(
-            Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng),
-            self.C,
-        )
+        space = Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng)
+        return InstanceSvm(space, self.C)

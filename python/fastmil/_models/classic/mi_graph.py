@@ -41,12 +41,10 @@ class GraphSpace(Record):
     def __call__(self, bags: Bags) -> Floats:
         X = all_rows(Features(bags, self.scaling))
         gamma = self.kernel.gamma
-        weights = np.concatenate(
-            [_clique_weights(own, gamma) for own in np.split(X, offsets_of(bags.sizes)[1:-1])]
-        )
-        _, means = embed(
-            Features(bags._but(_weights=weights), self.scaling), self.kernel.points, gamma
-        )
+        each_bag = np.split(X, offsets_of(bags.sizes)[1:-1])
+        weights = np.concatenate([_clique_weights(own, gamma) for own in each_bag])
+        weighted = Features(bags._but(_weights=weights), self.scaling)
+        _, means = embed(weighted, self.kernel.points, gamma)
         return np.asarray(normalize(means @ self.whitening.T))
 
 
@@ -58,9 +56,8 @@ def _clique_weights(X: Floats, gamma: float) -> Floats:
     norms = np.sum(X**2, axis=1)
     blocks = np.array_split(X, 1 + len(X) ** 2 // VALUES_AT_ONCE)
     kept = [apart(X)] if len(blocks) == 1 else None  # a large bag's are computed twice
-    mean = sum(float(own.sum(dtype=float)) for own in kept or map(apart, blocks)) / max(
-        1, len(X) * (len(X) - 1)
-    )
+    total = sum(float(own.sum(dtype=float)) for own in kept or map(apart, blocks))
+    mean = total / max(1, len(X) * (len(X) - 1))
     links = np.concatenate([np.sum(own < mean, axis=1) for own in kept or map(apart, blocks)])
     return np.asarray(1 / np.maximum(links, 1))
 

@@ -26,6 +26,7 @@ from ..soft_bag.model import Scorer
 from .base import ClassicClassifier, Learner, all_rows, stored
 
 MAX_STEPS, TOL = 200, 1e-5  # of L-BFGS
+MOST_ALPHA = 500  # exp(-alpha) must not underflow
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class SoftMaxModel(Record):
         return self.scorer(bags).T
 
     def bag_scores(self, bags: Bags) -> Floats:
-        return 2 * _soft_max(self.scorer(bags)[0], bags.sizes, self.alpha)[0][:, None] - 1
+        P, _ = _soft_max(self.scorer(bags)[0], bags.sizes, self.alpha)
+        return 2 * P[:, None] - 1
 
 
 def _soft_max(log_odds: Floats, sizes: Indices, alpha: float) -> tuple[Floats, Floats]:
@@ -82,7 +84,9 @@ class MILR(ClassicClassifier):
     _rules: ClassVar = {
         **ClassicClassifier._rules,
         "C": POSITIVE,
-        "alpha": Rule(lambda v: NOT_NEGATIVE.holds(v) and v <= 500, "from 0 to 500"),
+        "alpha": Rule(
+            lambda v: NOT_NEGATIVE.holds(v) and v <= MOST_ALPHA, f"from 0 to {MOST_ALPHA}"
+        ),
     }
 
     def __init__(
@@ -122,14 +126,13 @@ class MILR(ClassicClassifier):
             x = minimize(
                 objective,
                 np.zeros(X.shape[1] + 1),
-                (signed,),
-                "L-BFGS-B",
+                args=(signed,),
+                method="L-BFGS-B",
                 jac=True,
                 tol=TOL,
                 options={"maxiter": MAX_STEPS},
             ).x
-            return SoftMaxModel(
-                Scorer(features.scaling, None, x[None, :-1] / unit, x[-1:]), self.alpha
-            )
+            scorer = Scorer(features.scaling, None, x[None, :-1] / unit, x[-1:])
+            return SoftMaxModel(scorer, self.alpha)
 
         return learn

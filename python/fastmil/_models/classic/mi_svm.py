@@ -11,13 +11,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ... import _core
 from ..._passes.features import Statistics
+from ..._passes.sampling import top_of_each
 from ..._passes.scaling import Standardize
 from ..._runtime.parameters import COUNT
-from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Seed
-from ..._stores.base import UNIFORM
 from ..soft_bag.model import SoftBagModel
 from .base import Learner, stored
 from .instance_svm import InstanceClassifier
@@ -87,9 +85,7 @@ class MiSVM(InstanceClassifier):
             for _ in range(self.max_iter):
                 solved = svm.solve(np.where(positive, weights, -weights), start)
                 (scores,) = solved.scores
-                best = _core.mark_top(
-                    scores, svm.sizes, np.ones_like(svm.sizes), 0, UNIFORM, workers()
-                )
+                best = top_of_each(scores, svm.sizes)
                 changed = positive != (free & ((scores > 0) | best))
                 if not changed.any():
                     break

@@ -42,9 +42,8 @@ class PosteriorSpace(Record):
 
     def __call__(self, bags: Bags) -> Floats:
         squares = distances(all_rows(Features(bags, self.scaling)), self.centers, "sqeuclidean")
-        sums = np.add.reduceat(
-            softmax(-self.gamma * squares.astype(float), axis=1), offsets_of(bags.sizes)[:-1]
-        )
+        posteriors = softmax(-self.gamma * squares.astype(float), axis=1)
+        sums = np.add.reduceat(posteriors, offsets_of(bags.sizes)[:-1])
         return np.asarray((sums / bags.sizes[:, None]) ** self.power)
 
 
@@ -112,16 +111,14 @@ class PPMM(ClassicClassifier):
         features = statistics.scaled(self.standardize)
         sample = features.sample(SAMPLE_A_COMPONENT * self.n_components, rng).astype(np.float32)
         centers, usual = k_means(rng.permutation(sample), self.n_components, ROUNDS)
-        plain_space = PosteriorSpace(
-            features.scaling, centers, self.sharpness / (usual or features.total_variance), 1.0
-        )
+        gamma = self.sharpness / (usual or features.total_variance)
+        plain_space = PosteriorSpace(features.scaling, centers, gamma, power=1.0)
         psi = score_bags(plain_space, statistics.bags)
 
         def learn(signed: Floats) -> WholeBag:
             power = self.p or max(POWERS, key=lambda p: _alignment(psi**p, np.sign(signed)))
-            return svm_on_rows(
-                replace(plain_space, power=float(power)), psi**power, self.C * signed
-            )
+            space = replace(plain_space, power=float(power))
+            return svm_on_rows(space, psi**power, self.C * signed)
 
         return learn
 

@@ -88,7 +88,8 @@ class SbMIL(InstanceClassifier):
             own = svm.spread(signed)
             free = np.flatnonzero(own > 0)
             ranked = free[np.argsort(-svm.rows[free] @ _smil(svm, signed, rng), kind="stable")]
-            own[ranked[max(1, round(self.eta * len(free))) :]] *= -1
+            n_positive = max(1, round(self.eta * len(free)))
+            own[ranked[n_positive:]] *= -1
             return svm.model(svm.solve(own))
 
         return learn

@@ -34,9 +34,8 @@ class TreeSpace(Record):
     children: Indices  # nodes × 2; -1 at a leaf
 
     def __post_init__(self) -> None:
-        if not (
-            (self.children > np.arange(len(self.children))[:, None]) | (self.children == -1)
-        ).all():
+        below = self.children > np.arange(len(self.children))[:, None]
+        if not (below | (self.children == -1)).all():
             raise ValueError("a node of the tree does not lie below its parent")
 
     def __call__(self, bags: Bags) -> Floats:
@@ -49,9 +48,8 @@ class TreeSpace(Record):
             np.add.at(counts, (owners[rows], nodes), 1)
             inner = self.children[nodes, 0] >= 0
             rows, nodes = rows[inner], nodes[inner]
-            nodes = self.children[
-                nodes, (X[rows, self.feature[nodes]] > self.threshold[nodes]).astype(int)
-            ]
+            above = X[rows, self.feature[nodes]] > self.threshold[nodes]
+            nodes = self.children[nodes, above.astype(int)]
         return np.sqrt(counts / bags.sizes[:, None])
 
 
@@ -112,9 +110,8 @@ class TLC(ClassicClassifier):
             model = DecisionTreeClassifier(
                 criterion="entropy", min_weight_fraction_leaf=share, random_state=seed
             )
-            tree = model.fit(
-                X, np.repeat(signed > 0, sizes), np.repeat(np.abs(signed) / sizes, sizes)
-            ).tree_
+            weights = np.repeat(np.abs(signed) / sizes, sizes)
+            tree = model.fit(X, np.repeat(signed > 0, sizes), weights).tree_
             children = np.column_stack([tree.children_left, tree.children_right])
             space = TreeSpace(
                 features.scaling, tree.feature.copy(), tree.threshold.copy(), children

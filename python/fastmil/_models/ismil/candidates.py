@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ... import _core
 from ..._passes.features import Features
 from ..._passes.gauss import exact_time, fast_sums
-from ..._passes.sampling import even_quota
-from ..._runtime.threads import workers
+from ..._passes.sampling import even_quota, top_of_each
 from ..._runtime.types import Floats, Indices, Mask
-from ..._stores.base import UNIFORM, offsets_of, places_in_bags
+from ..._stores.base import offsets_of, places_in_bags
 from ..._targets.classes import Classes
 from .prototypes import SIMILARITIES_AT_ONCE
 
@@ -173,4 +171,4 @@ def _merit(for_own: Floats, for_others: Floats, own: Mask, ratio: bool) -> Float
 
 
 def _top(merit: Floats, sizes: Indices, counts: Indices) -> Mask:
-    return _core.mark_top(np.maximum(merit, LOWEST), sizes, counts, 0, UNIFORM, workers())
+    return top_of_each(np.maximum(merit, LOWEST), sizes, counts)

@@ -37,6 +37,10 @@ class RowModel(Record):
     dual: Floats
     bias: Floats
 
+    @classmethod
+    def linear(cls, space: RowSpace, coef: Floats, bias: Floats) -> "RowModel":
+        return cls(space, np.empty((0, 0)), "linear", 0.0, coef, bias)
+
     def bag_scores(self, bags: Bags) -> Floats:
         def scores(rows: Matrix) -> Floats:
             if self.metric == "linear":

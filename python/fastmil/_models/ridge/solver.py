@@ -23,9 +23,7 @@ from ..._targets.folds import Folds
 
 EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
 RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
-REFIT_BAGS = (
-    4096  # up to so many, a search takes half that rank, and refits its best models exactly
-)
+REFIT_BAGS = 4096  # up to so many, a search halves that rank, and refits its best models exactly
 ROWS_AT_ONCE = 2048
 KEPT_VALUES = 1 << 24  # of a kernel: more are computed again when they are needed
 STEP, MOST_STEPS, LEAST_GAIN = 5.0, 4, 0.01  # of a walk along the penalties
@@ -67,9 +65,8 @@ class Ridge:
         self.basis = np.arange(len(target))
         self.exact = len(target) <= (exact_bags or EXACT_BAGS)
         if not self.exact:
-            self.basis = target.sample(
-                self.basis, RANK // 2 if len(target) <= REFIT_BAGS else RANK, rng
-            )
+            rank = RANK // 2 if len(target) <= REFIT_BAGS else RANK
+            self.basis = target.sample(self.basis, rank, rng)
         self._units = None if units is None or not self.exact else _by_size(units)
 
     def on_kernel(self, rows: Rows, gram: Floats, basis: Indices) -> PenaltyPath:
@@ -184,9 +181,8 @@ class Ridge:
         """A function of the penalty's matrix. The normal equations are summed in one sweep."""
         trains, m = self.folds.trains, width + 1  # the last feature is the bias
         if len(self.values) * width <= KEPT_VALUES:
-            rows = stack(
-                map(rows, _blocks(np.arange(len(self.values)))), len(self.values)
-            ).__getitem__
+            kept = stack(map(rows, _blocks(np.arange(len(self.values)))), len(self.values))
+            rows = kept.__getitem__
         left = np.zeros((len(trains), m, m))
         right = np.zeros((len(trains), m, self.values.shape[1]))
         for bags in self.folds.cells:

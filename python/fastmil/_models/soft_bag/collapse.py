@@ -16,6 +16,7 @@ from .cccp import Problem
 from .solving import Solution
 
 NO_GAIN = 0.99  # of the objective at w = 0
+ABOUT_EQUAL = 0.99  # the ratio of the classes' total costs past which balancing changes nothing
 # A small C also gains little, but its w is the sum of the costs times a difference of means. This
 # share of what chance gives that difference is no w.
 NO_DIRECTION = 0.05
@@ -27,17 +28,17 @@ def has_collapsed(problem: Problem, solution: Solution, variance: float) -> bool
     if trivial == 0 or solution.objective < NO_GAIN * trivial:
         return False
     fewer = min(np.sum(problem.signed_cost > 0), np.sum(problem.signed_cost < 0))
-    return bool(np.linalg.norm(solution.w) < NO_DIRECTION * trivial / 2 * np.sqrt(variance / fewer))
+    by_chance = np.sqrt(variance / fewer)
+    return bool(np.linalg.norm(solution.w) < NO_DIRECTION * trivial / 2 * by_chance)
 
 
 def balanced(problem: Problem) -> Problem | None:
     """With the dearer class's costs lowered to the other's, unless they are about equal."""
-    own = np.where(
-        problem.sign > 0, problem.cost[problem.sign > 0].sum(), problem.cost[problem.sign < 0].sum()
-    )
-    if own.min() > NO_GAIN * own.max():
+    high, low = problem.cost[problem.sign > 0].sum(), problem.cost[problem.sign < 0].sum()
+    class_costs = np.where(problem.sign > 0, high, low)
+    if class_costs.min() > ABOUT_EQUAL * class_costs.max():
         return None
-    return replace(problem, cost=problem.cost * own.min() / own)
+    return replace(problem, cost=problem.cost * class_costs.min() / class_costs)
 
 
 def with_bias_for(problem: Problem, solution: Solution) -> Solution:
@@ -61,9 +62,8 @@ def mended(
         c for c, problem in enumerate(problems) if has_collapsed(problem, solutions[c], variance)
     }
     again = {c: even for c in sorted(collapsed) if (even := balanced(problems[c]))}
-    for (c, even), solution in zip(
-        again.items(), solve(list(again.values())) if again else [], strict=True
-    ):
+    retried = solve(list(again.values())) if again else []
+    for (c, even), solution in zip(again.items(), retried, strict=True):
         if not has_collapsed(even, solution, variance):
             solutions[c] = with_bias_for(problems[c], solution)
             collapsed.remove(c)

@@ -165,9 +165,10 @@ class SoftBagSVM(BagClassifier):
         k = top_counts(self.k, bags.sizes)
         d = bags.n_features if self.kernel == "linear" else self.n_components
         many = self.weighting == "uniform" and are_many(bags, self.k, d)
-        statistics = (
-            Statistics.of_columns(bags) if many and self.kernel != "chi2" else Statistics.of(bags)
-        )
+        if many and self.kernel != "chi2":
+            statistics = Statistics.of_columns(bags)
+        else:
+            statistics = Statistics.of(bags)
         space = Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng)
         starts = STARTS if self.init == "auto" else [self.init]
         weighting: dict[Side, WeightFunction] = {}
@@ -194,12 +195,8 @@ class SoftBagSVM(BagClassifier):
             )
             problems = [problem(column, int(side)) for column, side in enumerate(witness)]
             if space.whole.scaling.scale.any():  # else no feature varies, and w = 0 is right
-                solutions = mended(
-                    problems,
-                    solutions,
-                    solve,
-                    1.0 if space.nystroem else space.whole.total_variance,
-                )
+                variance = 1.0 if space.nystroem else space.whole.total_variance
+                solutions = mended(problems, solutions, solve, variance)
         if not all(solution.converged for solution in solutions):
             warn(
                 f"SoftBagSVM did not converge to tol={self.tol} in max_iter={self.max_iter} "

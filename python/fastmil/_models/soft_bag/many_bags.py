@@ -27,7 +27,7 @@ LEAST_BAGS, BAGS_A_FEATURE = 1 << 15, 256
 SAMPLE_A_FEATURE, LEAST_SAMPLE = 64, 4096  # bags
 MOST_K = 32  # the pass takes k steps an instance
 WHITENING_SAMPLE, MOST_AXES = 8192, 256  # instances, and directions
-PATIENCE = 3
+PATIENCE = 3  # passes, over which the gain is judged
 
 
 def are_many(bags: Bags, k: K, d: int) -> bool:
@@ -88,17 +88,13 @@ def _finish(
         if not history or values[0] < history[-1]:
             best["scores"] = scores[:, 0]
         history.append(min([float(values[0]), *history]))
-        return (
-            len(history) > PATIENCE
-            and history[-1 - PATIENCE] - history[-1] <= problem.tol * history[-1]
-        )
+        if len(history) <= PATIENCE:
+            return False
+        return history[-1 - PATIENCE] - history[-1] <= problem.tol * history[-1]
 
-    batch = Batch(
-        problem.sign[:, None], problem.cost[:, None], problem.k.max(keepdims=True), Loss.hinge
-    )
-    (found,) = batch.descend(
-        features, whitening, np.append(start.w, start.bias)[None], problem.max_iter, seen
-    )
-    return Solution(
-        found[:-1], float(found[-1]), best["scores"], history, len(history) <= problem.max_iter
-    )
+    k = problem.k.max(keepdims=True)
+    batch = Batch(problem.sign[:, None], problem.cost[:, None], k, Loss.hinge)
+    first = np.append(start.w, start.bias)
+    (found,) = batch.descend(features, whitening, first[None], problem.max_iter, seen)
+    converged = len(history) <= problem.max_iter
+    return Solution(found[:-1], float(found[-1]), best["scores"], history, converged)

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ... import _core
 from ..._core import Bundle
 from ..._passes.features import Features, Query
+from ..._passes.sampling import top_of_each
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Matrix
-from ..._stores.base import UNIFORM
 from .cccp import Descent, Problem, Steps
 from .shortlist import contrast
 from .space import Space
@@ -36,7 +35,12 @@ def best_descent(
     if space.inputs.bags._sparse and space.inputs.bags.n_features > WIDEST_DENSITY:
         starts = [start for start in starts if start != "density"] or ["contrast"]
     convex = np.array_equal(problem.k, space.whole.sizes)
-    enough = np.inf if convex else POOR_FIT if rare else COLLAPSED
+    if convex:
+        enough = np.inf
+    elif rare:
+        enough = POOR_FIT
+    else:
+        enough = COLLAPSED
     descents: list[Descent] = []
     for start in starts:
         if start == "mean":  # the paper's: the w of an SVM on whole bags
@@ -46,9 +50,8 @@ def best_descent(
         else:
             positive = problem.signed_cost > 0
             if start == "contrast":
-                direction = contrast(
-                    space.features if space.nystroem else space.whole, problem.signed_cost
-                )
+                features = space.features if space.nystroem else space.whole
+                direction = contrast(features, problem.signed_cost)
                 _, _, witnesses = yield problem.query(direction, positive)
             else:
                 witnesses = _least_negative(problem, space, np.random.default_rng(seed))
@@ -75,9 +78,8 @@ def means_of(features: Features, weights: Floats) -> Matrix:
 def _bundle_at_zero(problem: Problem, cuts: Matrix, origin: Floats) -> Bundle:
     """A bundle at w = 0 that knows one cut a bag. The mean of any k or more instances is one."""
     d = cuts.shape[1]
-    bundle = Bundle(
-        problem.sign, problem.cost, d, CUT_BYTES * cuts.shape[0] // (8 * max(1, cuts.size)), origin
-    )
+    most_cuts = CUT_BYTES * cuts.shape[0] // (8 * max(1, cuts.size))
+    bundle = Bundle(problem.sign, problem.cost, d, most_cuts, origin)
     used = np.flatnonzero(problem.cost)
     cuts = cuts if len(used) == cuts.shape[0] else cuts[used]
     bundle.restart(np.zeros(d), np.zeros(len(problem.sign)), used, cuts)
@@ -90,7 +92,7 @@ def _least_negative(problem: Problem, space: Space, rng: np.random.Generator) ->
     sources = space.inputs[problem.signed_cost < 0].sample(DENSITY_SOURCES, rng)
     density = space.inputs[positive].log_density(sources, 0.5 / space.whole.total_variance)
     features, k = space.features[positive], problem.k[positive]
-    chosen = np.flatnonzero(_core.mark_top(-density, features.sizes, k, 0, UNIFORM, workers()))
+    chosen = np.flatnonzero(top_of_each(-density, features.sizes, k))
     if len(weights := space.narrow(problem.weights)):
         weights = weights[np.repeat(positive, space.features.sizes)][chosen]
     return means_of(features.subset(chosen), weights)

@@ -16,46 +16,47 @@ PENALTIES = {"linear": 0.3, "rbf": 0.1}
 SAME_TOTAL = 1e-3  # where bags differ less in size, a sum is a mean
 
 
-def jobs(search: Search) -> list[Job]:
-    def work(params: dict[str, Any]) -> list[Candidate]:
-        summed, totals = params["k"] == "sum", search.bags._totals[:, None]
-        if params["kernel"] == "linear":
-            features = search.statistics.scaled(True)
-            means, scaling, kernel, whitening = features.bag_means, features.scaling, None, None
-        else:
-            survey = search.survey
-            scaling = survey.landmark_scaling
-            kernel = survey.nystroem.kernel
-            whitening = survey.nystroem.whitening
-            means = survey.mean @ whitening.T
-        # The last number lets every instance add a constant. It is scaled like a typical feature.
-        level = means.mean(axis=0)
-        unit = float(np.sqrt(means.var(axis=0).sum())) or 1.0
-        rows = np.column_stack([means - level, np.full(len(means), unit)]) * (
-            totals if summed else 1
-        )
-        center = rows.mean(axis=0)
-        penalty, fit = search.ridge.tuned(
-            search.ridge.on_features((rows - center).astype("f4")),
-            PENALTIES[params["kernel"]],
-        )
-        W, constant = fit.dual[:, :-1], fit.dual[:, -1] * unit - fit.dual[:, :-1] @ level
-        bias = fit.bias - fit.dual @ center
-        coef = np.ascontiguousarray(W if whitening is None else W @ whitening)
-        model: Model = SumModel(Scorer(scaling, kernel, coef, constant), bias)
-        if not summed:
-            model = SoftBagModel(
-                Scorer(scaling, kernel, coef, constant + bias), np.ones(len(bias)), "all", None
-            )
-        return [Candidate(params | {"penalty": penalty}, fit.held_out, model)]
+def _candidates(search: Search, params: dict[str, Any]) -> list[Candidate]:
+    summed = params["k"] == "sum"
+    if params["kernel"] == "linear":
+        features = search.statistics.scaled(True)
+        means, scaling, kernel, whitening = features.bag_means, features.scaling, None, None
+    else:
+        survey = search.survey
+        scaling = survey.landmark_scaling
+        kernel = survey.nystroem.kernel
+        whitening = survey.nystroem.whitening
+        means = survey.mean @ whitening.T
+    # The last number lets every instance add a constant. It is scaled like a typical feature.
+    level = means.mean(axis=0)
+    unit = float(np.sqrt(means.var(axis=0).sum())) or 1.0
+    rows = np.column_stack([means - level, np.full(len(means), unit)])
+    if summed:
+        rows = rows * search.bags._totals[:, None]
+    center = rows.mean(axis=0)
+    path = search.ridge.on_features((rows - center).astype("f4"))
+    penalty, fit = search.ridge.tuned(path, PENALTIES[params["kernel"]])
+    W = fit.dual[:, :-1]
+    constant = fit.dual[:, -1] * unit - W @ level
+    bias = fit.bias - fit.dual @ center
+    coef = np.ascontiguousarray(W if whitening is None else W @ whitening)
+    model: Model
+    if summed:
+        model = SumModel(Scorer(scaling, kernel, coef, constant), bias)
+    else:
+        scorer = Scorer(scaling, kernel, coef, constant + bias)
+        model = SoftBagModel(scorer, np.ones(len(bias)), "all", None)
+    return [Candidate(params | {"penalty": penalty}, fit.held_out, model)]
 
+
+def jobs(search: Search) -> list[Job]:
     if not search.target.quantity:
         return []
     one_size = np.ptp(search.bags._totals) <= SAME_TOTAL * search.bags._totals.max()
     found = []
     for kernel, k in product(PENALTIES, ["all"] if one_size else ["all", "sum"]):
         params = {"k": k, "kernel": kernel}
-        found.append(Job(params, partial(work, params), keeps=kernel != "linear"))
+        found.append(Job(params, partial(_candidates, search, params), keeps=kernel != "linear"))
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._models.ridge.chamfer import ChamferModel, chamfer_distances, one_way
 from ..._models.ridge.solver import Ridge
-from ..._passes.distances import decayed
+from ..._passes.distances import decayed, usual_gamma
 from ..._passes.features import Features
 from ..._runtime.types import Floats
 from ..._targets.folds import Folds
@@ -38,34 +38,33 @@ def jobs(search: Search) -> list[Job]:
         return own, (matrix + matrix.T).astype(np.float32)
 
     def work() -> list[Candidate]:
-        (own, matrix), found = among_basis(), []
+        own, matrix = among_basis()
         whole = len(basis) == len(sizes)
         between = matrix if whole else chamfer_distances(search.bags, own)
         instances = own.bags._take(np.arange(own.sizes.sum()))
+        found = []
         for sharpness in SHARPNESS:
-            gamma = sharpness / (float(matrix.mean(dtype=float)) or 1.0)
+            gamma = usual_gamma(matrix, sharpness)
             kernel = decayed(between.copy(), gamma)
-            for penalty, fit in fits(
-                search, ridge.on_kernel(kernel.__getitem__, kernel[basis], basis), PENALTY
-            ):
+            path = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis)
+            for penalty, fit in fits(search, path, PENALTY):
                 model = ChamferModel(
                     own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.dual, fit.bias
                 )
-                found.append(
-                    Candidate(PARAMS | {"gamma": gamma, "penalty": penalty}, fit.held_out, model)
-                )
+                params = PARAMS | {"gamma": gamma, "penalty": penalty}
+                found.append(Candidate(params, fit.held_out, model))
         return found
 
     def probe() -> Probe:
         """On the basis alone, each of whose groups is left out in turn."""
         _, matrix = among_basis()
         places = np.flatnonzero(np.isin(search.folds.tested, basis))
-        folds = Folds(
-            [(np.arange(0), np.searchsorted(basis, search.folds.tested[places]))], len(basis)
-        )
+        tested = np.searchsorted(basis, search.folds.tested[places])
+        folds = Folds([(np.arange(0), tested)], len(basis))
         alone = Ridge(search.target[basis], folds, units_of(search.bags[basis]), search.rng())
-        gram = decayed(matrix.copy(), 1 / (float(matrix.mean(dtype=float)) or 1.0))
-        return Probe(places, alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY).held_out[None])
+        gram = decayed(matrix.copy(), usual_gamma(matrix))
+        fit = alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY)
+        return Probe(places, fit.held_out[None])
 
     excuse = None
     if sizes.mean() > SMALL_BAG[max(search.plan.effort, Effort.standard)]:

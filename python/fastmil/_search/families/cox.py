@@ -15,9 +15,8 @@ from ..search import Search
 
 PENALTIES = np.array([0.3, 3.0, 30.0])  # for bag means of unit total variance
 ANCHOR = 1  # the place of the penalty that the blend is drawn toward
-COVARIATE_FACTOR = (
-    1.0  # a covariate has the variance of all features together: it is hardly penalised
-)
+# A covariate has the variance of all features together, so it is hardly penalised.
+COVARIATE_FACTOR = 1.0
 
 
 def jobs(search: Search) -> list[Job]:
@@ -29,9 +28,8 @@ def jobs(search: Search) -> list[Job]:
         means = search.statistics.bag_means
         pooled = PooledSpace.fit(means, ["mean"], "std")
         spread = np.sqrt(max(1, int(np.count_nonzero(pooled.scaling.scale))))
-        pooled = replace(
-            pooled, scaling=Scaling(pooled.scaling.center, pooled.scaling.scale / spread)
-        )
+        scaling = Scaling(pooled.scaling.center, pooled.scaling.scale / spread)
+        pooled = replace(pooled, scaling=scaling)
         space: RowSpace = pooled
         rows = pooled.rows(means)
         if search.coding:
@@ -39,18 +37,16 @@ def jobs(search: Search) -> list[Job]:
             rows = np.hstack([rows, COVARIATE_FACTOR * search.coding(search.given.covariates)])
         if rows.shape[1] == 0:
             raise np.linalg.LinAlgError("no feature varies")
-        weights = np.tile(
-            folds.trains * target.weights[:, 0] / target.weights.mean(), (len(PENALTIES), 1)
-        )
-        W = fit_cox(
-            rows.astype(float), target.risk_sets, weights, np.repeat(PENALTIES, len(folds.trains))
-        )
+        # A problem for each penalty, and within that for each fold.
+        fold_weights = folds.trains * target.weights[:, 0] / target.weights.mean()
+        weights = np.tile(fold_weights, (len(PENALTIES), 1))
+        penalties = np.repeat(PENALTIES, len(folds.trains))
+        W = fit_cox(rows.astype(float), target.risk_sets, weights, penalties)
         found = []
         for place, own in enumerate(np.split(W, len(PENALTIES))):
-            scores = np.concatenate(
-                [rows[test] @ w for w, test in zip(own, folds.tests, strict=False)]
-            )
-            model = RowModel(space, np.empty((0, 0)), "linear", 0.0, own[-1:].copy(), np.zeros(1))
+            by_fold = [rows[test] @ w for w, test in zip(own, folds.tests, strict=False)]
+            scores = np.concatenate(by_fold)
+            model = RowModel.linear(space, own[-1:].copy(), np.zeros(1))
             params = {"statistics": ["mean"], "penalty": float(PENALTIES[place])}
             found.append(Candidate(params, scores[:, None], model, anchor=place == ANCHOR))
         return found

@@ -66,9 +66,10 @@ def _with_covariates(
     assert search.coding is not None
     facts = search.coding(search.given.covariates)
     power = 1 if metric == "manhattan" else 2
-    own, theirs = (float(np.sum(np.abs(table[:SAMPLE]) ** power)) or 1.0 for table in (facts, rows))
+    of_facts = float(np.sum(np.abs(facts[:SAMPLE]) ** power)) or 1.0
+    of_rows = float(np.sum(np.abs(rows[:SAMPLE]) ** power)) or 1.0
     ratio = max(LEAST_COVARIATE_RATIO, len(search.coding.categories) / search.given.n_features)
-    factor = float((ratio * theirs / own) ** (1 / power))
+    factor = float((ratio * of_rows / of_facts) ** (1 / power))
     return CovariateSpace(space, search.coding, factor), np.hstack([rows, factor * facts])
 
 
@@ -88,8 +89,11 @@ def jobs(search: Search) -> list[Job]:
         return row_candidates(search, joint, rows, params | {"covariates": True})
 
     found = []
-    variants = VARIANTS + ([] if search.plan.keep_instances else LINEAR_VARIANTS)
-    variants += QUANTITY_VARIANTS if search.target.quantity else []
+    variants = list(VARIANTS)
+    if not search.plan.keep_instances:
+        variants += LINEAR_VARIANTS
+    if search.target.quantity:
+        variants += QUANTITY_VARIANTS
     if len(search.target) > TUNED_BAGS:
         variants.append((STATISTICS, "clipped", "manhattan", Effort.standard))
     for statistics, scaling, metric, effort in variants:

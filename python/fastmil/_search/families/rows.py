@@ -3,12 +3,10 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ..._models.ridge.model import RowModel, row_distances
 from ..._models.ridge.solver import REFIT_BAGS, Fit, PenaltyPath, Ridge
 from ..._models.ridge.spaces import RowSpace
-from ..._passes.distances import decayed
+from ..._passes.distances import decayed, usual_gamma
 from ..._runtime.types import Floats, Indices, Matrix
 from ..candidates import Candidate, Effort, Job
 from ..family import Family, Tier
@@ -16,7 +14,7 @@ from ..search import Search
 
 # For kernels of unit variance. A linear kernel has few directions, and so bears more.
 PENALTY, LINEAR_PENALTY = 0.06, 1.0
-TUNED_BAGS = 2048
+TUNED_BAGS = 2048  # past so many, the penalty is tuned for classes too
 REFITS = 3  # of the models on a sample of the bags
 THOROUGH_FACTORS = (1, 10)  # on the penalty
 
@@ -33,13 +31,13 @@ def row_candidates(
     search: Search, space: RowSpace, rows: Matrix, params: dict[str, Any]
 ) -> list[Candidate]:
     """`params` name the metric. A kernel's gamma is 1 / the mean distance between bags."""
-    ridge, metric, found = search.ridge, params["metric"], []
-    if metric == "linear":
-        for penalty, fit in fits(search, ridge.on_features(rows), LINEAR_PENALTY):
-            model = RowModel(space, np.empty((0, 0)), metric, 0.0, fit.dual, fit.bias)
-            found.append(Candidate(params | {"penalty": penalty}, fit.held_out, model))
-        return found
-    return _kernel_candidates(search, ridge, space, rows, params, None)
+    if params["metric"] != "linear":
+        return _kernel_candidates(search, search.ridge, space, rows, params, None)
+    found = []
+    for penalty, fit in fits(search, search.ridge.on_features(rows), LINEAR_PENALTY):
+        model = RowModel.linear(space, fit.dual, fit.bias)
+        found.append(Candidate(params | {"penalty": penalty}, fit.held_out, model))
+    return found
 
 
 def _kernel_candidates(
@@ -50,15 +48,17 @@ def _kernel_candidates(
     params: dict[str, Any],
     penalty: float | None,
 ) -> list[Candidate]:
-    points, metric, found = rows[ridge.basis], params["metric"], []
+    points, metric = rows[ridge.basis], params["metric"]
     between = row_distances(points, points, metric)
-    gamma = 1 / (float(between.mean(dtype=float)) or 1.0)
+    gamma = usual_gamma(between)
 
     def kernel(bags: Indices) -> Floats:
         return decayed(row_distances(rows[bags], points, metric), gamma)
 
     path = ridge.on_kernel(kernel, decayed(between, gamma), ridge.basis)
-    for own, fit in [(penalty, path(penalty))] if penalty else fits(search, path, PENALTY):
+    solved = [(penalty, path(penalty))] if penalty else fits(search, path, PENALTY)
+    found = []
+    for own, fit in solved:
         model = RowModel(space, points, metric, gamma, fit.dual, fit.bias)
         found.append(Candidate(params | {"gamma": gamma, "penalty": own}, fit.held_out, model))
         if not ridge.exact and len(search.target) <= REFIT_BAGS:

@@ -12,6 +12,7 @@ from ..._targets.witness import plausible_sides
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
 from ..search import Search
+from ..selection import least_losses
 from .soft_bag_trials import Stage, Trials, soft_bag_params
 from .sparse import wide_view
 
@@ -20,7 +21,8 @@ LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(8.0, 6), (32.0, 4)]
 QUICK_STAGES = [(1.0, 3)]
 FINER_STEPS, FINER_FACTOR = 12, 4  # a finer model is trained at the best C, and this many times it
 LARGE_K, FINER_KS = 8, (1, 2, 4, 16, 32)
-MEANS_PENALTY = 4.0
+LARGE_K_DIVISOR = 3  # in small bags, the large k is the usual size over this
+MEANS_PENALTY = 4.0  # of the ridge model on the bag means
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
 
@@ -42,15 +44,13 @@ def _whole_bag_jobs(search: Search) -> list[Job]:
 
 def _variants(search: Search) -> list[Variant]:
     """A single witness and several, on each side that is not yet ruled out."""
-    losses: dict[int, float] = {}
-    for c in search.candidates:
-        if c.side:
-            losses[c.side] = min(c.loss, losses.get(c.side, np.inf))
+    losses = least_losses(search.candidates)
     sides = plausible_sides(losses) if losses else search.plan.sides
-    large = int(np.clip(np.ceil(np.median(search.bags.sizes) / 3), 2, LARGE_K))
+    large = int(np.clip(np.ceil(np.median(search.bags.sizes) / LARGE_K_DIVISOR), 2, LARGE_K))
     # The mean of the top k is monotone only while a bag has k instances.
     single_only = search.plan.monotone or search.bags.sizes.max() == 1
-    return [Variant(side, k) for k in ([1] if single_only else [1, large]) for side in sides]
+    ks = [1] if single_only else [1, large]
+    return [Variant(side, k) for k in ks for side in sides]
 
 
 def _job(
@@ -71,9 +71,8 @@ def _job(
         found = trials().train(variants, stages[:1], probing=True)
         return Probe(search.probed, np.array([trained.scores for trained in found]))
 
-    return Job(
-        soft_bag_params(kernel, 1, standardize), work, effort, probe=probe, keeps=kernel != "linear"
-    )
+    params = soft_bag_params(kernel, 1, standardize)
+    return Job(params, work, effort, probe=probe, keeps=kernel != "linear")
 
 
 def _linear_jobs(search: Search) -> list[Job]:
@@ -85,7 +84,6 @@ def _linear_jobs(search: Search) -> list[Job]:
 
 
 def _kernel_jobs(search: Search) -> list[Job]:
-    others = Effort.standard if search.plan.method == "soft_bag" else Effort.thorough
     unscaled = [
         _job(search, "linear", False, LINEAR_STAGES, Effort.standard),
         _job(search, "rbf", False, KERNEL_STAGES, Effort.standard),
@@ -95,7 +93,8 @@ def _kernel_jobs(search: Search) -> list[Job]:
         unscaled = [job._replace(excuse="the features have one scale already") for job in unscaled]
     jobs = [_job(search, "rbf", True, KERNEL_STAGES, Effort.standard), *unscaled]
     if search.statistics.lowest.min() >= 0:
-        jobs.append(_job(search, "chi2", False, KERNEL_STAGES, others))
+        effort = Effort.standard if search.plan.method == "soft_bag" else Effort.thorough
+        jobs.append(_job(search, "chi2", False, KERNEL_STAGES, effort))
     return jobs
 
 
@@ -112,9 +111,8 @@ def _finer_jobs(search: Search) -> list[Job]:
     stages = [(C, FINER_STEPS), (C * FINER_FACTOR, FINER_STEPS)]
 
     def work() -> list[Candidate]:
-        return [
-            trials.candidate(trained) for trained in trials.train(variants, stages, start.solution)
-        ]
+        found = trials.train(variants, stages, start.solution)
+        return [trials.candidate(trained) for trained in found]
 
     excuse = None
     behind = best.loss > min(c.loss for c in search.eligible)

@@ -22,7 +22,7 @@ from ..candidates import Candidate
 from ..search import Search
 from ..survey import LEAST_SAMPLE
 
-WITNESS_ROUNDS = 2
+WITNESS_ROUNDS = 2  # in which a start's witnesses are chosen anew
 FEW_LANDMARKS = 128  # for a kernel that must race against other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
@@ -171,7 +171,8 @@ class _Problems:
         means = self.features.bag_means if space.nystroem else space.whole.bag_means
         W = batch.contrast(self.whitening, means, means)
         owners = np.arange(len(batch.k))
-        if space.nystroem is None and len(single := np.flatnonzero(batch.k == 1)):
+        single = np.flatnonzero(batch.k == 1)
+        if space.nystroem is None and len(single):
             sought, again = W[single], single[:0]
             if self.trials.survey:
                 oddest = space.whole.scaling(self.trials.survey.oddest[:, 0])
@@ -184,10 +185,9 @@ class _Problems:
             W = np.vstack([W, sought[len(single) :]])
             owners = np.r_[owners, again]
         starts = batch[owners]
-        factor, bias, objective = starts.along(
-            W, top_means(self.features, W, np.zeros(len(W)), starts.k)
-        )
-        order = np.lexsort([objective, owners])
+        scores = top_means(self.features, W, np.zeros(len(W)), starts.k)
+        factor, bias, objective = starts.along(W, scores)
+        order = np.lexsort([objective, owners])  # each problem's best start comes first
         best = order[np.searchsorted(owners[order], np.arange(len(batch.k)))]
         return np.column_stack([factor[:, None] * W, bias])[best]
 
