@@ -3,12 +3,11 @@
     minimise  |w|² / 2 + sum over bags of cost * max(0, 1 - sign * (f_w(bag) + b))        (eq. 16)
 
 A solver here is a generator: it yields a `Query` whenever it needs a pass over the instances, and
-is sent the answer. So `solving.run` can serve many classes, folds or candidates from one pass.
+is sent the answer. So `solving.run` can serve many problems from one pass.
 """
 
-import copy
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -92,13 +91,3 @@ class Descent:
                 return True  # what is left of the gap is rounding error
             slack = TIGHTEN * (gap if new_cuts else min(gap, slack))
         return False
-
-    def scale_costs(self, factor: float) -> None:
-        """A warm start at another C."""
-        self.problem = replace(self.problem, cost=factor * self.problem.cost)
-        self.bundle.scale_costs(factor)
-
-    def copy(self) -> "Descent":
-        twin = copy.copy(self)
-        twin.bundle = self.bundle.copy()
-        return twin

@@ -17,9 +17,7 @@ from .starts import POOR_FIT, best_descent, means_of
 R = TypeVar("R")
 INNER_ROUNDS = 50  # on a shortlist, between full passes
 NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
-THREADED_VALUES = (
-    50_000  # of the bag means: a solver's step then takes long enough to repay a thread
-)
+THREADED_VALUES = 50_000  # of the bag means: a solver's step is then long enough to repay a thread
 SOLVER_BYTES = 48  # for each of those values, since a solver holds a few cuts a bag in float64
 LEAST_AT_ONCE = 12  # solvers on small bags, which gain little from sharing a pass
 EARLY_PASSES = 3  # a fit that is still poor after so many is started again
@@ -47,9 +45,7 @@ def solve_all(
 ) -> list[Solution]:
     """Solve problems of one k, on a shortlist if that pays. A round is then a full pass."""
     if not pays(space.whole.bags, problems[0].k):
-        return [
-            s for (s,) in run(space, [solve(p, space, starts, seed) for p in problems], on_pass)
-        ]
+        return run(space, [solve(p, space, starts, seed) for p in problems], on_pass)
 
     def on_shortlist(some: list[Problem], novel: bool) -> list[Solution]:
         costs = np.array([p.signed_cost for p in some])
@@ -58,42 +54,33 @@ def solve_all(
         space.release()
         space.shortlist = Shortlist(space.whole, costs, some[0].k, novel, rng)
         solvers = [
-            solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, (), p.max_iter)
+            solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, full_passes=p.max_iter)
             for p in some
         ]
-        return [solution for (solution,) in run(space, solvers, on_pass)]
+        return run(space, solvers, on_pass)
 
     # Looking for novel instances costs as much as several linear passes, so a linear fit waits.
     waits = space.nystroem is None and len(starts) > 1
     solutions = on_shortlist(problems, "density" in starts and not waits)
-    pairs = zip(problems, solutions, strict=True)
-    if waits and all(
-        s.history[:EARLY_PASSES][-1] > POOR_FIT * p.trivial_objective for p, s in pairs
-    ):
-        retried = on_shortlist(problems, True)
-        return [
-            min(pair, key=lambda s: s.objective) for pair in zip(solutions, retried, strict=True)
-        ]
-    return solutions
+    if not (waits and all(map(_began_poorly, problems, solutions))):
+        return solutions
+    retried = on_shortlist(problems, True)
+    return [min(pair, key=lambda s: s.objective) for pair in zip(solutions, retried, strict=True)]
+
+
+def _began_poorly(problem: Problem, solution: Solution) -> bool:
+    return solution.history[:EARLY_PASSES][-1] > POOR_FIT * problem.trivial_objective
 
 
 def solve(
-    problem: Problem,
-    space: Space,
-    starts: Sequence[str],
-    seed: int,
-    factors: Sequence[float] = (),
-    full_passes: int = 0,
-) -> Steps[list[Solution]]:
-    """Solve the problem, and again after multiplying its costs by each factor in turn.
-
-    On a shortlist, up to `full_passes` passes over all the data confirm or correct the solutions.
-    """
+    problem: Problem, space: Space, starts: Sequence[str], seed: int, full_passes: int = 0
+) -> Steps[Solution]:
+    """On a shortlist, up to `full_passes` over all the data confirm or correct the solution."""
     if problem.trivial_objective == 0:  # the bags are all of one class
         w = np.zeros(space.features.bags.n_features)
         bias = np.sign(problem.signed_cost.sum())
-        return [Solution(w, bias, np.full(len(problem.k), bias), [0.0], True)] * (1 + len(factors))
-    steps = _path(problem, space, starts, seed, factors, full_passes)
+        return Solution(w, bias, np.full(len(problem.k), bias), [0.0], True)
+    steps = _train(problem, space, starts, seed, full_passes)
     if space.shortlist is None and np.array_equal(problem.k, space.whole.sizes):
         return _on_means(steps, means_of(space.features, problem.weights))
     return (yield from steps)
@@ -112,25 +99,13 @@ def _on_means(steps: Steps[R], means: Matrix) -> R:
         answer = scores, above, means[above]
 
 
-def _path(
-    problem: Problem,
-    space: Space,
-    starts: Sequence[str],
-    seed: int,
-    factors: Sequence[float],
-    full_passes: int,
-) -> Steps[list[Solution]]:
+def _train(
+    problem: Problem, space: Space, starts: Sequence[str], seed: int, full_passes: int
+) -> Steps[Solution]:
     descent = yield from best_descent(problem, space, starts, seed)
-    solutions, provisional = [], []
-    for factor in (1, *factors):
-        if factor != 1:
-            descent.scale_costs(factor)
-            yield from descent.descend()
-        if space.shortlist and full_passes:
-            provisional.append(descent.copy())
-        else:
-            solutions.append((yield from _solution(descent)))
-    return solutions or (yield from _confirm(provisional, full_passes))
+    if space.shortlist and full_passes:
+        return (yield from _confirm(descent, full_passes))
+    return (yield from _solution(descent))
 
 
 def _solution(descent: Descent) -> Steps[Solution]:
@@ -139,32 +114,24 @@ def _solution(descent: Descent) -> Steps[Solution]:
     return Solution(w, bias, scores + bias, descent.history, descent.converged)
 
 
-def _confirm(descents: list[Descent], full_passes: int) -> Steps[list[Solution]]:
-    """Add each solution's true top instances to the shortlist, and go on until none matters.
+def _confirm(descent: Descent, full_passes: int) -> Steps[Solution]:
+    """Add the solution's true top instances to the shortlist, and go on until none matters.
 
-    A history then holds the least objective on all the data so far, after each full pass.
+    The history then holds the least objective on all the data so far, after each full pass.
     """
-    best: dict[Descent, Solution] = {}
-    unsettled = list(descents)
+    problem, bundle = descent.problem, descent.bundle
+    history: list[float] = []
     for passes_left in reversed(range(full_passes)):
-        yield [Ranking(d.bundle.w, d.problem.k, d.problem.weights) for d in unsettled]
-        for descent in list(unsettled):
-            problem, bundle = descent.problem, descent.bundle
-            bundle.restart(bundle.w, *(yield problem.query(bundle.w, True)))
-            settled = abs(bundle.upper - descent.history[-1]) <= problem.tol * bundle.upper
-            history = best[descent].history if descent in best else []
-            if not history or bundle.upper < history[-1]:
-                best[descent] = yield from _solution(descent)
-            history = [*history, min([bundle.upper, *history])]
-            converged = settled and descent.converged
-            best[descent] = replace(best[descent], history=history, converged=converged)
-            if settled:
-                unsettled.remove(descent)
-            elif passes_left:
-                yield from descent.descend()
-        if not unsettled:
+        yield [Ranking(bundle.w, problem.k, problem.weights)]
+        bundle.restart(bundle.w, *(yield problem.query(bundle.w, True)))
+        settled = abs(bundle.upper - descent.history[-1]) <= problem.tol * bundle.upper
+        if not history or bundle.upper < history[-1]:
+            best = yield from _solution(descent)
+        history.append(min([bundle.upper, *history]))
+        if settled or not passes_left:
             break
-    return [best[descent] for descent in descents]
+        yield from descent.descend()
+    return replace(best, history=history, converged=settled and descent.converged)
 
 
 def run(
@@ -188,9 +155,8 @@ def run(
 
     size = space.features.bag_means.size
     threaded = size > THREADED_VALUES
-    at_once = max(
-        1, space.whole.bags._allowance // (SOLVER_BYTES * (size + space.features.bags.n_features))
-    )
+    solver_bytes = SOLVER_BYTES * (size + space.features.bags.n_features)
+    at_once = max(1, space.whole.bags._allowance // solver_bytes)
     if space.features.bags._in_memory and space.shortlist is None:
         at_once = min(at_once, max(LEAST_AT_ONCE, int(space.features.sizes.mean())))
     jobs: list[tuple[int, Any]] = []
