@@ -256,7 +256,7 @@ def _covariates_alone(model: Searcher) -> str | None:
 def _model(args: Namespace, y: Any) -> Any:
     by_text = {str(label): label for label in np.unique(y).tolist()}
     for_classes = {
-        "monotone": args.monotone,
+        "monotone": True if args.monotone else None,
         "scoring": args.scoring,
         "threshold": args.threshold,
         "pos_label": by_text.get(args.pos_label, args.pos_label),
@@ -270,11 +270,7 @@ def _model(args: Namespace, y: Any) -> Any:
         "n_jobs": args.jobs,
         "random_state": args.seed,
     }
-    given = {
-        name: value
-        for name, value in for_classes.items()
-        if value is not None and value is not False
-    }
+    given = {name: value for name, value in for_classes.items() if value is not None}
     return estimator_for(args.task, y, options | given)
 
 
