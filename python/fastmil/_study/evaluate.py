@@ -123,7 +123,7 @@ def evaluate(
         class_weight=getattr(last_step(model), "class_weight", None),
         seed=random_state,
         examples=examples[0],
-        names=column_names(y),
+        names=column_names(y) if target.y.ndim == 2 else None,
         fold_names=fold_names,
     )
     return Evaluation._of(study, seconds)
