@@ -18,8 +18,6 @@ void bind_solvers(py::module_& module) {
       .def("floors", &Bundle::floors)
       .def("tell", &Bundle::tell<View<Matrix>>, WithoutGil())
       .def("tell", &Bundle::tell<SparseMatrix>, WithoutGil())
-      .def("scale_costs", &Bundle::scale_costs)
-      .def("copy", [](const Bundle& bundle) { return bundle; })
       .def_property_readonly("w", [](const Bundle& bundle) { return bundle.w(); })
       .def_property_readonly("bias", &Bundle::bias)
       .def_property_readonly("upper", &Bundle::upper)

@@ -148,12 +148,19 @@ class PairLoop {
   Buffer<T> center_, scale_, tile_, norms_, patch_;
 };
 
+/// The work of meeting m points, by which Workers decides on threads. A pair has the overhead of
+/// some features, and a multiply-add on cached values costs a part of one on streamed values.
+inline double pair_operations(const Block& block, Index m) {
+  constexpr double overhead = 16, part = 0.25;
+  return part * double(block.n()) * double(m) * (double(block.row_length()) + overhead);
+}
+
 /// Runs the loop over all instances on several threads, each with its own make_reduce().
 template <class T, class MakeReduce>
 void for_each_patch(const Block& block, const PackedPoints<T>& points, Index patch_width,
                     Workers& workers, MakeReduce make_reduce) {
   const Index n = block.n();
-  const double operations = double(n) * double(points.size() * (block.row_length() + 16)) / 4;
+  const double operations = pair_operations(block, points.size());
   workers.run((n + kTileRows - 1) / kTileRows, operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, points, workers, patch_width);
     auto reduce = make_reduce();

@@ -112,7 +112,7 @@ TopGradient top_gradient_in(const Block& block, const Problems& problems, Worker
   const auto borders = group_bags(block.offsets, std::max(kLeastTaskRows, block.n() / most_tasks));
   std::vector<Matrix> sums(borders.size() - 1);
   TopGradient out{Matrix(block.n_bags(), m), Matrix::Zero(m, d + 2)};
-  const double operations = double(block.n()) * double(stride * (block.row_length() + 16)) / 4;
+  const double operations = pair_operations(block, stride);
   workers.run(Index(sums.size()), operations, [&](Workers::Tasks& tasks) {
     PairLoop<T> loop(block, directions, workers, stride);
     BagReducer<T> reducer(block, problems, stride);

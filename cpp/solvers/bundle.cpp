@@ -45,11 +45,6 @@ void Bundle::restart(View<Vector> w, View<Vector> scores, View<Indices> bags, co
   reopen();
 }
 
-void Bundle::scale_costs(double factor) {
-  qp_.scale_costs(factor);
-  reopen();
-}
-
 Vector Bundle::ask(double tol, Workers& workers) {
   qp_.solve(tol, workers);
   lower_ = std::max(lower_, qp_.dual());

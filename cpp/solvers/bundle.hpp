@@ -33,9 +33,6 @@ class Bundle {
   template <class Cuts>
   Index tell(View<Vector> scores, View<Indices> bags, const Cuts& cuts);
 
-  /// Multiplies every cost, for a warm start along C.
-  void scale_costs(double factor);
-
   // The best point of this round, and the bounds on the round's optimum.
   const Vector& w() const { return w_; }
   double bias() const { return bias_; }

@@ -70,15 +70,6 @@ double BundleQp::alpha(Index bag) const {
   return sum;
 }
 
-void BundleQp::scale_costs(double factor) {
-  require(factor > 0 && std::isfinite(factor), "the factor must be positive");
-  cost_ *= factor;
-  if (factor >= 1) return;
-  for (Cuts& cuts : bags_) {
-    for (Cut& cut : cuts) cut.alpha *= factor;
-  }
-}
-
 void BundleQp::prune(Index limit) {
   for (Cuts& cuts : bags_) {
     for (std::size_t c = cuts.size(); c-- > 0;) {

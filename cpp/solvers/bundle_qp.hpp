@@ -30,8 +30,6 @@ class BundleQp {
   void add_cut(Index bag, CutVector phi);
   /// Makes phi the bag's only cut.
   void set_cut(Index bag, CutVector phi, double alpha);
-  /// Multiplies every cost; the multipliers stay as a warm start.
-  void scale_costs(double factor);
   /// Drops cuts that have been idle for a few solves. If more than `limit` remain, merges each
   /// bag's dense ones into their alpha-weighted mean, which is a valid cut and leaves the dual
   /// value as it is.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastmil
@@ -23,6 +24,7 @@ from inputs import (
     toy_bags,
     write,
 )
+from samples import planted
 
 pytestmark = [
     pytest.mark.usefixtures("in_empty_folder"),
@@ -120,3 +122,14 @@ def test_predict_remembers_the_key_and_says_when_it_cannot_apply(capsys):
     with warnings.catch_warnings(action="default"):
         assert main(["predict", "m", "new.h5"]) == 0
     assert "--key better, which is dropped" in capsys.readouterr().err
+
+
+def test_false_can_be_the_class_with_the_witnesses(in_empty_folder):
+    bags, y = planted(20)
+    frame = pd.DataFrame(np.vstack(bags)).add_prefix("f")
+    owners = np.repeat(np.arange(20), list(map(len, bags)))
+    frame.assign(bag=owners, label=y[owners] == 0).to_csv("t.csv", index=False)
+    assert main(["fit", "t.csv", "--pos-label", "False", "--effort", "quick", "-o", "m"]) == 0
+    model = fastmil.load("m")
+    assert model.pos_label is not None
+    assert not model.pos_label_

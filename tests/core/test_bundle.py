@@ -62,16 +62,6 @@ def test_merged_cuts_reach_the_same_optimum():
     assert bundle.upper == pytest.approx(svm_optimum(cuts, sign, cost), rel=1e-3)
 
 
-@pytest.mark.parametrize("factor", [0.3, 3])
-def test_a_warm_start_along_c_saves_passes(factor):
-    cuts, sign, cost = make_problem(1, 20, 2)
-    bundle = start(cuts, sign, cost)
-    minimise(bundle, cuts)
-    bundle.scale_costs(factor)
-    assert minimise(bundle, cuts) < minimise(start(cuts, sign, factor * cost), cuts)
-    assert bundle.upper == pytest.approx(svm_optimum(cuts, sign, factor * cost), rel=1e-5)
-
-
 def test_a_bag_of_no_cost_takes_no_part():
     cuts, sign, cost = make_problem(2, 5, 2)
     cost[20:] = 0

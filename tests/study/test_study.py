@@ -220,3 +220,10 @@ def test_a_model_without_instances_holds_no_training_row(task, rng, tmp_path):
 
     assert holds_data(True)
     assert not holds_data(False)
+
+
+def test_the_name_of_a_column_of_classes_is_no_class(tmp_path):
+    bags, y = planted(n_classes=3)
+    result = evaluate(fastmil.SoftBagSVM(kernel="linear"), bags, pd.DataFrame({"grade": y}), cv=2)
+    result.report(tmp_path / "report.html")
+    assert list(result.predictions)[-3:] == ["score_0", "score_1", "score_2"]
