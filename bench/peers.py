@@ -15,10 +15,9 @@ from sklearn.model_selection import cross_validate
 from sklearn.preprocessing import StandardScaler
 from torchmil.models import ABMIL
 
-import fastmil
 from baselines import UnitVariance
 from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row, timed
-from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from fastmil import Bags, SoftBagSVM
 from slides import make_cohort
 
 # The epochs without a gain of 0.002 in validation loss that end an attention network's training.
@@ -114,9 +113,7 @@ def classic() -> None:
     """Accuracy, and seconds a fit on one thread; 10 folds twice"""
     header("", *CLASSIC, "Mean")
     models = {
-        "`fastmil.fit`": AutoMIL(n_jobs=1),
         "`SoftBagSVM()`": SoftBagSVM(n_jobs=1),
-        "`ISMIL()`": ISMIL(n_jobs=1),
         "sawmil, set kernel": Sawmil(),
         "mikit-learn, attention": Mikit(),
         "torchmil, ABMIL": Torchmil(),
@@ -125,15 +122,6 @@ def classic() -> None:
         results = [cross_validate(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1) for n in CLASSIC]
         pairs = [(percent(r["test_score"]), r["fit_time"].mean()) for r in results]
         row(name, *(f"{score:.1f}, {t:.2g} s" for score, t in [*pairs, np.mean(pairs, axis=0)]))
-
-
-def search() -> None:
-    """The whole search on Elephant against one default fit of mikit-learn's attention network"""
-    header("`fastmil.fit`, s", "mikit-learn, s", "Ratio")
-    bags, y = load("elephant")
-    ours = timed(partial(fastmil.fit, bags, y, n_jobs=1))[0]
-    theirs = timed(partial(Mikit().fit, bags, y), limit=10)[0]
-    row(f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.1f}")
 
 
 def slides() -> None:
@@ -153,4 +141,4 @@ def slides() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, classic, search, slides)
+    main(__doc__, classic, slides)

@@ -179,7 +179,7 @@ def coverage() -> None:
             n,
             *map(
                 percent,
-                np.transpose(Parallel(-1)(delayed(_covers)(n, seed) for seed in range(1000))),
+                np.transpose([_covers(n, seed) for seed in range(1000)]),
             ),
         )
 

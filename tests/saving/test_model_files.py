@@ -1,4 +1,6 @@
 import json
+import pickle
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -85,6 +87,8 @@ def test_foreign_and_newer_files(tmp_path):
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_damage_ends_in_the_same_model_or_an_error(tmp_path, rng, path):
     original, bags = path.read_bytes(), np.ones((1, 2, 5))
+    if path.with_suffix(".bags").exists():
+        bags = pickle.loads(path.with_suffix(".bags").read_bytes())
     expected, errors = outputs(fastmil.load(path), bags), []
     for trial in range(60):
         data, place = bytearray(original), rng.integers(len(original))
@@ -124,7 +128,9 @@ def test_an_edited_manifest_gives_a_working_model_or_an_error(tmp_path, rng, pat
         except ValueError:
             refused += 1
         else:
-            assert model.n_features_in_ != 5 or outputs(model, np.zeros((2, 3, 5))).size
+            if model.n_features_in_ == 5:
+                with warnings.catch_warnings(action="ignore"):  # zeros lie far out
+                    assert outputs(model, model._inputs.added_to(np.zeros((2, 3, 5)))).size
     assert refused > 10
 
 

@@ -227,3 +227,13 @@ def test_the_name_of_a_column_of_classes_is_no_class(tmp_path):
     result = evaluate(fastmil.SoftBagSVM(kernel="linear"), bags, pd.DataFrame({"grade": y}), cv=2)
     result.report(tmp_path / "report.html")
     assert list(result.predictions)[-3:] == ["score_0", "score_1", "score_2"]
+
+
+def test_swapped_features_are_noticed_though_all_have_one_mean_and_spread(rng):
+    mixing = rng.choice([-1, 1], (3, 64))
+    X = rng.normal(size=(160, 1, 3)) @ mixing + rng.normal(size=(160, 5, 64))
+    model = fastmil.fit(X[:100], X[:100, :, 0].mean(axis=1) > 0, effort="quick")
+    for count in (1, 4, 60):
+        model.predict(X[100 : 100 + count])
+    with pytest.warns(UserWarning, match="far from the training data"):
+        model.predict(X[100:, :, ::-1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._bags import Bags
 from .._runtime.messages import listing, warn
+from .._runtime.parameters import MISSING, check_parameters
 from .._runtime.records import Record, Stored
 from .._runtime.types import Array, Floats
 from .._stores.base import UNIFORM
@@ -26,6 +27,9 @@ class Inputs(Record):
     covariates: list[Any] | None = None  # their names, or else their positions
     categorical: list[bool] | None = None
     missing: str = "error"
+
+    def __post_init__(self) -> None:
+        check_parameters("A model", {"missing": MISSING}, {"missing": self.missing})
 
     @classmethod
     def of(cls, bags: Bags) -> "Inputs":

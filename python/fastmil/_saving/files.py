@@ -137,12 +137,13 @@ def _array(data: bytes) -> Array:
 def _try_out(model: Any, file_size: int) -> None:
     """Score one bag. Every entry to the core checks that its sizes belong together."""
     model._check_parameters()
-    if operator.index(model.n_features_in_) > 0 and not isinstance(model, BagPredictor):
-        return
-    if not 0 < model.n_features_in_ <= max(file_size, MAX_FEATURES):
+    if not 0 < operator.index(model.n_features_in_) <= max(file_size, MAX_FEATURES):
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
     bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
+    if not isinstance(model, BagPredictor):
+        model.transform(bags)
+        return
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # zeros lie far out
         shapes = {model._decisions(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
         same_classes = not isinstance(model, BagClassifier) or np.array_equal(
