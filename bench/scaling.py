@@ -1,12 +1,12 @@
 """How time and memory grow with the bags, the instances and C. Synthetic bags, one thread."""
 
-import tracemalloc
+import resource
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import is_classifier, is_regressor
 
 import fastmil
@@ -45,23 +45,24 @@ def _labels(model: Any, y: np.ndarray) -> np.ndarray:
     return np.rec.fromarrays([events, times], names="event,time")
 
 
-def _cost(model: Any, n: int, size: int) -> np.ndarray:
-    """Seconds, and the peak megabytes of numpy's arrays, the data included."""
+def _cost(name: str, n: int, size: int) -> np.ndarray:
+    """Seconds, and the peak megabytes of the fit and its data. For a fresh process."""
+    warnings.simplefilter("ignore")
+    model = ESTIMATORS[name].set_params(n_jobs=1)
+    X, y = _bags(40, 10, 32)
+    model.fit(X, _labels(model, y))  # so that all code is loaded
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     X, y = _bags(n, size, 32)
-    fit = partial(model.set_params(n_jobs=1).fit, Bags(X), _labels(model, y))
-    with warnings.catch_warnings(action="ignore"):
-        tracemalloc.start()
-        seconds, _ = timed(fit, 1)
-        megabytes = (tracemalloc.get_traced_memory()[1] + X.nbytes) / 1e6
-        tracemalloc.stop()
-        if seconds < 2:  # tracing slows a short fit
-            seconds, _ = timed(fit, 3, 1)
-    return np.array([seconds, megabytes])
+    seconds, _ = timed(partial(model.fit, Bags(X), _labels(model, y)), 1)
+    return np.array([seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e3])
 
 
 def _tenfold_row(name: str, n: int) -> list[str]:
-    shapes = (n, 10), (10 * n, 10), (n, 100)
-    base, *larger = (_cost(ESTIMATORS[name], *shape) for shape in shapes)
+    costs = []
+    for shape in (n, 10), (10 * n, 10), (n, 100):
+        with ProcessPoolExecutor(1) as fresh:
+            costs.append(fresh.submit(_cost, name, *shape).result())
+    base, *larger = costs
     ratios = (f"{time:.1f}×, {memory:.1f}×" for time, memory in larger / base)
     return [name, f"{n:,}", f"{base[0]:.2g} s, {base[1]:.0f} MB", *ratios]
 
@@ -69,9 +70,9 @@ def _tenfold_row(name: str, n: int) -> list[str]:
 def tenfold() -> None:
     """Time and memory for bags of 10 × 32, and their growth"""
     header("", "Bags", "Cost", "10× the bags", "10× the instances")
-    cases = [("`ISMIL`", 200), *((name, 2000) for name in ESTIMATORS)]
-    for cells in Parallel(-1, return_as="generator")(delayed(_tenfold_row)(*c) for c in cases):
-        row(*cells)
+    row(*_tenfold_row("`ISMIL`", 200))
+    for name in ESTIMATORS:
+        row(*_tenfold_row(name, 2000))
 
 
 def million() -> None:

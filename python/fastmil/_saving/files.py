@@ -137,7 +137,9 @@ def _array(data: bytes) -> Array:
 def _try_out(model: Any, file_size: int) -> None:
     """Score one bag. Every entry to the core checks that its sizes belong together."""
     model._check_parameters()
-    if not 0 < operator.index(model.n_features_in_) <= max(file_size, MAX_FEATURES):
+    if operator.index(model.n_features_in_) > MAX_FEATURES and not isinstance(model, BagPredictor):
+        return  # a pooler of any width is a small file, and one so wide is too dear to try
+    if not 0 < model.n_features_in_ <= max(file_size, MAX_FEATURES):
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
     bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))

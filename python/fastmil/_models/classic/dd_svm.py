@@ -10,18 +10,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ... import _core
 from ..._passes.distances import usual_gamma
 from ..._passes.features import Statistics
+from ..._passes.kernel import Nystroem
 from ..._passes.scaling import Standardize
 from ..._runtime.parameters import COUNT, POSITIVE
-from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Seed
-from ..linear_svm import TOL
+from ..linear_svm import LinearSvm
 from ..ridge.model import RowModel, row_distances
 from .base import ClassicClassifier, Learner, WholeBag, stored
 from .diverse_density import Concepts, find_concepts
 
+LANDMARKS = 512  # bags, through which the kernel goes
 DISTINCT = 0.05  # of a weighted point's length: two maxima that are nearer are one
 
 
@@ -94,15 +94,22 @@ class DDSVM(ClassicClassifier):
                 np.vstack([own.points, other.points]),
                 np.vstack([own.scales, other.scales]),
             )
-            rows = space(statistics.bags)
-            between = row_distances(rows, rows, "sqeuclidean").astype(float)
-            gamma = usual_gamma(between)
-            gram, cost = np.exp(-gamma * between), self.C * signed[None]
-            solved = _core.svm_on_gram(gram, cost, np.zeros_like(cost), TOL, workers())
-            dual, bias = solved.dual.copy(), solved.bias.copy()
-            return WholeBag(RowModel(space, rows, "sqeuclidean", gamma, dual, bias))
+            return _gaussian_svm(space, space(statistics.bags), self.C * signed, rng)
 
         return learn
+
+
+def _gaussian_svm(
+    space: Concepts, rows: Floats, signed_cost: Floats, rng: np.random.Generator
+) -> WholeBag:
+    landmarks = rng.permutation(rows)[:LANDMARKS].astype(float)
+    gamma = usual_gamma(row_distances(landmarks, landmarks, "sqeuclidean"))
+    nystroem = Nystroem.fit(landmarks, "sqeuclidean", gamma)
+    points = nystroem.kernel.points
+    kernel = np.exp(-gamma * row_distances(rows, points, "sqeuclidean"))
+    svm = LinearSvm(kernel @ nystroem.whitening.T)
+    coef, bias = svm.weights(svm.solve(signed_cost[None]))
+    return WholeBag(RowModel(space, points, "sqeuclidean", gamma, coef @ nystroem.whitening, bias))
 
 
 def _distinct(found: Concepts, values: Floats) -> Concepts:

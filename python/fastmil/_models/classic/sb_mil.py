@@ -15,12 +15,12 @@ from ..._passes.features import Statistics
 from ..._passes.scaling import Standardize
 from ..._runtime.parameters import POSITIVE, Rule
 from ..._runtime.threads import workers
-from ..._runtime.types import Floats, Seed
+from ..._runtime.types import Floats, Indices, Seed
 from ..soft_bag.model import SoftBagModel
 from .base import Learner, stored
 from .instance_svm import TOL, InstanceClassifier, InstanceSvm
 
-MOST_NEGATIVES = 1500  # instances in sMIL, which only has to rank; they stand in for the others
+MOST_ROWS = 1500  # of each class in sMIL, which only has to rank
 
 
 class SbMIL(InstanceClassifier):
@@ -97,11 +97,17 @@ class SbMIL(InstanceClassifier):
 
 def _smil(svm: InstanceSvm, signed: Floats, rng: np.random.Generator) -> Floats:
     """Its w."""
-    own, positive = svm.spread(signed), signed > 0
-    negatives = np.flatnonzero(own < 0)
-    sample = rng.permutation(negatives)[:MOST_NEGATIVES]
-    rows = np.vstack([svm.space.features.bag_means[positive], svm.rows[sample]])
-    cost = svm.C * np.r_[signed[positive], own[sample] * len(negatives) / len(sample)][None]
-    offsets = np.r_[1 - (2 - svm.sizes[positive]) / svm.sizes[positive], np.zeros(len(sample))]
+    own = svm.spread(signed)
+    bags, bag_costs = _sample(np.flatnonzero(signed > 0), signed, rng)
+    instances, instance_costs = _sample(np.flatnonzero(own < 0), own, rng)
+    rows = np.vstack([svm.space.features.bag_means[bags], svm.rows[instances]])
+    cost = svm.C * np.r_[bag_costs, instance_costs][None]
+    offsets = np.r_[1 - (2 - svm.sizes[bags]) / svm.sizes[bags], np.zeros(len(instances))]
     solved = _core.svm_on_gram(rows @ rows.T, cost, np.zeros_like(cost), TOL, workers(), offsets)
     return np.asarray(solved.dual[0] @ rows)
+
+
+def _sample(places: Indices, costs: Floats, rng: np.random.Generator) -> tuple[Indices, Floats]:
+    """Some of the places, with costs that stand in for the others'."""
+    chosen = places if len(places) <= MOST_ROWS else rng.permutation(places)[:MOST_ROWS]
+    return chosen, costs[chosen] * len(places) / len(chosen)

@@ -21,6 +21,8 @@ from ..._runtime.records import Record, Stored
 from ..._runtime.types import Floats, Indices, Seed
 from .base import ClassicClassifier, Learner, WholeBag, all_rows, stored, svm_on_rows
 
+MOST_LEAVES = 256  # or the rows would grow with the bags
+
 
 @dataclass(frozen=True)
 class TreeSpace(Record):
@@ -61,7 +63,7 @@ class TLC(ClassicClassifier):
     C : float, default=1.0
         The cost of a margin violation, for each bag.
     min_bags : float, default=2.0
-        The least weight of a leaf, in bags.
+        The least weight of a leaf, in bags. The tree has at most 256 leaves.
     standardize : bool or "pareto", default=True
     pos_label : label, optional
     class_weight : dict or "balanced", optional
@@ -106,7 +108,7 @@ class TLC(ClassicClassifier):
         seed = int(rng.integers(2**31))
 
         def learn(signed: Floats) -> WholeBag:
-            share = min(0.5, self.min_bags / len(sizes))
+            share = np.clip(self.min_bags / len(sizes), 1 / MOST_LEAVES, 0.5)
             model = DecisionTreeClassifier(
                 criterion="entropy", min_weight_fraction_leaf=share, random_state=seed
             )
