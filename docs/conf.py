@@ -5,7 +5,15 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = False
 default_role = "literal"
+smartquotes = False
 myst_heading_anchors = 3
 napoleon_use_ivar = True
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,TransformerMixin"}
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "BaseEstimator,TransformerMixin",
+    "exclude-members": "get_metadata_routing,set_output,set_fit_request,set_score_request,"
+    "set_predict_request,set_predict_proba_request,set_decision_function_request,"
+    "set_transform_request",
+}
+suppress_warnings = ["ref.ref"]  # inherited docstrings point into scikit-learn's own manual
