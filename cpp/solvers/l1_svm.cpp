@@ -25,9 +25,7 @@ class Solver {
         columns_(columns),
         cost_(signed_cost.array().abs()),
         sign_(signed_cost.array().sign()),
-        slack_(Eigen::ArrayXd::Ones(cost_.size())),
-        in_loss_(cost_),
-        loss_(cost_.sum()) {}
+        slack_(Eigen::ArrayXd::Ones(cost_.size())) {}
 
   bool solve(double tol, Workers& workers) {
     for (int round = 0; round < kMaxRounds; ++round) {
@@ -71,17 +69,20 @@ class Solver {
 
   /// A Newton step in one weight, halved until it gains. Returns the violation before it.
   double step(const Eigen::ArrayXd& signed_column, double& weight, double penalty) {
-    const double slope = -2 * (in_loss_ * slack_ * signed_column).sum();
-    const double curvature = 1e-12 + 2 * (in_loss_ * signed_column.square()).sum();
+    double slope = 0, curvature = 1e-12, loss = 0;
+    for (Index i = 0; i < slack_.size(); ++i) {
+      const double cost = slack_[i] > 0 ? cost_[i] : 0;
+      slope -= 2 * cost * slack_[i] * signed_column[i];
+      curvature += 2 * cost * signed_column[i] * signed_column[i];
+      loss += cost * slack_[i] * slack_[i];
+    }
     const double before = violation(weight, slope, penalty), free = weight - slope / curvature;
     double move = std::copysign(std::max(0.0, std::abs(free) - penalty / curvature), free) - weight;
     for (int halving = 0; halving < 50 && move != 0; ++halving, move /= 2) {
       const double after = (cost_ * (slack_ - move * signed_column).max(0.0).square()).sum();
-      if (after + penalty * std::abs(weight + move) > loss_ + penalty * std::abs(weight)) continue;
+      if (after + penalty * std::abs(weight + move) > loss + penalty * std::abs(weight)) continue;
       weight += move;
-      loss_ = after;
       slack_ -= move * signed_column;
-      for (Index i = 0; i < slack_.size(); ++i) in_loss_[i] = cost_[i] * (slack_[i] > 0);
       break;
     }
     return before;
@@ -89,8 +90,6 @@ class Solver {
 
   View<MatrixOf<float>> columns_;
   Eigen::ArrayXd cost_, sign_, slack_, column_;
-  Eigen::ArrayXd in_loss_;  ///< the costs of the bags inside the margin, and else zero
-  double loss_;
   std::vector<Index> working_;
   double last_ = 0;  ///< the worst violation in the last sweep
 };
