@@ -4,6 +4,7 @@ from itertools import combinations
 
 import clarabel
 import numpy as np
+import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 
@@ -61,3 +62,8 @@ def svm_optimum(constraints, sign, cost):
 
 def hinge_objective(w, scores, sign, cost):
     return np.sum(w**2) / 2 + np.sum(cost * np.maximum(0, 1 - sign * scores))
+
+
+def sksurv(module):
+    """scikit-survival needs a newer numpy than the lowest that fastmil takes."""
+    return pytest.importorskip(f"sksurv.{module}")

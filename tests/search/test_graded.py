@@ -7,9 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics import r2_score
-from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.metrics import concordance_index_censored
-from sksurv.util import Surv
 
 import fastmil
 from fastmil import AutoMIL, AutoMILRegressor, AutoMILSurvival, Bags
@@ -17,6 +14,7 @@ from fastmil._models.cox import fit_cox
 from fastmil._targets.cox import RiskSets
 from fastmil._targets.metrics import c_index
 from fastmil._targets.survival import survival_array
+from oracles import sksurv
 from samples import one_sets_it, planted, ragged, times_for
 
 RULES = {
@@ -77,7 +75,9 @@ def test_one_instance_among_200_sets_the_hazard():
     X, value = one_sets_it(700)
     y = times_for(value)
     model = fastmil.fit(X[:400], y[:400])
-    best = concordance_index_censored(y["event"][400:], y["time"][400:], value[400:])[0]
+    best = sksurv("metrics").concordance_index_censored(
+        y["event"][400:], y["time"][400:], value[400:]
+    )[0]
     assert model.score(X[400:], y[400:]) > best - 0.03
     assert np.mean(np.array(model.top_instances(X[400:][value[400:] > 0])) == 0) > 0.9
 
@@ -106,14 +106,19 @@ def test_cox_and_the_c_index_agree_with_scikit_survival_on_tied_times(seed):
     X -= X.mean(axis=0)
     y = times_for(X[:, 0] - X[:, 1], seed)
     y["time"] = np.ceil(5 * y["time"])
-    sets, theirs = RiskSets(y["event"], y["time"]), CoxPHSurvivalAnalysis(alpha=2).fit(X, y)
+    sets, theirs = (
+        RiskSets(y["event"], y["time"]),
+        sksurv("linear_model").CoxPHSurvivalAnalysis(alpha=2).fit(X, y),
+    )
     (w,) = fit_cox(X, sets, np.ones((1, 150)), np.array([2.0]), steps=40)
     assert_allclose(w, theirs.coef_, atol=1e-5)
     times, hazard = sets.baseline(X @ w, np.ones(150))
     assert_allclose(hazard, theirs.cum_baseline_hazard_(times), rtol=1e-4)
     risks, counts = np.round(X @ w), rng.integers(3, size=150)
     rows = np.repeat(np.arange(150), counts)
-    expected = concordance_index_censored(y["event"][rows], y["time"][rows], risks[rows])[0]
+    expected = sksurv("metrics").concordance_index_censored(
+        y["event"][rows], y["time"][rows], risks[rows]
+    )[0]
     assert c_index(y["event"], y["time"], risks, counts[None] * 1.0) == pytest.approx(expected)
 
 
@@ -122,7 +127,8 @@ def test_survival_curves_are_near_the_true_ones(rng, tmp_path):
     risk, times = 2 * X[..., 0].mean(axis=1), np.array([0, 0.3, 1])
     y = times_for(risk)
     fastmil.save(
-        fastmil.fit(X[:700], Surv.from_arrays(y["event"], y["time"])[:700]), tmp_path / "m"
+        fastmil.fit(X[:700], sksurv("util").Surv.from_arrays(y["event"], y["time"])[:700]),
+        tmp_path / "m",
     )
     curves = fastmil.load(tmp_path / "m").predict_survival_function(X[700:], times)
     assert np.abs(curves - np.exp(-np.outer(np.exp(risk[700:]), times))).mean() < 0.03

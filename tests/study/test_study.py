@@ -12,10 +12,10 @@ from sklearn import metrics as sk
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sksurv.metrics import concordance_index_censored
 
 import fastmil
 from fastmil import AutoMILSurvival, BagPooler, SoftBagSVM, evaluate
+from oracles import sksurv
 from samples import multilabel, planted, times_for
 
 POOLED = make_pipeline(BagPooler("max"), LogisticRegression())
@@ -90,7 +90,9 @@ def test_numbers_and_survival():
     table = result.predictions
     assert values(result) == {
         "c_index": pytest.approx(
-            concordance_index_censored(table["event"] == 1, table["truth"], table["prediction"])[0]
+            sksurv("metrics").concordance_index_censored(
+                table["event"] == 1, table["truth"], table["prediction"]
+            )[0]
         )
     }
 
