@@ -102,14 +102,14 @@ def test_the_top_instance_is_the_witness(name):
     )
 
 
+@pytest.mark.filterwarnings("ignore:Liblinear failed")  # at random, in scikit-learn 1.8
 def test_crammer_singer_is_that_svm_on_the_similarities():
     bags, y = planted(90, 5, 3)
     model = ISMIL(multiclass="crammer_singer", standardize=False).fit(bags, y)
     prototypes = [bags[b][row] for b, row in model.prototypes_]
     Z = np.exp(-model.gamma_ * np.array([cdist(bag, prototypes).min(axis=0) for bag in bags]))
     Z -= Z.mean(axis=0)
-    svm = LinearSVC(multi_class="crammer_singer", C=2, max_iter=100_000)
-    expected = svm.fit(Z, y).decision_function(Z)
+    expected = LinearSVC(multi_class="crammer_singer", C=2).fit(Z, y).decision_function(Z)
     assert_allclose(model.decision_function(bags), expected, atol=0.15)
 
 

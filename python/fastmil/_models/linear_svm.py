@@ -1,5 +1,7 @@
 """The linear SVM on one feature vector a bag, for several problems at once."""
 
+import warnings
+
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
@@ -12,7 +14,7 @@ from .._runtime.types import Floats, Indices
 
 MAX_GRAM_BAGS = 4096  # 128 MiB of inner products
 TOL = 1e-3  # of SMO, or of the duality gap
-JOINT_TOL, JOINT_STEPS = 0.1, 100_000  # liblinear's own for Crammer and Singer's SVM
+JOINT_TOL = 0.1  # liblinear's own default for it
 
 
 class LinearSvm:
@@ -49,8 +51,8 @@ def crammer_singer(
 
     minimise  |W|² / 2 + sum of cost * max(0, 1 + best other score - own class's score)
     """
-    svm = LinearSVC(
-        multi_class="crammer_singer", C=1, tol=JOINT_TOL, max_iter=JOINT_STEPS, random_state=seed
-    )
-    svm.fit(features, classes, sample_weight=cost)
+    svm = LinearSVC(multi_class="crammer_singer", C=1, tol=JOINT_TOL, random_state=seed)
+    # scikit-learn 1.8 leaves this solver's count of steps unset, and so warns at random.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svm.fit(features, classes, sample_weight=cost)
     return svm.coef_, svm.intercept_.copy()
