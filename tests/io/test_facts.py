@@ -101,3 +101,12 @@ def test_a_folder_from_the_command_line(rng, capsys):
     assert pd.read_csv("p.csv").prediction.tolist() == [0, 1] * 10
     assert main(["predict", "m", "bags"]) == 1
     assert "'sex' must be columns of --labels" in capsys.readouterr().err
+
+
+def test_times_in_full_width_digits_are_read_and_others_are_named(tmp_path):
+    path, roles = tmp_path / "t.csv", {"time": "months", "event": "died"}
+    path.write_text("bag,months,died,f\na,\uff15\uff0e\uff15,1,0.5\nb,7,0,0.7\n", "utf-8")
+    assert fastmil.read(path, **roles)[1]["time"].tolist() == [5.5, 7]
+    path.write_text('bag,months,died,f\na,"5,5",1,0.5\nb,7,0,0.7\n', "utf-8")
+    with pytest.raises(ValueError, match="must be numbers, but one is '5,5'"):
+        fastmil.read(path, **roles, decimal=".")

@@ -9,7 +9,14 @@ from .._bags import Bags
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import is_missing, plain, text_array
 from .._runtime.types import Array, Indices, Mask
-from .._stores.frames import MAX_COLUMNS_SHOWN, bag_covariates, bag_groups, factorize, find_column
+from .._stores.frames import (
+    MAX_COLUMNS_SHOWN,
+    bag_covariates,
+    bag_groups,
+    factorize,
+    find_column,
+    is_numeric,
+)
 from .._stores.numbers import is_number
 from .._targets.doubts import FEW_CLASSES
 from .columns import Columns, is_patient_name
@@ -78,7 +85,7 @@ def _survival(found: dict[str, Any], named: Columns) -> dict[str, Any]:
         raise ValueError(f"the columns {listing(list(found))} must be two, and both hold values.")
     (time_name, time), (name, status) = found.items()
     if time.dtype.kind not in "iuf":
-        odd = next(cell for cell in time.compressed().tolist() if not is_number(str(cell)))
+        odd = min(time.compressed().tolist(), key=is_numeric)
         raise ValueError(f"the times in column {time_name!r} must be numbers, but one is {odd!r}.")
     if named.event is not None:
         flag, other, other_names = "event", "censored", "censor"

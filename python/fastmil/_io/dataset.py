@@ -21,6 +21,9 @@ NO_LABEL = "no label"
 EXACT_INTEGERS = 2**53  # float64 holds every integer below this
 
 LeftOut = Mapping[str, list[Any]]  # the ids of bags, by the reason
+_PLAIN_SIGNS = str.maketrans(
+    "\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--."
+)
 
 
 class Dataset(NamedTuple):
@@ -126,7 +129,7 @@ def _parse(texts: list[str], counts: Indices) -> Array:
     folded = [text.casefold() for text in texts]
     if set(folded) <= {"true", "false"}:
         return np.asarray(np.array(folded) == "true")
-    decimal = [re.sub(r",0+$", "", text.replace("\N{MINUS SIGN}", "-")) for text in texts]
+    decimal = [re.sub(r",0+$", "", text.translate(_PLAIN_SIGNS)) for text in texts]
     if all(map(is_numeric, decimal)):
         return as_integers_if_whole(np.array(list(map(float, decimal))))
     usual: dict[str, str] = {}
