@@ -103,6 +103,7 @@ def test_a_folder_from_the_command_line(rng, capsys):
     assert "'sex' must be columns of --labels" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("ignore:The label .5,5. is taken")
 def test_times_in_full_width_digits_are_read_and_others_are_named(tmp_path):
     path, roles = tmp_path / "t.csv", {"time": "months", "event": "died"}
     path.write_text("bag,months,died,f\na,\uff15\uff0e\uff15,1,0.5\nb,7,0,0.7\n", "utf-8")
