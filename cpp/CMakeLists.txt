@@ -6,7 +6,6 @@ add_library(fastmil STATIC
   gauss/tiles.cpp
   passes/block.cpp
   passes/distances.cpp
-  passes/screening.cpp
   passes/summary.cpp
   passes/top_gradient.cpp
   passes/top_instances.cpp
@@ -51,10 +50,4 @@ if(FASTMIL_TARGET_IS_X86)
   add_kernel_level(avx512 ${avx2}
     -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
   target_compile_definitions(fastmil PRIVATE FASTMIL_X86_LEVELS)
-  include(CheckCXXSourceCompiles)
-  check_cxx_source_compiles([[int main() { __asm__("vdpbf16ps %zmm0, %zmm1, %zmm2"); }]]
-    FASTMIL_ASSEMBLES_BFLOAT16)
-  if(FASTMIL_ASSEMBLES_BFLOAT16)
-    target_compile_definitions(kernels_avx512 PRIVATE FASTMIL_BFLOAT16)
-  endif()
 endif()

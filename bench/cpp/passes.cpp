@@ -41,19 +41,6 @@ void compare(Index d) {
   report("log density", [&] { log_density(block, points, 0.01, one); });
 }
 
-/// Large bags are screened in bfloat16 where the CPU has it, and may so pass the float32 peak.
-void screen(Index d) {
-  Workers one;
-  const Index m = 512;
-  const RaggedBags bags(scaled(40'000'000 / (d + 100)), d, 1000, Storage::float32);
-  Block block = bags.block();
-  block.center.setConstant(1.5);
-  const Matrix points = random_matrix(m, d).array() - 0.5;
-  report_flops("nearest instance in large bags, d=" + std::to_string(d),
-               2.0 * double(block.n() * m * d), Storage::float32,
-               [&] { nearest<float>(block, points, Metric::euclidean, one); });
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -61,5 +48,4 @@ int main(int argc, char** argv) {
   for (Index d : {9, 166, 1024}) score(d, Storage::float32);
   score(1024, Storage::float16);
   for (Index d : {9, 64, 166, 1024}) compare(d);
-  for (Index d : {64, 166, 1024}) screen(d);
 }

@@ -33,14 +33,67 @@ void load_tile(Rows x, const T* center, const T* scale, Tile<T> tile) {
   });
 }
 
-/// Asks for later bytes. The hardware guesses them better, but only if the loads come in order.
+/// Asks for the bytes that lie a page ahead: the hardware's own guesses stop at a page's end.
 template <int Bytes>
 FASTMIL_INLINE void fetch_ahead(const void* from) {
-  constexpr int kAhead = 8192, kSecondCache = 2;
   FASTMIL_UNROLL for (int at = 0; at < Bytes; at += 64) {
-    __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(from) + kAhead + at), 0,
-                       kSecondCache);
+    __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(from) + 4096 + at));
   }
+}
+
+/// out[q * stride + r] = (row r of x - center) . w[q]; d >= W. A row's last load overlaps the one
+/// before. On the `first` visit to these rows, later ones are fetched at the pace of reading.
+template <class T, int W, int R, int Q, class Stored>
+FASTMIL_INLINE void score_block(const Stored* x, Index d, const T* center, const T* const* w,
+                                bool first, T* out, Index stride) {
+  Vec<T, W> sums[Q * R] = {};
+  const auto step = [&](Index j, auto weights) __attribute__((always_inline)) {
+    if (first) fetch_ahead<R * W * sizeof(Stored)>(x + R * (d + j));
+    Vec<T, W> own[Q];
+    FASTMIL_UNROLL for (int q = 0; q < Q; ++q) own[q] = weights(load<W>(w[q] + j));
+    FASTMIL_UNROLL for (int r = 0; r < R; ++r) {
+      const Vec<T, W> value = load_as<T, W>(x + r * d + j) - load<W>(center + j);
+      FASTMIL_UNROLL for (int q = 0; q < Q; ++q) sums[q * R + r] += value * own[q];
+    }
+  };
+  Index j = 0;
+  for (; j + W <= d; j += W) step(j, [](auto weights) { return weights; });
+  if (j < d) {
+    static constexpr T lane[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const auto fresh = load<W>(lane) >= T(W - (d - j));
+    step(d - W, [=](auto weights) { return fresh ? weights : Vec<T, W>{}; });
+  }
+  T totals[Q * R];
+  sum_lanes<T, W, Q * R>(sums, totals);
+  FASTMIL_UNROLL for (int s = 0; s < Q * R; ++s) out[s / R * stride + s % R] = totals[s];
+}
+
+/// Scores in blocks of R rows by Q vectors.
+template <class T, int W, int R, int Q, class Stored>
+void score_rows(const Stored* x, Index n, Index d, const T* center, const T* const* w, Index m,
+                T* out, Index stride) {
+  if constexpr (W > 1 && R == 8) {  // only narrow rows can be shorter than a register
+    if (d < W) return score_rows<T, W / 2, R, Q>(x, n, d, center, w, m, out, stride);
+  }
+  cover<R>(0, n, [=](Index i, auto rows) {
+    cover<Q>(0, m, [=](Index q, auto vectors) {
+      score_block<T, W, decltype(rows)::value, vectors.value>(x + i * d, d, center, w + q, q == 0,
+                                                              out + q * stride + i, stride);
+    });
+  });
+}
+
+/// Adding up the lanes limits narrow rows, so many share that. Memory limits a single vector, and
+/// is read fastest in order. Several vectors are limited by loads, which a larger block saves.
+template <class T>
+void scores(Rows x, const T* center, const T* const* w, Index m, T* out, Index stride) {
+  if (x.borders) return sparse_scores(x, w, m, out, stride);
+  with_stored<T>(x, [=](auto data) {
+    constexpr int W = kLanes<T>;
+    if (x.d < 32) return score_rows<T, W, 8, 1>(data, x.n, x.d, center, w, m, out, stride);
+    if (m == 1) return score_rows<T, W, 2, 1>(data, x.n, x.d, center, w, m, out, stride);
+    score_rows<T, W, 4, kRegisters / 8>(data, x.n, x.d, center, w, m, out, stride);
+  });
 }
 
 // So many rows are summed in T, and those sums in double.

@@ -3,13 +3,9 @@
 #include "kernels/nearest.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/rows.hpp"
-#include "kernels/scores.hpp"
 #include "kernels/series.hpp"
 #include "kernels/svm.hpp"
 #include "kernels/top_k.hpp"
-#if defined(FASTMIL_BFLOAT16)
-#include "kernels/bfloat16.hpp"
-#endif
 
 namespace fastmil {
 namespace {
@@ -49,17 +45,11 @@ constexpr SolverKernels make_solver_kernels() {
   return k;
 }
 
-#if defined(FASTMIL_BFLOAT16)
-constexpr ScreeningKernels kScreening{round_row, nearest_by_screening};
-#else
-constexpr ScreeningKernels kScreening{};
-#endif
-
 }  // namespace
 
-#define FASTMIL_TABLE(level)                                                                 \
-  constexpr KernelTable kernels_##level {                                                    \
-    #level, make_kernels<float>(), make_kernels<double>(), make_solver_kernels(), kScreening \
+#define FASTMIL_TABLE(level)                                                     \
+  constexpr KernelTable kernels_##level {                                        \
+    #level, make_kernels<float>(), make_kernels<double>(), make_solver_kernels() \
   }
 #define FASTMIL_EXPAND_TABLE(level) FASTMIL_TABLE(level)
 FASTMIL_EXPAND_TABLE(FASTMIL_LEVEL);

@@ -36,8 +36,6 @@ enum class Pairing {
   absolute,  ///< sum |x - p|
 };
 
-constexpr Index kTileRows = 96;  ///< the most that are loaded at once
-
 /// Instances after `load`: `stride` apart, with their squared norms.
 template <class T>
 struct Tile {
@@ -157,30 +155,11 @@ struct SolverKernels {
   void (*box_distances)(Columns low, Columns high, const double* point, double* out);
 };
 
-/// Two neighbouring features in bfloat16, the high half of a float.
-using RoundedPair = std::uint32_t;
-
-/// A tile, whose `pairs` are laid out as its values are, or points, whose `pairs` are as in a
-/// panel.
-struct Rounded {
-  Tile<float> exact;
-  const RoundedPair* pairs;
-};
-
-/// Only for CPUs of which `has_fast_bfloat16` is true.
-struct ScreeningKernels {
-  void (*round)(const float* values, Index d, RoundedPair* pairs);
-  /// best[j] = min(best[j], the squared distance from point j to a row). Gives up, and returns
-  /// false, if so many rows are about as near that `pairwise` is faster.
-  bool (*nearest)(Rounded rows, Rounded points, float* best);
-};
-
 struct KernelTable {
   const char* name;
   Kernels<float> f32;
   Kernels<double> f64;
   SolverKernels solver;
-  ScreeningKernels screening;  ///< null below AVX-512
 };
 
 extern const KernelTable kernels_baseline, kernels_avx2, kernels_avx512;

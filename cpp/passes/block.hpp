@@ -29,11 +29,6 @@ struct Block {
   Rows rows(Index bag) const { return rows(bag, 0, sizes[bag]); }
   Rows rows(Index bag, Index first, Index count) const;
 
-  /// A block of these bags alone, without weights.
-  Block only(const std::vector<Index>& bags) const {
-    return {X, starts(bags), sizes(bags), center, scale};
-  }
-
   /// The bag that holds an instance.
   Index bag_of(Index instance) const;
 

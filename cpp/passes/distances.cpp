@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "passes/pair_loop.hpp"
-#include "passes/screening.hpp"
 
 namespace fastmil {
 namespace {
@@ -57,37 +56,6 @@ MatrixOf<T> nearest_narrow(const Block& block, View<Matrix> points, Workers& wor
       std::copy_n(best.data(), m, &out(bag, 0));
     };
   });
-  return out;
-}
-
-template <class T>
-MatrixOf<T> nearest_by_patches(const Block& block, View<Matrix> points, Metric metric,
-                               Workers& workers) {
-  MatrixOf<T> out(block.n_bags(), points.rows());
-  for_each_bag_patch(block, pack<T>(block, points, metric), workers, [&](Index bag, Patch<T> p) {
-    T* best = &out(bag, p.point);
-    if (p.instance == block.offsets[bag]) std::fill_n(best, p.m, kFar<T>);
-    kernels<T>().column_min(p.values, p.n, p.m, p.stride, best);
-  });
-  return out;
-}
-
-/// The way is chosen for each bag, so that its result does not depend on the others.
-template <class T>
-MatrixOf<T> nearest_squares(const Block& block, View<Matrix> points, Workers& workers) {
-  if (!block.sparse() && block.d() >= kLeastNarrow && block.d() <= kMostNarrow)
-    return nearest_narrow<T>(block, points, workers);
-  std::vector<Index> large, small;
-  for (Index bag = 0; bag < block.n_bags(); ++bag) {
-    (screening_pays(block, bag) ? large : small).push_back(bag);
-  }
-  if (large.empty()) return nearest_by_patches<T>(block, points, Metric::sqeuclidean, workers);
-  MatrixOf<T> out(block.n_bags(), points.rows());
-  out(large, Eigen::all) =
-      nearest_by_screening(block.only(large), points, workers).template cast<T>();
-  if (small.empty()) return out;
-  out(small, Eigen::all) =
-      nearest_by_patches<T>(block.only(small), points, Metric::sqeuclidean, workers);
   return out;
 }
 
@@ -190,10 +158,21 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
-  if (metric == Metric::chi2 || metric == Metric::manhattan)
-    return nearest_by_patches<T>(block, points, metric, workers);
-  MatrixOf<T> out = nearest_squares<T>(block, points, workers);
-  if (metric == Metric::euclidean) out = out.cwiseSqrt();
+  const bool narrow = !block.sparse() && block.d() >= kLeastNarrow && block.d() <= kMostNarrow;
+  if (narrow && (metric == Metric::sqeuclidean || metric == Metric::euclidean)) {
+    MatrixOf<T> squares = nearest_narrow<T>(block, points, workers);
+    if (metric == Metric::euclidean) squares = squares.cwiseSqrt();
+    return squares;
+  }
+  MatrixOf<T> out(block.n_bags(), points.rows());
+  for_each_bag_patch(block, pack<T>(block, points, metric), workers, [&](Index bag, Patch<T> p) {
+    T* best = &out(bag, p.point);
+    if (p.instance == block.offsets[bag]) std::fill_n(best, p.m, kFar<T>);
+    kernels<T>().column_min(p.values, p.n, p.m, p.stride, best);
+    if (metric == Metric::euclidean && p.instance + p.n == block.offsets[bag + 1]) {
+      out.row(bag).segment(p.point, p.m) = out.row(bag).segment(p.point, p.m).cwiseSqrt();
+    }
+  });
   return out;
 }
 

@@ -77,14 +77,7 @@ struct Patch {
   const T* norms = nullptr;  ///< the instances' squared norms
 };
 
-constexpr Index kPatchWidth = 512;
-
-/// A row stride of an odd number of cache lines, so that rows do not compete for one cache set.
-template <class T>
-Index spread(Index length) {
-  constexpr Index line = 64 / sizeof(T);
-  return (round_up(length, line) / line | 1) * line;
-}
+constexpr Index kTileRows = 96, kPatchWidth = 512;
 
 /// One thread's scratch space for the loop.
 template <class T>
@@ -96,12 +89,12 @@ class PairLoop {
         workers_(workers),
         rows_(block.d() <= 32 ? kTileRows / 4 : kTileRows),
         width_(std::min(patch_width, points.padded_size())),
-        tile_stride_(spread<T>(block.d())),
+        tile_stride_(spread(block.d())),
         center_(to_buffer<T>(block.center)),
         scale_(to_buffer<T>(block.scale)),
         tile_(block.sparse() ? 0 : rows_ * tile_stride_),
         norms_(rows_),
-        patch_(rows_ * spread<T>(width_)) {}
+        patch_(rows_ * spread(width_)) {}
 
   /// Calls reduce(Patch) until the instances [begin, end) have met every point.
   template <class Reduce>
@@ -113,12 +106,18 @@ class PairLoop {
       for (Index point = 0; point < points_.size(); point += width_) {
         const Index m = std::min(width_, points_.size() - point);
         pair(begin, n, point, m);
-        reduce(Patch<T>{patch_.data(), begin, n, point, m, spread<T>(width_), norms_.data()});
+        reduce(Patch<T>{patch_.data(), begin, n, point, m, spread(width_), norms_.data()});
       }
     }
   }
 
  private:
+  /// A row stride of an odd number of cache lines, so that rows do not compete for one cache set.
+  static Index spread(Index length) {
+    constexpr Index line = 64 / sizeof(T);
+    return (round_up(length, line) / line | 1) * line;
+  }
+
   void load(Index begin, Index n) {
     block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
       kernels<T>().load(rows, center_.data(), scale_.data(), tile(instance - begin, rows.n));
@@ -130,7 +129,7 @@ class PairLoop {
   }
 
   void pair(Index begin, Index n, Index point, Index m) {
-    const Index stride = spread<T>(width_);
+    const Index stride = spread(width_);
     if (!block_.sparse()) return points_.pair(tile(0, n), point, m, patch_.data(), stride);
     block_.for_each_run(begin, begin + n, [&](Index, Rows rows, Index instance) {
       const Index i = instance - begin;

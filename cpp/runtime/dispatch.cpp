@@ -45,28 +45,11 @@ const KernelTable& choose_table() {
                               "', but this CPU runs only: " + names);
 }
 
-// On AMD's CPUs these products run at twice the rate of floats. Others have not been measured.
-bool is_amd_with_bfloat16() {
-#if defined(FASTMIL_X86_LEVELS)
-  constexpr unsigned bfloat16 = 1 << 5;
-  unsigned a, b, c, d;
-  if (!__get_cpuid(0, &a, &b, &c, &d) || b != signature_AMD_ebx) return false;
-  return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & bfloat16);
-#else
-  return false;
-#endif
-}
-
 }  // namespace
 
 const KernelTable& active_table() {
   static const KernelTable& table = choose_table();
   return table;
-}
-
-bool has_fast_bfloat16() {
-  static const bool has = active_table().screening.nearest && is_amd_with_bfloat16();
-  return has;
 }
 
 }  // namespace fastmil

@@ -14,9 +14,6 @@ std::vector<const KernelTable*> supported_tables();
 /// The fastest supported level, or the one that the variable FASTMIL_ISA names.
 const KernelTable& active_table();
 
-/// Whether the active table's `screening` runs here, and is worth it.
-bool has_fast_bfloat16();
-
 template <class T>
 const Kernels<T>& kernels() {
   if constexpr (std::is_same_v<T, float>) {

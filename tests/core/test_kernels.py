@@ -126,42 +126,6 @@ def test_nearest_instance(d, dtype, metric, m):
         assert_allclose(found[b], expected.min(axis=0), atol=case.tol)
 
 
-def one_bag(X):
-    d = X.shape[1]
-    return Block(X, np.array([0]), np.array([len(X)]), np.zeros(d), np.ones(d))
-
-
-@pytest.mark.parametrize("width", [64, 65, 257])
-@pytest.mark.parametrize("copies", [1, 3, 150])
-@pytest.mark.parametrize("jitter", [0, 1e-3])
-def test_nearest_tells_apart_what_bfloat16_cannot(width, copies, jitter, rng):
-    X = np.repeat(rng.standard_normal((300 // copies, width)), copies, axis=0)
-    X = rng.permutation(X + jitter * rng.standard_normal(X.shape)).astype(np.float32)
-    points = rng.standard_normal((70, width))
-    found = one_bag(X).nearest(points, Metric.sqeuclidean, Workers(1))[0]
-    assert_allclose(found, distance_matrix(X, points, "sqeuclidean").min(axis=0), rtol=3e-6)
-
-
-def test_nearest_survives_rounding_that_all_goes_one_way():
-    """In bfloat16, the point and its twin lose nearly half a unit in every feature."""
-    point = np.full((1, 64), 1 + 0.99 * 2.0**-8)
-    X = np.zeros((200, 64), np.float32)
-    X[0], X[-1] = point + 2.0**-6, point
-    assert one_bag(X).nearest(point, Metric.sqeuclidean, Workers(1))[0, 0] < 1e-6
-
-
-def test_a_bags_nearest_instance_does_not_depend_on_other_bags():
-    case = Case(166, np.float32)
-    points, center, scale = case.points(70), np.full(166, 100.0), np.ones(166)
-
-    def nearest(bags):
-        block = Block(case.X, case.starts[bags], case.sizes[bags], center, scale)
-        return block.nearest(points, Metric.sqeuclidean, Workers(1))
-
-    alone = [nearest([bag])[0] for bag in range(len(case.sizes))]
-    assert_array_equal(nearest(slice(None)), alone)
-
-
 @pytest.mark.parametrize("m", [3, 530])
 def test_embedding_and_quadratic_form(d, dtype, m, rng):
     case = case_for(d, dtype, Metric.sqeuclidean)
@@ -203,7 +167,7 @@ def test_top_gradient(d, dtype, loss, rng):
 def test_every_finite_float16_is_read_exactly():
     values = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     X = values[np.isfinite(values)].reshape(-1, 32)
-    block = one_bag(X)
+    block = Block(X, np.array([0]), np.array([len(X)]), np.zeros(32), np.ones(32))
     assert_array_equal(block.scores(np.eye(32), Workers(1)).T, X)
 
 
