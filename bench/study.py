@@ -8,8 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.special import ndtr
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -145,45 +143,6 @@ def sites() -> None:
         )
 
 
-class FirstValue(ClassifierMixin, BaseEstimator):
-    """A frozen model whose true metrics are known."""
-
-    def fit(self, bags: Any, y: Any) -> Self:
-        self.classes_ = np.array([0, 1])
-        return self
-
-    def decision_function(self, bags: Bags) -> np.ndarray:
-        return np.array([bag[0, 0] for bag in bags])
-
-    def predict(self, bags: Bags) -> np.ndarray:
-        return (self.decision_function(bags) > 0).astype(int)
-
-
-def _covers(n: int, seed: int) -> list[bool]:
-    rng = np.random.default_rng(seed)
-    groups = np.repeat(np.arange(n), rng.integers(1, 5, n))
-    y = rng.integers(2, size=n)[groups]
-    scores = 1.5 * (y - 0.5) + 0.8 * rng.normal(size=n)[groups] + 0.6 * rng.normal(size=len(y))
-    found = evaluate(
-        FirstValue().fit(None, None), scores[:, None, None], y, cv="prefit", groups=groups
-    ).metrics
-    truths = {"auc": ndtr(1.5 / 2**0.5), "accuracy": ndtr(0.75), "sensitivity": ndtr(0.75)}
-    return [found[name]["low"] <= truth <= found[name]["high"] for name, truth in truths.items()]
-
-
-def coverage() -> None:
-    """How often a frozen model's 95% interval covers the truth, in 1,000 simulated cohorts"""
-    header("Patients, of 1 to 4 bags", "AUC", "Accuracy", "Sensitivity")
-    for n in (40, 120):
-        row(
-            n,
-            *map(
-                percent,
-                np.transpose([_covers(n, seed) for seed in range(1000)]),
-            ),
-        )
-
-
 def cost() -> None:
     """Seconds for the BRCA study in ten folds, and for its intervals, baseline and report"""
     header("Study", "Intervals and report", "Share")
@@ -219,4 +178,4 @@ def sharing() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, survival, hipt, sites, coverage, cost, sharing)
+    main(__doc__, survival, hipt, sites, cost, sharing)

@@ -14,6 +14,7 @@ add_library(fastmil STATIC
   solvers/bundle.cpp
   solvers/bundle_qp.cpp
   solvers/concordance.cpp
+  solvers/cox.cpp
   solvers/hinge.cpp
   solvers/interior_point.cpp
   solvers/l1_svm.cpp

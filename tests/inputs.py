@@ -18,25 +18,15 @@ SLIDES = [f"S{n:02}" for n in range(8)]
 LABELS = ["normal", "tumor"] * 4
 PATIENTS = [f"p{n % 4}" for n in range(8)]  # two slides each, with the same label
 X = (np.arange(48, dtype=np.float32).reshape(12, 4) - 20) / 4  # exact in every float type
-NOTHING = object()  # no result is right: the user must be told
 
 
-def right_or_told(action, *, right=NOTHING, cause):
-    """`action()` returns `right`, or else an error or a warning matches the pattern `cause`."""
-    result, said = None, []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = action()
-        except (ValueError, TypeError) as error:
-            said.append(str(error))
-        else:
-            if right is not NOTHING and result == right:
-                return
-    said = [text.replace(os.getcwd(), "") for text in said + [str(w.message) for w in caught]]
-    if not any(re.search(cause, text, re.IGNORECASE) for text in said):
-        wanted = "" if right is NOTHING else f"{right!r} or "
-        pytest.fail(f"got {result!r} and the messages {said}; wanted {wanted}one with /{cause}/")
+def warned(action, message):
+    """The result of `action()`, which must give a warning that matches the pattern."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = action()
+    said = [str(warning.message) for warning in caught]
+    assert any(re.search(message, text) for text in said), said
+    return result
 
 
 def write(name, *lines):

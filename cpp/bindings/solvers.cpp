@@ -2,6 +2,7 @@
 #include "gauss/ifgt.hpp"
 #include "solvers/bundle.hpp"
 #include "solvers/concordance.hpp"
+#include "solvers/cox.hpp"
 #include "solvers/l1_svm.hpp"
 #include "solvers/prototype_update.hpp"
 #include "solvers/svm.hpp"
@@ -37,6 +38,11 @@ void bind_solvers(py::module_& module) {
   module.def("update_primal", update_primal, WithoutGil());
   module.def("update_dual", update_dual, WithoutGil());
   module.def("concordance", concordance, WithoutGil());
+  py::class_<RiskSets>(module, "RiskSets")
+      .def(py::init<View<VectorOf<bool>>, View<Vector>>())
+      .def("loss", &RiskSets::loss, WithoutGil())
+      .def("slopes", &RiskSets::slopes, WithoutGil())
+      .def("baseline", &RiskSets::baseline, WithoutGil());
   module.def("ifgt", ifgt, WithoutGil());
 }
 

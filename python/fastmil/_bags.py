@@ -14,7 +14,7 @@ from scipy import sparse
 from ._runtime.memory import allowance
 from ._runtime.messages import name_bag, warn
 from ._runtime.parameters import MISSING, check_parameters
-from ._runtime.records import OpenRecord, Stored
+from ._runtime.records import Fields, OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices, Matrix
 from ._runtime.values import number_by_appearance, one_a_bag
 from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
@@ -30,7 +30,7 @@ from ._stores.convert import (
     to_floats,
     to_matrix,
 )
-from ._stores.facts import to_covariates, to_weights
+from ._stores.covariates import to_covariates
 from ._stores.frames import (
     LABEL_NAMES,
     as_list,
@@ -47,6 +47,7 @@ from ._stores.memory import SparseStore, store_in_memory
 from ._stores.opening import coords_of, open_sources, store_of, weights_of
 from ._stores.rows import RowStore
 from ._stores.sources import Options, Source
+from ._stores.weights import to_weights
 
 R = TypeVar("R")
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
@@ -370,6 +371,13 @@ class Bags(OpenRecord):
 
     # What follows is for the package's own use.
 
+    def _fields(self) -> Fields:
+        """A pickle of a slice holds that slice's bags, and no others."""
+        used, numbers = np.unique(self._numbers, return_inverse=True)
+        if len(used) == len(self._store.sizes):
+            return super()._fields()
+        return super()._fields() | {"store": self._store.only(used), "numbers": numbers}
+
     @classmethod
     def _over(cls, store: Store) -> Self:
         """All bags of a store, unchecked."""
@@ -432,15 +440,15 @@ class Bags(OpenRecord):
         self._check_values(missing)
 
     def _check_values(self, missing: str, advice: str = SKIP_ADVICE) -> None:
-        """One pass. Sparse bags and texts have no gaps."""
-        if self._sparse or self.dtype == object:
+        """Raise an error for infinity, or for NaN unless it is skipped. One pass."""
+        if self.dtype == object:
             return
 
         def usable(part: Part) -> tuple[slice, bool]:
             first, count = part.starts[0], part.sizes.sum()
             in_order = np.array_equal(part.starts - first, offsets_of(part.sizes)[:-1])
             X = part.X[first : first + count] if in_order else part.X[part.rows()]
-            return part.bags, all_usable(X, missing)
+            return part.bags, all_usable(X.data if sparse.issparse(X) else X, missing)
 
         for bags, fine in self._map(usable):
             if not fine:
@@ -565,6 +573,8 @@ def as_bags(bags: BagsLike, missing: str = "error") -> Bags:
     bags = bags if isinstance(bags, Bags) else Bags(bags, missing=missing)
     if len(bags) == 0:
         raise ValueError("There are no bags.")
+    if missing == "skip" and bags.missing != "skip":  # files are checked only as they are read
+        return bags._but(_store=bags._store.allowing_gaps())
     return bags
 
 

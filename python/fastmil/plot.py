@@ -13,7 +13,7 @@ from ._search.leaderboard import describe, tried
 
 __all__ = ["heatmap", "leaderboard", "score_against_k"]
 
-_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
+_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
 
 
@@ -31,9 +31,9 @@ def heatmap(
     ----------
     scores : array of shape (n_instances,)
     coords : array with a row an instance, optional
-        x and y, with y downwards as in an image. Instances with another value in a third column,
-        such as those of merged slides, are drawn side by side. Without coordinates, the instances
-        fill the rows of a square in their order.
+        x and y of each tile's top left corner, with y downwards as in an image. Instances with
+        another value in a third column, such as those of merged slides, are drawn side by side.
+        Without coordinates, the instances fill the rows of a square in their order.
     ax : matplotlib Axes, optional
     title : str, optional
     scale : (low, high), optional

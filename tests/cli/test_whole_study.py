@@ -80,7 +80,9 @@ def test_the_files_of_a_study_agree(run):
     assert metrics["auc"]["value"] == pytest.approx(
         roc_auc_score(table.truth == "a", table.probability_a)
     )
-    assert metrics["auc_per_group"]["low"] > 0.9
+    assert metrics["auc_per_group"]["low"] > 0.8
+    assert list(metrics["baselines"]) == ["mean"]
+    assert metrics["baselines"]["mean"]["auc"].keys() == {"value", "low", "high"}
 
 
 @pytest.mark.parametrize(

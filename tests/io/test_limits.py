@@ -17,9 +17,7 @@ import fastmil
 from inputs import (
     SLIDES,
     TEXTS,
-    TOO_LARGE,
     in_little_memory,
-    right_or_told,
     run,
     slide_folder,
     write,
@@ -40,22 +38,15 @@ def test_header_padded_with_empty_columns_takes_little_memory():
 
 def test_svm_file_with_one_huge_index_takes_little_memory():
     write("toy.svm", "1:1:1 1:0.5 2:1", "2:1:1 1:1.5 100000000:1", "3:2:-1 1:2.5", "4:2:-1 2:3")
-    right_or_told(
-        lambda: in_little_memory("fastmil.read('toy.svm')[0].sizes.tolist()"),
-        right=[2, 2],
-        cause=rf"{TOO_LARGE}|index|100,?000,?000",
-    )
+    with pytest.raises(ValueError, match=r"line 2 has the index 100,000,000"):
+        in_little_memory("fastmil.read('toy.svm')[0].sizes.tolist()")
 
 
 def test_one_very_long_id_takes_little_memory():
     ids = [f"b{n}" for n in range(20_000)]
     ids[500] = "x" * 20_000
     write("toy.csv", "bag,f1,label", *(f"{name},{n % 7}.5,{n % 2}" for n, name in enumerate(ids)))
-    right_or_told(
-        lambda: in_little_memory("len(fastmil.read('toy.csv')[0])"),
-        right=20_000,
-        cause=r"long|characters|line 502",
-    )
+    assert in_little_memory("len(fastmil.read('toy.csv')[0])") == 20_000
 
 
 def test_small_npz_that_unpacks_to_gigabytes_takes_little_memory():
@@ -68,20 +59,15 @@ def test_small_npz_that_unpacks_to_gigabytes_takes_little_memory():
             np.lib.format.write_array_header_1_0(member, header)
             for _ in range(n_rows * 4096 // len(zeros)):
                 member.write(zeros)
-    right_or_told(
-        lambda: in_little_memory("len(fastmil.read('toy.npz')[0])"),
-        right=768,
-        cause=rf"{TOO_LARGE}|unpack",
-    )
+    with pytest.raises(ValueError, match=r"unpacks to .* too large"):
+        in_little_memory("len(fastmil.read('toy.npz')[0])")
 
 
 def test_wide_sparse_bags_take_little_memory():
-    setup = "bags = [scipy.sparse.eye(5, 5_000_000, k, format='csr') for k in range(20)]"
-    right_or_told(
-        lambda: in_little_memory("len(fastmil.Bags(bags))", setup),
-        right=20,
-        cause=rf"{TOO_LARGE}|sparse",
-    )
+    setup = "bags = [scipy.sparse.eye(5, 4_000_000, k % 2, format='csr') for k in range(20)]"
+    assert in_little_memory("fastmil.BagPooler('max').fit_transform(bags).nnz", setup) == 100
+    with pytest.raises(ValueError, match="5,000,000 features, but the limit"):
+        in_little_memory("fastmil.Bags(bags)", setup.replace("4_000", "5_000"))
 
 
 def test_memory_mapped_file_that_was_cut_short_is_an_error_and_no_crash():

@@ -1,6 +1,5 @@
 """A mistake in the input gives the right result or a message, and never passes in silence."""
 
-import re
 import warnings
 from pathlib import Path
 
@@ -21,10 +20,10 @@ from inputs import (
     fit,
     hdf5_with_type,
     labels_by_id,
-    right_or_told,
     rows,
     slide_folder,
     toy_bags,
+    warned,
     write,
 )
 
@@ -43,49 +42,45 @@ def test_data_file_in_mill_order_is_not_read_as_c45():
         "i4,b,0,4.5,2.5,9",
     )
     right = {"a": ([[0.5, 1.5, 2], [2.5, 0.5, 7]], 1), "b": ([[1.5, 3.5, 4], [4.5, 2.5, 9]], 0)}
-    cause = r"MILL|layout|order|one (row|instance)|single instance"
-    right_or_told(lambda: contents(path), right=right, cause=cause)
+    assert contents(path) == right
 
 
 def test_c45_file_without_instance_names_keeps_its_first_feature():
     write("toy.names", "0,1.", "bag: a,b.", "f1: continuous.", "f2: continuous.", "f3: continuous.")
     path = write("toy.data", "a,0.5,1.5,2,1.", "a,2.5,0.5,7,1.", "b,1.5,3.5,4,0.")
     right = {"a": ([[0.5, 1.5, 2], [2.5, 0.5, 7]], 1), "b": ([[1.5, 3.5, 4]], 0)}
-    cause = r"f1|second column|column 2|instance.{0,12}name|names? .{0,20}instance"
-    right_or_told(lambda: contents(path), right=right, cause=cause)
+    assert contents(path) == right
 
 
 def test_pooled_network_output_is_n_instances_of_d_features():
     np.save("slide.npy", X.reshape(12, 4, 1, 1))
-    right_or_told(
-        lambda: fastmil.read("slide.npy")[0][0].shape, right=(12, 4), cause=r"shape|12, 4, 1, 1"
-    )
+    assert fastmil.read("slide.npy")[0][0].shape == (12, 4)
 
 
 @pytest.mark.parametrize("marker", ["[Not Available]", "[Unknown]", "None"])
 def test_missing_value_marker_does_not_silently_become_a_class(marker):
     table = write("labels.csv", "slide_id,label", *rows(SLIDES, [*LABELS[:7], marker]))
     folder = slide_folder()
-    right_or_told(lambda: labels_by_id(folder, labels=table), cause=f"{re.escape(marker)}|S07")
+    warned(
+        lambda: labels_by_id(folder, labels=table),
+        r"without a label .1.: 'S07'|'None' is taken as a class",
+    )
 
 
 def test_slides_whose_patient_is_n_a_are_not_merged_into_one_patient():
     patients = ["p0", "N/A", "p2", "N/A", "p4", "p5", "p6", "p7"]
     table = write("labels.csv", "slide_id,case_id,label", *rows(SLIDES, patients, LABELS))
     folder = slide_folder()
-    right_or_told(
-        lambda: len(fastmil.read(folder, labels=table, merge="case_id")[0]),
-        right=8,
-        cause=r"N/A|S01|line 3",
-    )
+    with pytest.raises(ValueError, match=r"line 3 has 'N/A', no id"):
+        fastmil.read(folder, labels=table, merge="case_id")[0]
 
 
 def test_blank_groups_are_not_silently_one_patient():
     bags, y = toy_bags(12)
     groups = ["", "", "", "", *(f"p{n}" for n in range(8))]
-    right_or_told(
+    warned(
         lambda: fastmil.evaluate(fastmil.SoftBagSVM(), bags, y, groups=groups, cv=2),
-        cause=r"blank|empty|missing|no (value|id|group)|''",
+        r"group '' count as one",
     )
 
 
@@ -93,24 +88,29 @@ def test_patients_that_differ_only_in_letter_case_are_noticed():
     patients = ["p0", "p1", "p2", "p3", "P0", "p1", "p2", "p3"]
     table = write("labels.csv", "slide_id,patient,label", *rows(SLIDES, patients, LABELS))
     folder = slide_folder()
-    right_or_told(
-        lambda: len(set(fastmil.read(folder, labels=table, group="patient")[0].groups)),
-        right=4,
-        cause=r"letter case|capital|\bP0\b",
+    assert (
+        warned(
+            lambda: len(set(fastmil.read(folder, labels=table, group="patient")[0].groups)),
+            r"differ only in letter case",
+        )
+        == 4
     )
 
 
 def test_label_with_a_non_breaking_space_is_not_a_third_class():
     y = ["Normal", "Tumor"] * 3 + ["Normal", "Tumor\N{NO-BREAK SPACE}"]
-    right_or_told(lambda: len(fit(toy_bags()[0], y).classes_), right=2, cause="Tumor")
+    warned(lambda: len(fit(toy_bags()[0], y).classes_), r"look alike")
 
 
 def test_labels_1_and_1_point_0_are_not_two_classes():
     grades = ["1", "2b", "1", "2b", "1.0", "2b", "1.0", "2b"]
     table = write("labels.csv", "slide_id,label", *rows(SLIDES, grades))
     folder = slide_folder()
-    right_or_told(
-        lambda: len(fit(*fastmil.read(folder, labels=table)).classes_), right=2, cause=r"1\.0"
+    assert (
+        warned(
+            lambda: len(fit(*fastmil.read(folder, labels=table)).classes_), r"'1' and '1.0' differ"
+        )
+        == 2
     )
 
 
@@ -118,7 +118,7 @@ def test_split_column_is_not_taken_as_the_label():
     splits = ["train"] * 4 + ["val"] * 2 + ["test"] * 2
     table = write("parts.csv", "bag_name,split", *rows(SLIDES, splits))
     folder = slide_folder()
-    right_or_told(lambda: labels_by_id(folder, labels=table), right=None, cause=r"split|train")
+    assert warned(lambda: labels_by_id(folder, labels=table), r"looks like a split") is None
 
 
 def test_repeating_case_id_without_group_is_noticed():
@@ -130,7 +130,7 @@ def test_repeating_case_id_without_group_is_noticed():
         fastmil.evaluate(fastmil.SoftBagSVM(), bags, y, cv=2)
         return None if bags.groups is None else bags.groups.tolist()
 
-    right_or_told(groups_in_cross_validation, right=PATIENTS, cause="case_id")
+    warned(groups_in_cross_validation, r"give group='case_id'")
 
 
 def test_rows_of_zeros_that_pad_a_3d_array_are_noticed():
@@ -143,7 +143,7 @@ def test_rows_of_zeros_that_pad_a_3d_array_are_noticed():
         fit(given := fastmil.Bags(padded), y)
         return given.sizes.tolist()
 
-    right_or_told(sizes_in_fit, right=sizes, cause=r"\bpad|zero")
+    warned(sizes_in_fit, r"If they are padding")
 
 
 @pytest.mark.parametrize("name", ["Unnamed: 0", "level_1", "index", "__null_dask_index__"])
@@ -151,9 +151,9 @@ def test_row_numbers_do_not_silently_become_a_feature(name):
     ids, labels = np.repeat(SLIDES, 3), np.repeat(sorted(LABELS), 3)
     values = np.random.default_rng(0).normal(size=(2, 24)).round(3)
     path = write("toy.csv", f"bag,{name},f1,f2,label", *rows(ids, range(24), *values, labels))
-    right_or_told(
-        lambda: fit(*fastmil.read(path)).feature_names_in_.tolist(), right=["f1", "f2"], cause=name
-    )
+    assert warned(
+        lambda: fit(*fastmil.read(path)).feature_names_in_.tolist(), r"columns of row numbers"
+    ) == ["f1", "f2"]
 
 
 def test_label_column_of_a_frame_does_not_silently_become_a_feature():
@@ -161,10 +161,9 @@ def test_label_column_of_a_frame_does_not_silently_become_a_feature():
     bags, y = toy_bags()
     frame = pandas.DataFrame(np.vstack(bags)[:, :2], columns=["f1", "f2"])
     frame = frame.assign(bag=np.repeat(SLIDES, 6), label=np.repeat(y, 6))
-    right_or_told(
+    warned(
         lambda: fit(fastmil.Bags.from_frame(frame, bag="bag"), y).feature_names_in_.tolist(),
-        right=["f1", "f2"],
-        cause=r"""['"]label['"]|repeats the label""",
+        r"'label' becomes a feature",
     )
 
 
@@ -179,26 +178,20 @@ def test_column_that_is_constant_but_for_rounding_does_no_harm():
 
 def test_whole_number_measurements_are_not_silently_classes():
     days = np.random.default_rng(0).integers(20, 2000, 60)
-    right_or_told(
-        lambda: len(fit(toy_bags(60)[0], days).classes_),
-        cause=r"continuous|regress|measure|distinct|(\d|many) \w* ?(classes|values|labels)",
-    )
+    warned(lambda: len(fit(toy_bags(60)[0], days).classes_), r"58 distinct whole numbers")
 
 
 def test_survival_array_is_not_silently_classes():
     pairs = [(n % 2 == 0, 30.5 * (n + 1)) for n in range(8)]
     y = np.array(pairs, [("event", bool), ("time", float)])
-    right_or_told(
-        lambda: len(fit(toy_bags()[0], y).classes_), cause=r"surviv|structured|fields|event"
-    )
+    with pytest.raises(ValueError, match=r"Use AutoMILSurvival"):
+        fit(toy_bags()[0], y)
 
 
 def test_groups_in_an_npz_file_are_kept():
     bags, y = toy_bags()
     np.savez("toy.npz", X=np.vstack(bags), offsets=np.arange(9) * 6, y=y, groups=PATIENTS)
-    right_or_told(
-        lambda: np.array(fastmil.read("toy.npz")[0].groups).tolist(), right=PATIENTS, cause="groups"
-    )
+    assert np.array(fastmil.read("toy.npz")[0].groups).tolist() == PATIENTS
 
 
 def test_slideflow_index_files_give_the_coordinates():
@@ -213,7 +206,7 @@ def test_slideflow_index_files_give_the_coordinates():
         coords = fastmil.read("slides")[0].coords
         return None if coords is None else [own.tolist() for own in coords]
 
-    right_or_told(coordinates, right=[places.tolist()] * 2, cause=r"index\.npz")
+    assert coordinates() == [places.tolist()] * 2
 
 
 def test_mat_file_with_two_data_sets_does_not_silently_give_the_first():
@@ -221,7 +214,7 @@ def test_mat_file_with_two_data_sets_does_not_silently_give_the_first():
     for row, bag, label in zip(cells, *toy_bags(), strict=True):
         row[0], row[1] = bag, label
     savemat("toy.mat", {"train_bags": cells[:5], "test_bags": cells[5:]})
-    right_or_told(lambda: len(fastmil.read("toy.mat")[0]), right=8, cause="test_bags")
+    warned(lambda: len(fastmil.read("toy.mat")[0]), r"'test_bags', only the first is read")
 
 
 def test_hdf5_external_link_reads_as_in_h5py():
@@ -231,7 +224,7 @@ def test_hdf5_external_link_reads_as_in_h5py():
         file["features"] = h5py.ExternalLink("store.h5", "data")
         file["coords"] = np.arange(24).reshape(12, 2)
     right = as_h5py_reads(h5py, "slide.h5")
-    right_or_told(lambda: fastmil.read("slide.h5")[0][0].tolist(), right=right, cause="link")
+    assert fastmil.read("slide.h5")[0][0].tolist() == right
 
 
 def test_hdf5_bfloat16_reads_as_in_h5py():
@@ -241,7 +234,7 @@ def test_hdf5_bfloat16_reads_as_in_h5py():
     bfloat16.set_size(2)
     path = hdf5_with_type(h5py, bfloat16)
     right = as_h5py_reads(h5py, path)
-    right_or_told(lambda: fastmil.read(path)[0][0].tolist(), right=right, cause=r"type|bfloat")
+    assert fastmil.read(path)[0][0].tolist() == right
 
 
 def test_hdf5_chunks_written_out_of_order_read_as_in_h5py():

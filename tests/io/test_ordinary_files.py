@@ -20,7 +20,6 @@ from inputs import (
     contents,
     labels_by_id,
     relational_arff,
-    right_or_told,
     rows,
     slide_folder,
     write,
@@ -63,7 +62,8 @@ def test_label_column_of_unusual_name_is_found_or_offered():
             raise ValueError(done.stderr)
         return json.loads(done.stdout)["classes"]
 
-    right_or_told(classes, right=["MSIH", "nonMSIH"], cause="isMSIH")
+    with pytest.raises(ValueError, match=r"--label; there are 'PATIENT', 'isMSIH'"):
+        classes()
 
 
 def test_title_line_may_hold_a_comma():

@@ -232,7 +232,8 @@ def test_covariates_add_to_the_bag(rng, tmp_path):
     assert model.score(bags[400:], y[400:]) > 0.9
     assert_array_equal(model.predict(Bags(X, covariates=facts.iloc[:, ::-1])), model.predict(bags))
     assert_array_equal(model.instance_scores(X), model.instance_scores(bags))
-    assert len(model.predict(Bags(X, covariates=facts.assign(stage="new")))) == 700
+    with pytest.warns(UserWarning, match="'stage' holds 'new'"):
+        assert len(model.predict(Bags(X, covariates=facts.assign(stage="new")))) == 700
     for table, message in [
         (None, "covariates 'age', 'stage', but"),
         (facts[["age"]], "lack the covariates 'stage'"),

@@ -23,7 +23,9 @@ def problem(rng):
 def refitted(X, target, train):
     weights = target.weights[:, 0] / target.weights[:, 0].mean()
     penalty = 2 * np.mean(np.sum(X**2, axis=1))
-    return Oracle(penalty).fit(X[train].astype(float), target.values[train], weights[train])
+    model = Oracle(penalty).fit(X[train].astype(float), target.values[train], weights[train])
+    model.intercept_ += np.average(target.values - model.predict(X), 0, weights)  # of all bags
+    return model
 
 
 @pytest.mark.parametrize("exact_bags", [N, 10])

@@ -86,7 +86,7 @@ def test_foreign_and_newer_files(tmp_path):
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_damage_ends_in_the_same_model_or_an_error(tmp_path, rng, path):
-    original, bags = path.read_bytes(), np.ones((1, 2, 5))
+    original, bags = path.read_bytes(), np.ones((1, 2, fastmil.load(path).n_features_in_))
     if path.with_suffix(".bags").exists():
         bags = pickle.loads(path.with_suffix(".bags").read_bytes())
     expected, errors = outputs(fastmil.load(path), bags), []

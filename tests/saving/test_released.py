@@ -71,6 +71,16 @@ def test_released_bags_and_results(tmp_path, monkeypatch):
         assert found["evaluation"].auc == pytest.approx(5 / 6)
 
 
+@pytest.mark.parametrize("name", ["classes", "three", "labels", "numbers", "survival"])
+def test_a_released_study_keeps_its_predictions_and_can_be_reported(name, tmp_path):
+    old, predictions, folds = pickle.loads((FOLDER / "bf4bbcf" / "results.pkl").read_bytes())[name]
+    for result in (old, pickle.loads(pickle.dumps(old))):
+        np.testing.assert_equal(result.predictions, predictions)
+        np.testing.assert_equal(result.folds, folds)
+        assert list(result.baselines) == ["mean", "covariates", "size"]
+        result.report(tmp_path / "report.html")
+
+
 def test_an_old_pickle_loads_before_fastmil_is_imported():
     program = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).pos_label_)"
     command = [sys.executable, "-c", program, FOLDER / "1" / "auto_binary.pickle"]

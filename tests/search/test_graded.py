@@ -11,8 +11,8 @@ from sklearn.metrics import r2_score
 import fastmil
 from fastmil import AutoMIL, AutoMILRegressor, AutoMILSurvival, Bags
 from fastmil._models.cox import fit_cox
-from fastmil._targets.cox import RiskSets
 from fastmil._targets.metrics import c_index
+from fastmil._targets.reading import read_target
 from fastmil._targets.survival import survival_array
 from oracles import sksurv
 from samples import one_sets_it, planted, ragged, times_for
@@ -106,14 +106,13 @@ def test_cox_and_the_c_index_agree_with_scikit_survival_on_tied_times(seed):
     X -= X.mean(axis=0)
     y = times_for(X[:, 0] - X[:, 1], seed)
     y["time"] = np.ceil(5 * y["time"])
-    sets, theirs = (
-        RiskSets(y["event"], y["time"]),
-        sksurv("linear_model").CoxPHSurvivalAnalysis(alpha=2).fit(X, y),
-    )
-    (w,) = fit_cox(X, sets, np.ones((1, 150)), np.array([2.0]), steps=40)
+    target = read_target("survival", y, np.ones(150, int), None)
+    theirs = sksurv("linear_model").CoxPHSurvivalAnalysis(alpha=2, ties="efron").fit(X, y)
+    (w,) = fit_cox(X, target, np.ones((1, 150)), np.array([2.0]), steps=40)
     assert_allclose(w, theirs.coef_, atol=1e-5)
-    times, hazard = sets.baseline(X @ w, np.ones(150))
-    assert_allclose(hazard, theirs.cum_baseline_hazard_(times), rtol=1e-4)
+    times, surviving = sksurv("nonparametric").kaplan_meier_estimator(y["event"], y["time"])
+    curve = target.readout_of(np.zeros((150, 1)), None).survival(np.zeros(1), times)[0]
+    assert_allclose(curve, surviving, atol=1e-6)
     risks, counts = np.round(X @ w), rng.integers(3, size=150)
     rows = np.repeat(np.arange(150), counts)
     expected = sksurv("metrics").concordance_index_censored(

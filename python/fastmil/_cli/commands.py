@@ -149,7 +149,9 @@ def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
                 drafts.enter_context(replacing(folder / name)) for name in STUDY_FILES
             )
             outputs.write_csv(table, outputs.as_rows(evaluation.predictions))
-            numbers.write_text(json.dumps(metrics, indent=2), "utf-8")
+            baselines = {name: own.metrics for name, own in evaluation.baselines.items()}
+            beside = {"baselines": outputs.for_json(baselines)} if baselines else {}
+            numbers.write_text(json.dumps(metrics | beside, indent=2), "utf-8")
             evaluation.report(page)
     isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
     names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]

@@ -12,8 +12,8 @@ import numpy as np
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
 from .._runtime.spelling import are_splits, plain, tidy
+from .._stores.covariates import category_text
 from .._stores.delimited import Delimited
-from .._stores.facts import category_text
 from .._stores.frames import as_pandas, find_column, guess, simplify
 from .._stores.text import Dialect
 from .tables import PARQUET, read_parquet

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._runtime.errors import naming
 from .._runtime.messages import listing, warn
+from .._stores.covariates import category_text
 from .._stores.delimited import Delimited
-from .._stores.facts import category_text
 from .._stores.frames import find_column, guess
 from .._stores.text import Dialect
 from .._targets.folds import Fold

@@ -53,8 +53,7 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
     assumed = not header and not given
     bag, labels = (2, [1]) if assumed else roles(columns, named)
-    units = [find_column(columns, name) for name in (named.group, named.fold) if name is not None]
-    text = [bag, *labels, *units]
+    text = [bag, *labels, *(find_column(columns, name) for name in named.about_bags)]
     frame = table.read(header, list(map(columns.index, text)))
     try:
         return table_dataset(frame, bag, labels, named)

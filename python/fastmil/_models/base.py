@@ -1,7 +1,8 @@
 """What all estimators share: checks of parameters and features, and how they are stored."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Mapping
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,9 +10,27 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags, BagsLike, as_bags
+from .._passes.covariates import Coding
 from .._runtime.parameters import COMMON, Rule, check_parameters
 from .._runtime.records import RECORDS, Fields, OpenRecord
 from .inputs import Inputs, usable_part
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: F) -> F:
+    """Make a `fit` that fails or is interrupted leave its estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *arguments: Any, **options: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *arguments, **options)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(F, guarded)
 
 
 class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
@@ -31,6 +50,7 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
     _rules: ClassVar[Mapping[str, Rule]]
     _uses: ClassVar[Collection[str]] = ()  # see inputs.py
     _inputs = Inputs()
+    _coding: Coding | None = None  # of the covariates
 
     def _check_parameters(self) -> None:
         rules = {
@@ -56,7 +76,10 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
 
     def _whole(self, bags: BagsLike) -> Bags:
         """New bags that are to be summed up, with all that the training bags had."""
-        return self._inputs.require(self._matching(bags), type(self).__name__)._counted()
+        whole = self._inputs.require(self._matching(bags), type(self).__name__)
+        if self._coding and whole.covariates is not None:
+            self._coding.warn_of_unseen(whole.covariates, self._inputs.covariates or ())
+        return whole._counted()
 
     def _matching(self, bags: BagsLike) -> Bags:
         """New bags, with the features of the training bags."""

@@ -16,6 +16,7 @@ from .._stores.convert import column_names
 from .._targets.class_readout import ClassReadout
 from .._targets.classes import Classes
 from .._targets.reading import read_classes
+from .base import all_or_nothing
 from .predictor import BagPredictor, strongest
 from .scoring import Model
 
@@ -42,6 +43,7 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
     def _train(self, bags: Bags, target: Classes) -> Model:
         raise NotImplementedError
 
+    @all_or_nothing
     def fit(self, bags: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from bags and their labels.
 

@@ -9,23 +9,22 @@ from .._passes.whitening import Whitening
 from .._runtime.lbfgs import minimize_together
 from .._runtime.threads import workers
 from .._runtime.types import Floats
-from .._targets.cox import RiskSets
+from .._targets.survival import Survival
 
 STEPS = 12  # of L-BFGS
 MOST_AXES = 256  # of the rows' covariance, by which the steps are scaled
 
 
 def fit_cox(
-    rows: Floats, risk_sets: RiskSets, weights: Floats, penalties: Floats, steps: int = STEPS
+    rows: Floats, target: Survival, weights: Floats, penalties: Floats, steps: int = STEPS
 ) -> Floats:
     """A w for each problem. `rows` are centred, and `weights` problems × bags."""
     rng = np.random.default_rng(0)
     covariance = Whitening.fit(rows, MOST_AXES, rng)
-    events = weights[:, risk_sets.order] @ risk_sets.event
+    events = weights @ target.event
 
     def objective(W: Floats) -> tuple[Floats, Floats]:
-        workers().check()
-        value, by_risk = risk_sets.fit_of(W @ rows.T, weights)
+        value, by_risk = target.risk_sets.loss(W @ rows.T, weights, workers())
         return value + penalties * np.sum(W**2, axis=1) / 2, by_risk @ rows + penalties[:, None] * W
 
     # At w = 0, the likelihood's curvature is about the events times the covariance.

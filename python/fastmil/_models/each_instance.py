@@ -34,8 +34,8 @@ class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
     ----------
     transformer : scikit-learn transformer
         It is given a row an instance, as a data frame if the features have names, or a list of
-        strings. It is fitted without labels or weights. Of bags in files, it is fitted to a sample
-        that keeps to the memory limit.
+        strings. It is fitted without labels or weights, and never to instances of weight 0. Of
+        bags in files, it is fitted to a sample that keeps to the memory limit.
 
     Attributes
     ----------
@@ -65,6 +65,7 @@ class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
         """
         self._check_parameters()
         bags = as_bags(bags, "skip")
+        bags = bags._counted()
         if bags._in_memory:
             X = rows_of(bags)
         else:

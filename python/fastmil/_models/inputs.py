@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
-from .._runtime.messages import listing, warn
+from .._runtime.messages import listing, name_bag, warn
 from .._runtime.parameters import MISSING, check_parameters
 from .._runtime.records import Record, Stored
 from .._runtime.types import Array, Floats
 from .._stores.base import UNIFORM
+from .._stores.covariates import cell_number
 
 # What a kind of estimator can use. Gaps that it cannot are an error, and the others a warning.
 WEIGHTS, COVARIATES, GAPS = "instance weights", "covariates", "gaps"
@@ -67,14 +68,13 @@ class Inputs(Record):
                 f"The bags have {table.shape[1]} covariates, but {owner} was fitted with "
                 f"{len(self.covariates)}."
             )
-        for name, was, now in zip(
-            self.covariates, self.categorical or (), _categorical(table), strict=True
-        ):
-            if now and not was:
-                raise ValueError(
-                    f"The covariate {name!r} holds text, but was a number when {owner} was fitted."
-                )
-        return bags._but(covariates=table)
+        columns = [
+            cells if categorical else _as_numbers(cells, name, bags, owner)
+            for name, categorical, cells in zip(
+                self.covariates, self.categorical or (), table.T, strict=True
+            )
+        ]
+        return bags._but(covariates=np.column_stack(columns))
 
     def added_to(self, X: Floats) -> Bags:
         """A 3-D array as bags that have what is needed, to try a model out."""
@@ -88,6 +88,17 @@ class Inputs(Record):
 
 def _categorical(covariates: Array) -> list[bool]:
     return [any(isinstance(cell, str) for cell in column) for column in covariates.T]
+
+
+def _as_numbers(cells: Array, name: Any, bags: Bags, owner: str) -> Floats:
+    numbers = list(map(cell_number, cells))
+    if None in numbers:
+        odd = numbers.index(None)
+        raise ValueError(
+            f"The covariate {name!r} holds text, but was a number when {owner} was fitted: "
+            f"{name_bag(odd, bags.ids)} has {cells[odd]!r}."
+        )
+    return np.array(numbers)
 
 
 def usable_part(bags: Bags, uses: Collection[str], owner: str) -> Bags:

@@ -53,7 +53,6 @@ class BagPooler(TransformerMixin, BagEstimator):  # type: ignore[misc]
 
     _stored = Stored("bag_pooler", 1, inputs="_inputs", coding="_coding")
     _uses = (WEIGHTS, COVARIATES, GAPS)
-    _coding: Coding | None = None
     _rules: ClassVar = {"statistics": _ONE | _SEVERAL}
 
     def __init__(
@@ -70,7 +69,7 @@ class BagPooler(TransformerMixin, BagEstimator):  # type: ignore[misc]
         y : ignored
         """
         bags = self._for_training(bags)
-        self._coding = None if bags.covariates is None else Coding.fit(bags.covariates)
+        self._coding = None if bags.covariates is None else Coding.fit(bags)
         self._remember_features(bags)
         return self
 

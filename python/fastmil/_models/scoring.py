@@ -34,7 +34,8 @@ class Model(BagScorer, Protocol):
 
 def score_bags(score: Callable[[Bags], Floats], bags: Bags) -> Floats:
     """One pass, in which a model's method is given a few bags at a time, in memory."""
-    return join(bags._map(lambda part: score(bags_in(part))))
+    missing = bags.missing
+    return join(bags._map(lambda part: score(bags_in(part)._but(missing=missing))))
 
 
 @dataclass(frozen=True)

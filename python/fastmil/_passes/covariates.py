@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from .._bags import Bags
+from .._runtime.messages import listing, warn
 from .._runtime.records import Record, Stored
-from .._runtime.types import Array, Floats
+from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import are_absent
-from .._stores.facts import category_text
+from .._stores.covariates import category_places, category_text
 
-MOST_CATEGORIES = 32  # of one covariate; the rarer ones count as none
+MOST_CATEGORIES = 256  # of one covariate; the rarer ones count as none
+UNUSED_SHARE = 0.25  # of the bags: if more are in rare categories, the user is told
 FARTHEST = 5.0  # deviations: a typing error must not outvote the bag
 
 
@@ -28,11 +31,16 @@ class Coding(Record):
     scale: Floats
 
     @classmethod
-    def fit(cls, covariates: Array) -> "Coding":
-        categories: list[list[str] | None] = []
-        for column in covariates.T:
-            counts = Counter(cell for cell in column if isinstance(cell, str))
-            categories.append([text for text, _ in counts.most_common(MOST_CATEGORIES)] or None)
+    def fit(cls, bags: Bags, units: Indices | None = None, fewest: int = 1) -> "Coding":
+        """A category gets its column if at least `fewest` of the `units` have it."""
+        covariates = bags.covariates
+        assert covariates is not None
+        units = np.arange(len(bags)) if units is None else units
+        names = bags._covariate_names or range(covariates.shape[1])
+        categories = [
+            _common_categories(column, units, fewest, name)
+            for name, column in zip(names, covariates.T, strict=True)
+        ]
         gapped = [bool(are_absent(column).any()) for column in covariates.T]
         unscaled = cls(categories, gapped, np.zeros(0), np.zeros(0))
         table = np.ma.masked_invalid(unscaled._table(covariates))
@@ -47,6 +55,18 @@ class Coding(Record):
         assert covariates is not None  # the estimator has checked
         rows = np.nan_to_num((self._table(covariates) - self.center) * self.scale)
         return np.asarray(rows.clip(-FARTHEST, FARTHEST), np.float32)
+
+    def warn_of_unseen(self, covariates: Array, names: Sequence[Any]) -> None:
+        """Name the categories that have no column."""
+        for name, cells, categories in zip(names, covariates.T, self.categories, strict=True):
+            if not categories:
+                continue
+            unseen = (category_places(cells, categories) < 0) & ~are_absent(cells)
+            if texts := list(dict.fromkeys(map(category_text, cells[unseen]))):
+                warn(
+                    f"The covariate {name!r} holds {listing(texts)}, which the training bags had "
+                    f"seldom or never, and so counts as none of {listing(categories)}."
+                )
 
     def names(self, covariates: Sequence[Any]) -> list[str]:
         """Of the columns."""
@@ -63,10 +83,31 @@ class Coding(Record):
             covariates.T, self.categories, self.gapped, strict=True
         ):
             if categories:
-                texts = np.array(list(map(category_text, cells)), object)
-                columns += [texts == text for text in categories]
+                columns += list(
+                    category_places(cells, categories) == np.arange(len(categories))[:, None]
+                )
+            elif categories is not None:  # none was common enough
+                columns.append(np.zeros(len(cells)))
             else:
                 columns.append(cells)
             if gapped:
                 columns.append(are_absent(cells))
         return np.array(columns, float).T
+
+
+def _common_categories(cells: Array, units: Indices, fewest: int, name: Any) -> list[str] | None:
+    """The commonest first. None if the covariate is a number."""
+    pairs = dict.fromkeys(
+        pair for pair in zip(cells, units, strict=True) if isinstance(pair[0], str)
+    )
+    if not pairs:
+        return None
+    counts = Counter(text for text, _ in pairs)
+    common = {text: n for text, n in counts.most_common(MOST_CATEGORIES) if n >= fewest}
+    if sum(common.values()) < (1 - UNUSED_SHARE) * len(pairs):
+        warn(
+            f"The covariate {name!r} has {len(counts):,} categories, of which "
+            f"{len(counts) - len(common):,} are too rare to be used. Is it an id, or a number that "
+            "is written as text?"
+        )
+    return list(common)

@@ -54,6 +54,9 @@ class _DerivedStore(Store):
         self.sizes, self.n_features, self.remote = bags.sizes, width, bags._store.remote
         self.dtype = np.promote_types(bags.dtype, np.float32)
 
+    def only(self, numbers: Indices) -> Store:
+        return _DerivedStore(self.bags[numbers], self.function, self.n_features, self.by_bag)
+
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         if not self.by_bag:
             X = self.bags._take(offsets_of(self.sizes)[numbers] + rows)

@@ -9,7 +9,7 @@ from scipy import sparse
 from .._bags import Bags
 from .._core import Block
 from .._runtime.threads import workers
-from .._runtime.types import Matrix
+from .._runtime.types import Indices, Matrix
 from .._stores.base import Part
 from .features import Features, summarize_sparse
 from .parts import bags_in, join, stack
@@ -25,7 +25,8 @@ Statistic = str | float  # a number between 0 and 1 is a quantile
 def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = False) -> Matrix:
     """Bags × (each statistic of every feature), in one pass. "size" has a single column.
 
-    With `gaps`, NaN is left out. Sparse bags give sparse rows, unless quantiles are asked for.
+    With `gaps`, NaN is left out. Sparse bags give sparse rows, unless they have gaps or quantiles
+    are asked for.
     """
 
     def reduce(block: Block, part: Part) -> Matrix:
@@ -55,8 +56,17 @@ def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = 
         return np.hstack(columns)
 
     features = Features(bags, Scaling.identity(bags.n_features))
-    if any(s in DENSE_ONLY or not isinstance(s, str) for s in statistics):
+    dense_only = any(s in DENSE_ONLY or not isinstance(s, str) for s in statistics)
+    if dense_only or (gaps and len(sparse_gaps(bags))):
         features = features.dense()
     is_sparse = features.bags._sparse
     parts = features.map(reduce)
     return join(parts) if is_sparse else stack(parts, len(bags))
+
+
+def sparse_gaps(bags: Bags) -> Indices:
+    """The features in which sparse bags hold NaN."""
+    if not bags._sparse or bags.missing != "skip":
+        return np.empty(0, np.int64)
+    parts = bags._map(lambda part: part.X[part.rows()])
+    return np.unique(join(X.indices[np.isnan(X.data)] for X in parts)).astype(np.int64)

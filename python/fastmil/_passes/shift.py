@@ -6,7 +6,8 @@ median over features of how far the log of that is from 0.
 
 Features of like means and spreads can swap places without any shift. But they rise and fall
 together in a pattern: a bag's *fit* is the share of its mean that lies along the training bags'
-main axes.
+main axes. One bag's mean says too little, so some of its instances are set against the main axes
+of the training instances in the same way.
 """
 
 from dataclasses import dataclass, replace
@@ -15,8 +16,9 @@ import numpy as np
 
 from .._bags import Bags
 from .._runtime.messages import warn
-from .._runtime.records import Record, Stored
+from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Floats, Indices
+from .._stores.base import offsets_of
 from .._stores.convert import to_dense
 from .features import Statistics
 from .pooling import pool
@@ -30,25 +32,35 @@ LEAST_SHIFT, MARGIN = 0.2, 1.5  # a warning takes that, plus this many times the
 MOST_AXES, FEATURES_AN_AXIS = 8, 8
 LEAST_FITTED = 16  # bags: fewer may lie off the axes by chance
 LOST_FIT = 0.4  # of the usual fit: less draws a warning, if chance gives less too
+FITTED_BAGS, ROWS_A_BAG, FEATURES_AN_INSTANCE_AXIS = 128, 8, 4
+STRAY_FIT = 0.4  # of the way from chance to the fit of all but the oddest training bags' instances
 
 
 @dataclass(frozen=True)
 class Profile(Record):
-    _stored = Stored("profile", 1, "view columns mean variance usual axes usual_fit")
+    _stored = Stored(
+        "profile", 2, "view columns mean variance usual axes usual_fit instance_axes least_fit"
+    )
 
     view: View | None
     columns: Indices
     mean: Floats
     variance: Floats
-    usual: Floats  # the greatest shift that was seen in so many training bags
+    usual: Floats  # the shift that so many training bags seldom pass
     axes: Floats
     usual_fit: float  # of training bags that had no say in the axes; 0 if there is no pattern
+    instance_axes: Floats
+    least_fit: float  # of a bag's instances that draws no warning; 0 if there is no pattern
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"instance_axes": fields["axes"], "least_fit": 0.0}
 
     @classmethod
     def of(
         cls, statistics: Statistics, view: View | None, rng: np.random.Generator
     ) -> "Profile | None":
-        """From pooled statistics, with no pass."""
+        """From pooled statistics and a few instances, with no pass."""
         columns = np.sort(rng.permutation(np.flatnonzero(statistics.varying))[:MOST_FEATURES])
         if statistics.pooled is None or not len(columns) or len(statistics.bags) < SAMPLES[-1]:
             return None
@@ -56,12 +68,15 @@ class Profile(Record):
         drawn = rng.integers(len(statistics.bags), size=DRAWS * SAMPLES[-1])
         means = statistics.pooled[np.ix_(rng.permutation(np.unique(drawn)), columns)]
         pattern = _pattern((means - mean) / np.sqrt(variance))
-        profile = cls(view, columns, mean, variance, np.zeros(0), *pattern)
+        some = statistics.bags[np.sort(rng.permutation(len(statistics.bags))[:FITTED_BAGS])]
+        instances = (_some_instances(some)[..., columns] - mean) / np.sqrt(variance)
+        of_instances = _instance_pattern(rng.permutation(instances))
+        profile = cls(view, columns, mean, variance, np.zeros(0), *pattern, *of_instances)
         reaches = profile._reaches(statistics.pooled[drawn], statistics.bags.n_features)
         usual = []
         for count in SAMPLES:
             of_samples = reaches.reshape(-1, count, len(columns)).mean(axis=1)
-            usual.append(_shift(of_samples).max())
+            usual.append(np.quantile(_shift(of_samples), 0.98))
         return replace(profile, usual=np.array(usual))
 
     def warn_of_shift(self, bags: Bags) -> None:
@@ -74,12 +89,21 @@ class Profile(Record):
             fit = _fit((pooled[:, self.columns] - self.mean) / np.sqrt(self.variance), self.axes)
         usual = np.interp(np.log(len(some)), np.log(SAMPLES), self.usual)
         out_of_pattern = len(some) >= LEAST_FITTED and fit < LOST_FIT * self.usual_fit
-        if shift > LEAST_SHIFT + MARGIN * usual or out_of_pattern:
+        if shift > LEAST_SHIFT + MARGIN * usual or out_of_pattern or self._stray(some):
             warn(
                 "These bags lie far from the training data: most features have another mean, "
                 "spread or pattern. Do they come from another encoder or scanner, or are they "
                 "scaled or ordered differently?"
             )
+
+    def _stray(self, bags: Bags) -> bool:
+        """Whether most of the bags' instances lie off the training instances' axes."""
+        if not self.least_fit:
+            return False
+        rows = _some_instances(bags)[..., self.columns].reshape(-1, len(self.columns))
+        return (
+            _fit((rows - self.mean) / np.sqrt(self.variance), self.instance_axes) < self.least_fit
+        )
 
     def _reaches(self, pooled: Floats, d: int) -> Floats:
         means, deviations = pooled[:, self.columns], pooled[:, d + self.columns]
@@ -95,9 +119,31 @@ def _pattern(means: Floats) -> tuple[Floats, float]:
     first, second = np.array_split(means, 2)
     d = means.shape[1]
     count = min(MOST_AXES, max(1, d // FEATURES_AN_AXIS))
-    axes = np.linalg.eigh(first.T @ first)[1][:, -count:].T.copy()
+    axes = _main_axes(first, count)
     fit = _fit(second, axes)
     return axes, fit if LOST_FIT * fit > count / d else 0.0
+
+
+def _instance_pattern(instances: Floats) -> tuple[Floats, float]:
+    """From bags × instances × features: the main axes of one half, and a limit from the other."""
+    first, second = np.array_split(instances, 2)
+    d = instances.shape[2]
+    axes = _main_axes(first.reshape(-1, d), max(1, d // FEATURES_AN_INSTANCE_AXIS))
+    along = np.sum((second @ axes.T) ** 2, axis=2) / np.maximum(np.sum(second**2, axis=2), 1e-12)
+    chance, low = len(axes) / d, float(np.quantile(np.median(along, axis=1), 0.02))
+    clear = d >= LEAST_FITTED and low > 1.5 * chance
+    return axes, chance + STRAY_FIT * (low - chance) if clear else 0.0
+
+
+def _some_instances(bags: Bags) -> Floats:
+    """Bags × ROWS_A_BAG × features. A small bag repeats itself."""
+    rows = np.arange(ROWS_A_BAG) * bags.sizes[:, None] // ROWS_A_BAG
+    places = offsets_of(bags.sizes)[:-1, None] + rows
+    return bags._take(places.ravel()).reshape(*places.shape, -1)
+
+
+def _main_axes(rows: Floats, count: int) -> Floats:
+    return np.asarray(np.linalg.eigh(rows.T @ rows)[1][:, -count:].T.copy())
 
 
 def _fit(means: Floats, axes: Floats) -> float:

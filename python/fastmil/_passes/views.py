@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from .._bags import Bags
-from .._runtime.records import Record, Stored
+from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Floats, Indices
 from .._stores.convert import to_dense
-from .derived import dense_rows, derive
+from .._stores.memory import SparseStore
+from .derived import dense_rows, derive, rows_of
 from .features import Statistics
 from .pooling import pool
 
@@ -18,22 +20,40 @@ class View(Protocol):
     def __call__(self, bags: Bags) -> Bags: ...
 
 
+def zero_filled(bags: Bags, gapped: Indices) -> Bags:
+    """Bags whose gaps are 0, which keeps them sparse. Each `gapped` feature gains a 0/1 mark."""
+    if bags.missing != "skip" and not len(gapped):
+        return bags
+    X = sparse.csr_array(rows_of(bags), dtype=np.promote_types(bags.dtype, np.float32))
+    marks = X[:, gapped]
+    marks.data = np.isnan(marks.data).astype(X.dtype)
+    X.data[np.isnan(X.data)] = 0
+    X = sparse.csr_array(sparse.hstack([X, marks], "csr"))
+    X.eliminate_zeros()
+    return bags._in(SparseStore(X.sorted_indices(), bags.sizes))._but(missing="error")
+
+
 @dataclass(frozen=True)
 class Chosen(Record):
-    """Some features of sparse bags: those that vary most."""
+    """Some features of sparse bags, once those are `zero_filled`: the ones that vary most."""
 
-    _stored = Stored("chosen", 1, "columns dense")
+    _stored = Stored("chosen", 2, "columns dense gapped")
 
     columns: Indices
     dense: bool
+    gapped: Indices
 
     @classmethod
-    def fit(cls, statistics: Statistics, count: int, *, dense: bool) -> "Chosen":
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"gapped": np.empty(0, np.int64)}
+
+    @classmethod
+    def fit(cls, statistics: Statistics, count: int, gapped: Indices, *, dense: bool) -> "Chosen":
         count = int(np.clip(np.count_nonzero(statistics.varying), 1, count))
-        return cls(np.sort(np.argsort(-statistics.variance, kind="stable")[:count]), dense)
+        return cls(np.sort(np.argsort(-statistics.variance, kind="stable")[:count]), dense, gapped)
 
     def __call__(self, bags: Bags) -> Bags:
-        narrowed = bags._with_columns(self.columns)
+        narrowed = zero_filled(bags, self.gapped)._with_columns(self.columns)
         if self.dense and bags._sparse:
             return derive(narrowed, dense_rows, len(self.columns))
         return narrowed

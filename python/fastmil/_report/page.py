@@ -11,7 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from .._models.inputs import Inputs
 from .._runtime.atomic import check_writable, replacing
 from .._runtime.types import Array, Indices
-from .._study.evaluation import TITLES, Evaluation, Example, Study, difference
+from .._study.baseline import TITLES as BASELINES
+from .._study.evaluation import TITLES, Evaluation, Example, Study
 from .._study.held_out import HeldOut
 from .._targets.base import Target
 from .._targets.binary import Binary
@@ -29,7 +30,7 @@ LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
 def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
     check_writable(path)
     study = result._known
-    rows, baseline = study.held_out, study.baseline
+    rows, baselines = study.held_out, study.baselines
     templates = Environment(
         loader=PackageLoader("fastmil._report", "."),
         autoescape=True,
@@ -45,10 +46,10 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         cohort=_cohort(study),
         titles={name: title for name, title in TITLES.items() if name in result.folds},
         metrics=result.metrics,
-        baseline=baseline and baseline.intervals(baseline.resampled),
-        gain=baseline and difference(rows, baseline),
+        baselines={BASELINES[name]: own.metrics for name, own in baselines.items()},
+        gains={BASELINES[name]: rows.less(own) for name, own in baselines.items()},
         decision=_decision(rows),
-        charts=charts_of(rows, baseline, study.names),
+        charts=charts_of(rows, baselines.get("mean"), study.names),
         confusion=_confusion(rows.target, rows.predicted.labels),
         folds=result.folds,
         errors=_worst(result),
@@ -62,7 +63,7 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
 
 
 def _cohort(study: Study) -> dict[str, str]:
-    bags, target, sizes = study.bags, study.target, study.bags.sizes
+    bags, target, sizes = study.bags, study.target, study.sizes
     tested = len(np.unique(study.held_out.target.places))
     lines = {"Bags": f"{len(bags):,}"}
     if tested < len(bags):
@@ -72,7 +73,7 @@ def _cohort(study: Study) -> dict[str, str]:
     lines["Instances"] = (
         f"{sizes.sum():,}: {sizes.min():,} to {sizes.max():,} a bag, median {np.median(sizes):,.0f}"
     )
-    lines["Features"] = f"{bags.n_features:,}"
+    lines["Features"] = f"{study.n_features:,}"
     if covariates := Inputs.of(bags).covariates:
         lines["Covariates"] = ", ".join(map(str, covariates))
     return lines | {"Labels": describe_labels(target.task, target.y, study.names)}
@@ -119,8 +120,7 @@ def _worst(result: Evaluation) -> dict[str, list[Any]]:
 
 def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str, Any]:
     """A large slide's tiles are merged into cells, each of which shows its highest score."""
-    coords = study.bags.coords
-    xy = positions(None if coords is None else coords[example.bag], len(example.scores))
+    xy = positions(example.coords, len(example.scores))
     side = max(tile_side(xy), np.ptp(xy, axis=0).max() / MAP_CELLS)
     on_grid = np.round((xy - xy.min(axis=0)) / side).astype(int)
     cells, owner = np.unique(on_grid, axis=0, return_inverse=True)

@@ -60,3 +60,8 @@ def refuse_other_order(values: Any, ids: Array | None, name: str) -> None:
         raise ValueError(
             f"{name} is indexed by the bags' ids, but in another order. Use {name}.loc[bags.ids]."
         )
+
+
+def category_codes(values: Array) -> Indices:
+    """A number for each distinct value, whatever their types. Gaps share one."""
+    return np.unique(values.astype(str), return_inverse=True)[1]

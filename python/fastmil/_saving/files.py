@@ -143,10 +143,10 @@ def _try_out(model: Any, file_size: int) -> None:
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
     bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
-    if not isinstance(model, BagPredictor):
-        model.transform(bags)
-        return
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # zeros lie far out
+        if not isinstance(model, BagPredictor):
+            model.transform(bags)
+            return
         shapes = {model._decisions(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
         same_classes = not isinstance(model, BagClassifier) or np.array_equal(
             model.classes_, model._readout.classes

@@ -102,6 +102,7 @@ class AutoMIL(Searcher, BagClassifier):
         readout="_readout",
         inputs="_inputs",
         profile="_profile",
+        coding="_coding",
         reading="_reading",
     )
     threshold_: float | None = None

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from .._bags import BagsLike
 from .._runtime.parameters import check_parameters, one_of
+from .._targets.event_times import warn_if_like_survival
 from .._targets.reading import TASKS, task_of
 from .estimator import AutoMIL
 from .regressor import AutoMILRegressor
@@ -20,7 +21,10 @@ ESTIMATORS = {
 
 def estimator_for(task: str, y: Any, options: dict[str, Any]) -> Any:
     check_parameters("fit", {"task": one_of(*TASKS)}, {"task": task})
-    task = task_of(y) if task == "auto" else task
+    if task == "auto":
+        task = task_of(y)
+        if task == "regression":
+            warn_if_like_survival(y)
     kind = ESTIMATORS[task]
     for_classes = AutoMIL().get_params().keys() - kind().get_params().keys()
     for name in options:
@@ -51,12 +55,13 @@ def fit(
         `fastmil.read` makes `Bags` from files, also of more than fits in memory.
     y : array of shape (n_bags,) or (n_bags, n_labels)
         One label a bag, of any type, or a 0/1 matrix with a column a label. Or one or several
-        numbers a bag, or a structured array of (event, time).
+        numbers a bag, or a structured array or a data frame of (event, time).
     task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" takes whole numbers for classes, other numbers for regression, and an array of
         (event, time) for survival.
     sample_weight : array of shape (n_bags,), optional
-        How much each bag counts. Those of weight 0 are left out.
+        How much each bag counts beside the others; their scale does not matter. Those of weight 0
+        are left out. In the ridge models, no bag counts over 20 times as much as the average one.
     groups : array of shape (n_bags,), optional
         Each bag's patient, or other unit that the inner folds must keep together. By default the
         bags' own.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._bags import Bags, BagsLike
+from .._models.base import all_or_nothing
 from .._models.predictor import strongest
 from .._runtime.threads import threads
 from .._runtime.types import Floats, Indices, Seed
@@ -46,6 +47,7 @@ class GradedSearcher(Searcher):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(
         self,
         bags: BagsLike,
@@ -85,6 +87,8 @@ class GradedSearcher(Searcher):
         self.best_k_, self.top_ = (ks, tops) if several else (ks[0], tops[0])
         outputs = np.hstack([choice.outputs for choice in choices])
         self._readout = search.judge.readout_of(outputs, column_names(y))
+        if not self.keep_instances:
+            self._readout = self._readout.anonymous(search.judge)
         self._remember_features(given)
         return self
 

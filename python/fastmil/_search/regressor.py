@@ -60,6 +60,7 @@ class AutoMILRegressor(RegressorMixin, GradedSearcher):  # type: ignore[misc]
         reading="_reading",
         inputs="_inputs",
         profile="_profile",
+        coding="_coding",
     )
     _task = "regression"
     _readout: NumberReadout

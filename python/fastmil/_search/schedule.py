@@ -38,6 +38,13 @@ def _takes_part(family: Family, search: Search) -> bool:
     return first_explainers or search.plan.method in ("auto", family.name)
 
 
+def _is_needed(family: Family, search: Search) -> bool:
+    """Whatever it takes, there must be a model for the blend, and one that scores instances."""
+    if family.explains and not any(c.explains for c in search.candidates):
+        return True
+    return not search.eligible and search.plan.method in ("auto", family.name)
+
+
 def _run_tier(search: Search, jobs: list[tuple[Family, Job]], progress: Progress) -> None:
     """No job's fate depends on another of its tier, so threads change nothing."""
     race, side_by_side = Race(search), []
@@ -63,8 +70,8 @@ def _run_tier(search: Search, jobs: list[tuple[Family, Job]], progress: Progress
             note(family, job, "it is not monotone")
         elif job.keeps and not search.plan.keep_instances:
             note(family, job, "it would keep training data")
-        elif not search.candidates or (not search.eligible and search.plan.method == family.name):
-            note(family, job, _do(search, family, job))  # there must be a model, whatever it takes
+        elif _is_needed(family, search):
+            note(family, job, _do(search, family, job))
         elif job.effort > search.plan.effort:
             note(family, job, f"it needs effort={job.effort.name!r}")
         elif job.excuse:

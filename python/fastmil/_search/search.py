@@ -1,21 +1,26 @@
 """What the families of models share in a search: the bags, the folds and the results so far."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from .._bags import Bags
 from .._models.ridge.solver import Ridge
+from .._passes.copies import find_copies
 from .._passes.covariates import Coding
 from .._passes.features import Statistics
-from .._passes.views import Chosen, Filled, View
+from .._passes.pooling import sparse_gaps
+from .._passes.views import Chosen, Filled, View, zero_filled
+from .._runtime.parameters import legacy_state
 from .._runtime.types import Indices
-from .._runtime.values import number_by_appearance
 from .._targets.base import Target
-from .._targets.folds import Folds
+from .._targets.folds import Folds, make_folds
+from .._targets.grouping import grouped
+from .._targets.survival import FEWEST_PATIENTS
 from .blend import Column
 from .candidates import Candidate, Effort, Untried
 from .shortlist import SearchShortlist
@@ -42,17 +47,23 @@ class Plan:
 
 
 class Search:
-    def __init__(
-        self, bags: Bags, target: Target, folds: Folds, units: Indices | None, plan: Plan
-    ) -> None:
-        """`units` are as for `Ridge`."""
-        self.given, self.target, self.folds, self.plan = bags, target, folds, plan
-        self.sparse = Statistics.of(bags) if bags._sparse else None
+    def __init__(self, bags: Bags, target: Target, cv: Any, plan: Plan) -> None:
+        self.given, self.plan = bags, plan
+        self.gapped = sparse_gaps(bags)
+        self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags._sparse else None
         self.view = self._choose_view()
         self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
-        self.judge = target[folds.tested]  # rates held-out scores
         self.statistics = Statistics.of(self.bags, pooled=True)
-        self.ridge = Ridge(target, folds, units, self.rng())
+
+        summaries = self.sparse.bag_means if self.sparse else self.statistics.pooled
+        target = replace(target, weights=target.weights / target.weights.mean())
+        self.target = target = grouped(target, bags, find_copies(bags, summaries))
+        splits = make_folds(cv, target, bags.groups, legacy_state(plan.seed), rough=True)
+        self.folds = folds = Folds(splits, len(bags))
+        self.judge = target[folds.tested]  # rates held-out scores
+        self.ridge = Ridge(
+            target, folds, target.units if isinstance(cv, Integral) else None, self.rng()
+        )
         self.candidates: list[Candidate] = []
         self.untried: list[Untried] = []
         self.starts: dict[Candidate, Any] = {}  # from which a later tier can go on
@@ -63,15 +74,17 @@ class Search:
             width = MOST_DENSE
             if self.given.n_features > MOST_DENSE:
                 width = int(np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE))
-            return Chosen.fit(self.sparse, width, dense=True)
+            return Chosen.fit(self.sparse, width, self.gapped, dense=True)
         if self.given.missing == "skip":
             return Filled.fit(self.given, by_bag=not self.plan.monotone)
         return None
 
     @cached_property
     def coding(self) -> Coding | None:
-        covariates = self.given.covariates
-        return None if covariates is None else Coding.fit(covariates)
+        if self.given.covariates is None:
+            return None
+        fewest = 1 if self.plan.keep_instances else FEWEST_PATIENTS
+        return Coding.fit(self.given, self.target.units, fewest)
 
     def column(self, number: int) -> "Search":
         """The search as if y had this column alone, to choose a blend from."""
@@ -114,10 +127,3 @@ class Search:
     def eligible(self) -> list[Candidate]:
         """The candidates that may join the blend."""
         return [c for c in self.candidates if self.plan.method in ("auto", c.family)]
-
-
-def units_of(bags: Bags) -> Indices:
-    """The number of each bag's group, or without groups its own."""
-    if bags.groups is None:
-        return np.arange(len(bags))
-    return number_by_appearance(bags.groups, "groups")[1]

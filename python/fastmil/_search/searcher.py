@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,16 +11,16 @@ from .._bags import Bags, BagsLike
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
 from .._models.predictor import BagPredictor
 from .._passes.shift import Profile
-from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, legacy_state, one_of
+from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
 from .._runtime.progress import progress_bar
 from .._runtime.threads import threads
 from .._targets.base import Target
-from .._targets.folds import CV, Folds, make_folds
+from .._targets.folds import CV
 from .candidates import Effort
 from .families import FAMILIES, METHODS
 from .leaderboard import tried
 from .schedule import explore
-from .search import Plan, Search, units_of
+from .search import Plan, Search
 
 # Of a time budget: the share for trying models, and that by which the blend must be chosen.
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
@@ -45,8 +44,6 @@ class Searcher(BagPredictor):
     ) -> Search:
         begin, budget = time.perf_counter(), self.time_budget or np.inf
         seed = int(generator(self.random_state).integers(2**31))
-        splits = make_folds(self.cv, target, bags.groups, legacy_state(seed), rough=True)
-        units = units_of(bags) if isinstance(self.cv, Integral) else None
         plan = Plan(
             self.method,
             Effort[self.effort],
@@ -57,7 +54,8 @@ class Searcher(BagPredictor):
             deadline=begin + TRYING_SHARE * budget,
             choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
-        search = Search(bags, target, Folds(splits, len(bags)), units, plan)
+        search = Search(bags, target, self.cv, plan)
+        self._coding = search.coding
         self._profile = Profile.of(search.statistics, search.view, search.rng())
         return search
 

@@ -9,7 +9,6 @@ import numpy as np
 from .._models.scoring import Model, score_bags
 from .._passes.distances import VALUES_AT_ONCE
 from .._passes.parts import join
-from .._runtime.threads import time_limit, workers
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
 from .._targets.base import Target
@@ -45,9 +44,8 @@ class Choice(NamedTuple):
 def choose(search: Search, side: int, score: Score | None) -> Choice:
     judge = search.judge
     options = [c for c in search.eligible if not (search.plan.monotone and c.side == -side)]
-    with time_limit(search.plan.choosing_deadline - time.perf_counter()):
-        members = greedy_shares(judge, options, STEPS, score)
-        explainers = choose_explainers(search, side)
+    members = greedy_shares(judge, options, STEPS, score, search.plan.choosing_deadline)
+    explainers = choose_explainers(search, side)
     members = toward_anchor(judge, with_covariates(judge, members, options), options)
     if judge.quantity:  # its one explainer may have no side
         side = next(iter(explainers)).side or 1
@@ -58,7 +56,11 @@ def choose(search: Search, side: int, score: Score | None) -> Choice:
 
 
 def greedy_shares(
-    judge: Target, options: list[Candidate], steps: int, score: Score | None = None
+    judge: Target,
+    options: list[Candidate],
+    steps: int,
+    score: Score | None = None,
+    deadline: float = np.inf,
 ) -> Shares:
     """Each model's share of a blend (Caruana and others, 2004).
 
@@ -75,7 +77,7 @@ def greedy_shares(
         best = np.lexsort(keys)[0]
         counts[best] += 1
         total += outputs[best]
-        if workers().seconds_left < 0:
+        if time.perf_counter() > deadline:
             break
     return {c: float(count / step) for c, count in zip(options, counts, strict=True) if count}
 
@@ -158,7 +160,9 @@ def choose_explainers(search: Search, side: int) -> Shares:
     sharp = [c for c in options if c.params.get("k") != "all"]
     bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)
     whole = [c for c in options if c not in sharp and c.loss < bar]
-    return greedy_shares(search.judge, sharp + whole, EXPLAINER_STEPS)
+    return greedy_shares(
+        search.judge, sharp + whole, EXPLAINER_STEPS, None, search.plan.choosing_deadline
+    )
 
 
 def assemble(

@@ -60,6 +60,7 @@ class AutoMILSurvival(GradedSearcher):
         reading="_reading",
         inputs="_inputs",
         profile="_profile",
+        coding="_coding",
     )
     _task = "survival"
     _readout: SurvivalReadout

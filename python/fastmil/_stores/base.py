@@ -53,6 +53,14 @@ class Store(ABC):
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         """One pass: the function's results for parts that cover these bags, in order."""
 
+    @abstractmethod
+    def only(self, numbers: Indices) -> "Store":
+        """A store that holds these bags, and nothing of the others."""
+
+    def allowing_gaps(self) -> "Store":
+        """The same bags, if those that are still to be checked may hold NaN."""
+        return self
+
     def bag(self, number: int) -> Floats:
         """The instances of one bag."""
         return self.take(np.full(self.sizes[number], number), np.arange(self.sizes[number]))

@@ -46,6 +46,16 @@ class ClusterStore(Store):
         """In another process, such as a worker that runs a whole fold, the files are streamed."""
         return FileStore(self.sources).__reduce_ex__(None)
 
+    def only(self, numbers: Indices) -> Store:
+        return FileStore(self.sources).only(numbers)
+
+    def allowing_gaps(self) -> Store:
+        """The workers read the files again only if they have refused some."""
+        need("distributed", "A cluster", "'dask[distributed]'").wait(self.blocks)
+        if all(block.status != "error" for block in self.blocks):
+            return self
+        return ClusterStore(FileStore(self.sources).allowing_gaps().sources, self.client)
+
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         X = np.empty((len(rows), self.n_features), self.dtype)
         blocks = self.block_of[numbers]

@@ -24,6 +24,12 @@ class ColumnStore(Store, Record):
         self.sizes, self.dtype, self.in_memory = store.sizes, store.dtype, store.in_memory
         self.remote = store.remote
 
+    def only(self, numbers: Indices) -> Store:
+        return ColumnStore(self.store.only(numbers), self.columns)
+
+    def allowing_gaps(self) -> Store:
+        return ColumnStore(self.store.allowing_gaps(), self.columns)
+
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         return self.store.take(numbers, rows).take(self.columns, axis=1)
 

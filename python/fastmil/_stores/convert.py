@@ -91,10 +91,7 @@ def to_dense(matrix: Matrix) -> Array:
 def to_floats(matrix: Matrix) -> Matrix:
     """The matrix as the core reads it; no copy if it already is."""
     if sparse.issparse(matrix):
-        if (
-            matrix.nnz >= SPARSE_SHARE * math.prod(matrix.shape)
-            or not np.isfinite(matrix.data).all()
-        ):
+        if matrix.nnz >= SPARSE_SHARE * math.prod(matrix.shape):
             return to_floats(to_dense(matrix))
         dtype = float_type([matrix.dtype, np.dtype(np.float32)])
         if (

@@ -10,6 +10,7 @@ from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Indices
 from .base import Part, Store, offsets_of
 from .convert import float_type
+from .memory import MemoryStore
 from .sources import Source
 
 R = TypeVar("R")
@@ -26,6 +27,14 @@ class FileStore(Store, Record):
         self.sizes = np.array([sum(source.size for source in bag) for bag in sources])
         self.n_features = sources[0][0].n_features
         self.dtype = float_type(source.dtype for bag in sources for source in bag)
+
+    def only(self, numbers: Indices) -> Store:
+        if not len(numbers):
+            return MemoryStore(np.empty((0, self.n_features), self.dtype), numbers)
+        return FileStore([self.sources[number] for number in numbers])
+
+    def allowing_gaps(self) -> "FileStore":
+        return FileStore([[source.allowing_gaps() for source in bag] for bag in self.sources])
 
     def bag(self, number: int) -> Floats:
         return self.read(np.array([number]))

@@ -13,11 +13,11 @@ from .._runtime.spelling import is_doubtful, is_missing, look_alikes, text_array
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import number_by_appearance
 from .convert import SKIP_ADVICE, all_usable, float_type
+from .covariates import cell_number, stray_word
 from .numbers import to_number
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
 MAX_COLUMNS_SHOWN = 20
-STRAY_SHARE = 0.1  # of a covariate's distinct values: so few words among numbers are no categories
 _INDEX_NAME = re.compile(
     r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
 )
@@ -130,26 +130,26 @@ def bag_groups(frame: Any, name: Any, ids: Array, numbers: Indices) -> Array:
     return np.asarray(values[per_bag(values, codes, ids, numbers, "group")])
 
 
-def bag_covariates(
-    frame: Any, columns: list[Any], ids: Array, numbers: Indices
-) -> dict[str, Array]:
-    """Each column's value for each bag: numbers if its cells spell them, and NaN for a gap."""
-    found = {}
+def bag_covariates(frame: Any, columns: list[Any], ids: Array, numbers: Indices) -> dict[str, Any]:
+    """Each column's cell for each bag, and NaN for a gap. `Bags` gives them their type."""
+    found: dict[str, Any] = {}
     for column in columns:
         values, codes = factorize(frame[column])
         cells = [np.nan if is_missing(str(value)) else value for value in values.tolist()]
-        parsed = [to_number(cell, frame.attrs.get("decimal")) for cell in cells]
-        if None not in parsed and frame[column].dtype != "category":
-            cells = parsed
-        elif parsed.count(None) <= STRAY_SHARE * len(parsed) and None in parsed:
-            odd = parsed.index(None)
+        declared = frame[column].dtype == "category"
+        parsed = [cell_number(cell, frame.attrs.get("decimal")) for cell in cells]
+        if not declared and (odd := stray_word(cells, parsed)) is not None:
             raise ValueError(
                 f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
                 f"{column!r}, which else holds numbers. Correct it, or leave the cell empty."
             )
+        if None not in parsed and any("," in str(cell) or "." in str(cell) for cell in cells):
+            cells = parsed  # only the table knows its decimal mark
         known = np.array([*(cell == cell for cell in cells), False])
         own = per_bag(values, np.where(known[codes], codes, -1), ids, numbers, f"{column} value")
         found[str(column)] = np.array([*cells, np.nan], object)[own]
+        if declared:
+            found[str(column)] = need("pandas", "Categories").Categorical(found[str(column)])
     return found
 
 
@@ -206,7 +206,7 @@ def is_numeric(cell: Any) -> bool:
         float(cell)
     except (TypeError, ValueError):
         return False
-    return True
+    return "_" not in str(cell)  # which Python's float would drop
 
 
 def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:

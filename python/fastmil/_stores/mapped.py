@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._runtime.memory import allowance
 from .._runtime.records import Stored
 from .._runtime.types import Array, Indices
-from .base import Part
+from .base import Part, Store
 from .memory import MemoryStore
 
 R = TypeVar("R")
@@ -42,6 +43,12 @@ class MappedStore(MemoryStore):
         taken = super().take(numbers, rows)
         self._release()
         return taken
+
+    def only(self, numbers: Indices) -> Store:
+        """Bags that exceed the memory limit stay in the map, which joblib passes on by its name."""
+        if self.sizes[numbers].sum() * self.X[0].nbytes > allowance(in_memory=True):
+            return MappedStore(self.X, self.sizes[numbers], self.starts[numbers])
+        return super().only(numbers)
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         for bags, instances in self.parts(numbers, self.X[0].nbytes):

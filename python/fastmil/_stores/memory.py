@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Indices, Matrix
-from .base import Part, Store, offsets_of
+from .base import Part, Store, offsets_of, ranges
 from .convert import to_dense
 
 R = TypeVar("R")
@@ -31,6 +31,10 @@ class MemoryStore(Store, Record):
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         return np.asarray(self.X.take(self.starts[numbers] + rows, axis=0))
+
+    def only(self, numbers: Indices) -> Store:
+        sizes = self.sizes[numbers]
+        return store_in_memory(self.X[ranges(self.starts[numbers], sizes)], sizes)
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:
         for bags, instances in self.parts(numbers):

@@ -17,6 +17,8 @@ def is_number(text: str) -> bool:
 def to_number(cell: Any, decimal: str | None = None) -> float | None:
     """None if it is no number, or if it takes the table's decimal mark to tell which."""
     if isinstance(cell, str):
+        if "_" in cell:  # which Python's float would drop
+            return None
         cell = unicodedata.normalize("NFKC", cell).strip().translate(_MINUS)
         if negative := re.fullmatch(r"\((\d.*)\)|(\d.*)-", cell):  # as accountants write them
             cell = "-" + (negative[1] or negative[2])

@@ -1,5 +1,6 @@
 """Some of the instances of another store."""
 
+import copy
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -25,6 +26,15 @@ class RowStore(Store):
     @property
     def bag_width(self) -> int:
         return self.store.bag_width
+
+    def only(self, numbers: Indices) -> Store:
+        narrowed = copy.copy(self)
+        narrowed.store, narrowed.numbers = (
+            self.store.only(self.numbers[numbers]),
+            np.arange(len(numbers)),
+        )
+        narrowed.sizes, narrowed.starts = self.sizes[numbers], self.starts[numbers]
+        return narrowed
 
     def take(self, numbers: Indices, rows: Indices) -> Floats:
         return self.store.take(self.numbers[numbers], self.rows[self.starts[numbers] + rows])

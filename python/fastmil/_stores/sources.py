@@ -1,5 +1,6 @@
 """Files that hold one bag each. Opening one reads its shape and coordinates, but no features."""
 
+import copy
 import math
 import os
 from collections.abc import Iterator
@@ -161,6 +162,11 @@ class Source(Record):
         whole = np.empty((self.size, self.n_features), self.dtype)
         self.read_into(whole)
         return whole[rows]
+
+    def allowing_gaps(self) -> "Source":
+        twin = copy.copy(self)
+        twin.missing = "skip"
+        return twin
 
     def reorder(self, like: "Source") -> None:
         """Put named columns in the order of another file's."""

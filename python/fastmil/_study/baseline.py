@@ -1,50 +1,91 @@
-"""The plain model that MIL must beat: a linear one on each bag's mean, and any covariates."""
+"""The plain models that MIL must beat: linear ones on a bag's mean, size or covariates."""
 
 import warnings
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import RidgeClassifierCV, RidgeCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from .._bags import Bags
-from .._models.pooler import BagPooler
+from .._models.ridge.solver import Ridge
+from .._passes.covariates import Coding
 from .._passes.features import Statistics
-from .._passes.views import Chosen
+from .._passes.pooling import pool, sparse_gaps
+from .._passes.views import Chosen, zero_filled
+from .._runtime.parameters import legacy_state
 from .._runtime.threads import threads
-from .._search.survival import AutoMILSurvival
+from .._runtime.types import Floats
+from .._stores.convert import to_dense
 from .._targets.base import Predicted, Target
-from .._targets.folds import Fold
+from .._targets.folds import Fold, Folds, make_folds
 
-PENALTIES = np.logspace(-3, 2, 11)  # times the variance; the best is found by leaving bags out
+PENALTIES = np.logspace(-3, 2.5, 12)  # times the rows' total variance
+INNER_FOLDS = 5
 MOST_SPARSE_FEATURES = 4096
+
+TITLES = {"mean": "Bag mean", "covariates": "Covariates alone", "size": "Bag size alone"}
 
 
 def baseline_answers(
-    bags: Bags, target: Target, folds: list[Fold], class_weight: Any
-) -> list[Predicted]:
-    """It is tuned inside each training fold."""
-    if bags._sparse:
-        bags = Chosen.fit(Statistics.of(bags._counted()), MOST_SPARSE_FEATURES, dense=False)(bags)
-    means = BagPooler("mean").fit_transform(bags)
-    scaling = make_pipeline(
-        SimpleImputer(keep_empty_features=True), StandardScaler(with_std=not bags._sparse)
-    )
-    rows: Any = scaling.fit_transform(means)
-    penalties = PENALTIES * (rows.var(axis=0).sum() or 1)
-    if target.task == "survival":
-        model: Any = AutoMILSurvival("cox", effort="quick")
-        rows = Bags(rows[:, None], groups=bags.groups)
-    elif target.task == "regression":
-        model = RidgeCV(penalties)
-    else:
-        multilabel = target.y.ndim == 2
-        model = RidgeClassifierCV(penalties, class_weight=None if multilabel else class_weight)
-    answers = []
+    outline: Bags, source: Bags | None, target: Target, folds: list[Fold]
+) -> dict[str, list[Predicted]]:
+    """Each baseline that applies, with its answers for each fold's test bags.
+
+    The means are those of `source`. `outline` has the covariates, and the size as its one feature.
+    """
     with threads(None), warnings.catch_warnings(action="ignore"):
-        for train, test in folds:
-            model.fit(rows[train], target.y[train])
-            answers.append(target.ask(model, rows[test]))
-    return answers
+        tables: dict[str, list[Floats]] = {}
+        facts = None if outline.covariates is None else Coding.fit(outline)(outline.covariates)
+        if source is not None:
+            tables["mean"] = _with_covariates(_standardized_means(source), facts)
+        if facts is not None:
+            tables["covariates"] = [facts]
+        if np.ptp(sizes := np.log(pool(outline, ["mean"]))) > 1e-3:
+            tables["size"] = [sizes]
+        return {
+            name: [_tuned_answer(options, target, fold) for fold in folds]
+            for name, options in tables.items()
+        }
+
+
+def _standardized_means(bags: Bags) -> Floats:
+    """Scaled to a total variance of 1. Sparse features keep their proportions."""
+    if is_sparse := bags._sparse:
+        gapped = sparse_gaps(bags)
+        statistics = Statistics.of(zero_filled(bags, gapped))
+        bags = Chosen.fit(statistics, MOST_SPARSE_FEATURES, gapped, dense=False)(bags)
+    means = np.ma.masked_invalid(to_dense(pool(bags, ["mean"], gaps=bags.missing == "skip")))
+    rows = (means - means.mean(axis=0)) / (1 if is_sparse else means.std(axis=0))
+    return np.asarray(rows.filled(0) / (np.sqrt(rows.filled(0).var(axis=0).sum()) or 1))
+
+
+def _with_covariates(means: Floats, facts: Floats | None) -> list[Floats]:
+    """A covariate may count as one feature does, or as all do, so that the penalty spares it."""
+    if facts is None:
+        return [means]
+    return [np.hstack([means, factor * facts]) for factor in (means.shape[1] ** -0.5, 1)]
+
+
+def _tuned_answer(options: list[Floats], target: Target, fold: Fold) -> Predicted:
+    """Ridge regression, with the rows and the penalty that do best in inner folds."""
+    train, test = fold
+    own = replace(target[train], places=np.arange(len(train)))
+    try:
+        inner = Folds(make_folds(INNER_FOLDS, own, None, legacy_state(0), rough=True), len(train))
+    except ValueError:  # too few bags to tune on
+        return target.answer(own.uninformed[[0] * len(test)])
+    wide = 2 * options[0].shape[1] > len(train)
+    ridge = Ridge(own, inner, own.units, np.random.default_rng(0), None if wide else 1)
+    held_out, tested = [], []
+    for rows in options:
+        centred = np.asarray(rows - rows[train].mean(axis=0), np.float32)
+        path = ridge.on_features(centred[train])
+        for penalty in PENALTIES:
+            with suppress(np.linalg.LinAlgError):  # too small for float32
+                fit = path(penalty)
+                held_out.append(fit.held_out)
+                tested.append(centred[test] @ fit.dual.T + fit.bias)
+    judge, scores = own[inner.tested], np.array(held_out)
+    slopes, offsets = judge.calibrate(scores)
+    best = np.argmin(judge.loss(slopes * scores + offsets))
+    return target.answer(slopes[best] * tested[best] + offsets[best])

@@ -2,12 +2,14 @@
 
 import time
 import warnings
+from hashlib import md5
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
@@ -17,20 +19,26 @@ from sklearn.utils.validation import check_is_fitted
 from .._bags import Bags, BagsLike, as_bags
 from .._models.base import BagEstimator
 from .._models.predictor import BagPredictor
+from .._passes.copies import find_copies
+from .._passes.pooling import pool
 from .._passes.sampling import evenly_spaced
 from .._runtime.memory import under_this_limit
 from .._runtime.messages import listing
 from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
 from .._runtime.progress import progress_bar
+from .._runtime.threads import threads
 from .._runtime.types import Indices, Seed
-from .._search.search import units_of
-from .._stores.convert import column_names
+from .._stores.convert import column_names, to_floats
 from .._targets.base import Predicted, Target
+from .._targets.binary import Binary
 from .._targets.classes import OneClassABag
 from .._targets.folds import CV, Fold, is_fold_for_each, make_folds
+from .._targets.grouping import grouped
 from .._targets.reading import read_classes, read_target, task_of
-from .evaluation import Evaluation, Example, Study
+from .evaluation import Evaluation
 from .held_out import HeldOut
+from .levels import rebalanced
+from .study import Example, Study, one_row_each, outline_of, with_coords
 
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
 
@@ -65,7 +73,7 @@ def evaluate(
         How often to draw a number of folds anew.
     groups : one value a bag, optional
         A group never sits on both sides of a drawn fold, and fixed folds that split one draw a
-        warning. By default the bags' own.
+        warning. By default the bags' own. Copies of a bag stay together in any case.
     n_jobs : int, optional
         Folds to run at once, by default one; through joblib and so also on its Dask backend.
     random_state : int, generator or None, default=0
@@ -75,11 +83,12 @@ def evaluate(
     Returns
     -------
     result : Evaluation
-        With `predictions`, `metrics` and their 95% intervals, `compare(other)` and `report(path)`.
-        For classes, the metrics are accuracy, balanced_accuracy, auc, average_precision, brier if
-        the model gives probabilities, and of two classes sensitivity and specificity for
-        `pos_label` or else `classes_[1]`. For numbers they are r2, rmse, mae and spearman, and for
-        survival c_index. With several classes, labels or numbers, they are means over those.
+        With `predictions`, `metrics` and their 95% intervals, `baselines`, `compare(other)` and
+        `report(path)`. For classes, the metrics are accuracy, balanced_accuracy, auc,
+        average_precision, brier if the model gives probabilities, and of two classes sensitivity
+        and specificity for `pos_label` or else `classes_[1]`. For numbers they are r2, rmse, mae
+        and spearman, and for survival c_index. With several classes, labels or numbers, they are
+        means over those.
 
     Examples
     --------
@@ -96,7 +105,8 @@ def evaluate(
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
-    target = _target_for(model, y, bags)
+    means, originals = _means_and_copies(bags)
+    target = grouped(_target_for(model, y, bags), bags, originals)
     state = legacy_state(random_state)
     if isinstance(cv, str):
         _check_frozen(model, target)
@@ -106,27 +116,49 @@ def evaluate(
         folds = []
         for _ in range(n_repeats):
             folds += make_folds(cv, target, bags.groups, state, lenient=True)
-        results = _run_folds(model, bags, target, folds, n_jobs, verbose)
+        folds = rebalanced(folds, target, state)
+        # The models' own folds keep copies together too, without warning of them again.
+        whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
+        results = _run_folds(model, whole, target, folds, n_jobs, verbose)
     seconds, answers, examples = zip(*results, strict=True)
-    held_out = HeldOut.of(target, units_of(bags), [test for _, test in folds], list(answers))
+    held_out = HeldOut.of(target, [test for _, test in folds], list(answers))
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
     options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
     fold_names = None
     if is_fold_for_each(cv):
         fold_names = [np.asarray(cv, object)[test[0]] for _, test in folds]
     study = Study(
-        bags,
+        outline_of(bags),
+        bags.sizes,
+        bags.n_features,
+        means,
         target,
         folds,
         held_out,
         call=f"fastmil.evaluate({model!r}, bags, y, {options})",
         class_weight=getattr(last_step(model), "class_weight", None),
         seed=random_state,
-        examples=examples[0],
+        examples=[with_coords(example, bags) for example in examples[0]],
         names=column_names(y) if target.y.ndim == 2 else None,
         fold_names=fold_names,
     )
     return Evaluation._of(study, seconds)
+
+
+def _means_and_copies(bags: Bags) -> tuple[Bags | None, Indices]:
+    """In one pass: each bag's mean as a bag of its own, and the first bag that equals each."""
+    if bags.dtype == object:
+        digests = b"".join(
+            md5(repr(sorted(bag[:, 0])).encode(), usedforsecurity=False).digest() for bag in bags
+        )
+        return None, find_copies(
+            bags, np.frombuffer(digests, np.uint64).reshape(len(bags), 2) * 1.0
+        )
+    with threads(None):
+        rows = pool(bags._counted(), ["mean", "std"], gaps=bags.missing == "skip")
+    means = one_row_each(bags, to_floats(rows[:, : bags.n_features].copy()))
+    np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
+    return means, find_copies(bags, rows)
 
 
 def _target_for(model: Any, y: Any, bags: Bags) -> Target:
@@ -201,4 +233,9 @@ def _test(
     chosen = test[np.argsort(predicted.scores[:, 0])[ranks]]
     with warnings.catch_warnings(action="ignore"):  # `ask` has given them for all the bags
         maps = model._maps(bags[chosen])
+    if (
+        isinstance(target, Binary)
+        and (positive := target.labels[target.positive]) != model.pos_label_
+    ):
+        maps = [(-scores, f"evidence for {positive}") for scores, _ in maps]
     return predicted, [Example(int(b), *shown) for b, shown in zip(chosen, maps, strict=True)]

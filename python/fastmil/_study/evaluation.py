@@ -2,21 +2,21 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from .._bags import Bags
+from .._runtime.messages import warn
 from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats
-from .._search.search import units_of
-from .._targets.base import Target
-from .._targets.folds import Fold
-from .baseline import baseline_answers
+from .._targets.binary import Binary
 from .held_out import PER_GROUP, HeldOut, Metrics
+from .study import Example, Study
+
+__all__ = ["TITLES", "Evaluation", "Example", "Study"]  # pickles look for the last two here
 
 TITLES = {
     "accuracy": "accuracy",
@@ -34,49 +34,6 @@ TITLES = {
 }
 
 
-class Example(NamedTuple):
-    """A held-out bag's instance scores, for a heat map."""
-
-    bag: int
-    scores: Floats
-    shows: str
-
-
-@dataclass(frozen=True)
-class Study:
-    """All that a report is made of."""
-
-    bags: Bags
-    target: Target
-    folds: list[Fold]  # with no bags to train on, for a frozen model
-    held_out: HeldOut
-    call: str  # of `evaluate`, as a person would type it
-    class_weight: Any
-    seed: Any
-    examples: list[Example]
-    names: list[str] | None  # of y's columns
-    fold_names: list[Any] | None
-    # The command line knows these.
-    command: str | None = None
-    left_out: Mapping[str, list[Any]] = field(default_factory=dict)
-
-    @property
-    def frozen(self) -> bool:
-        return len(self.folds[0][0]) == 0
-
-    @property
-    def ids(self) -> Array:
-        return np.arange(len(self.bags)) if self.bags.ids is None else self.bags.ids
-
-    @cached_property
-    def baseline(self) -> HeldOut | None:
-        if self.frozen or self.bags.dtype == object:
-            return None
-        answers = baseline_answers(self.bags, self.target, self.folds, self.class_weight)
-        tests = [test for _, test in self.folds]
-        return HeldOut.of(self.target, units_of(self.bags), tests, answers)
-
-
 @dataclass(frozen=True, repr=False)
 class Evaluation(Record):
     """The result of `evaluate`.
@@ -89,8 +46,12 @@ class Evaluation(Record):
         truth is the time, beside an `event`, and the prediction a risk.
     metrics : dict
         Each metric on all those rows together, as its "value", and the "low" and "high" end of a
-        95% interval from resampling whole groups. If a patient has several bags, "auc_per_group"
-        and so on rate the mean of their scores.
+        95% interval that allows for groups. If a patient has several bags, "auc_per_group" and so
+        on rate the mean of their scores. Where folds differ, as sites do, the metrics that rank
+        bags compare only those of one fold.
+    baselines : dict
+        The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
+        one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
     folds : dict
         Each metric, and the `fit_time`, fold by fold. A metric's name is also an attribute, as in
         `result.auc`: the mean over the folds. `auc_std` is the deviation between them.
@@ -149,8 +110,13 @@ class Evaluation(Record):
 
     @property
     def metrics(self) -> Metrics:
-        rows = self._known.held_out
-        return rows.intervals(rows.resampled)
+        return {name: dict(own) for name, own in self._known.held_out.metrics.items()}
+
+    @cached_property
+    def baselines(self) -> dict[str, "Evaluation"]:
+        study = self._known
+        no_time = np.zeros(len(study.folds)).tolist()
+        return {name: self._of(study.of_baseline(name), no_time) for name in study.baselines}
 
     def compare(self, other: "Evaluation") -> Metrics:
         """This result's metrics less another's, with intervals from the same resamples of both.
@@ -158,6 +124,7 @@ class Evaluation(Record):
         Parameters
         ----------
         other : result of `evaluate` on the same bags, labels and groups
+            If its positive class is another, it is rated by this one's, with a warning.
         """
         return difference(self._known.held_out, other._known.held_out)
 
@@ -205,8 +172,25 @@ def difference(own: HeldOut, other: HeldOut) -> Metrics:
     same_task = own.target.task == other.target.task
     if not (same_task and all(map(np.array_equal, tested(own), tested(other)))):
         raise ValueError("compare needs two results on the same bags, labels and groups.")
-    shared = [name for name in own.resampled if name in other.resampled]
-    return own.intervals({name: own.resampled[name] - other.resampled[name] for name in shared})
+    if isinstance(own.target, Binary) and isinstance(other.target, Binary):
+        other = _for_class(other, other.target, own.target.labels[own.target.positive])
+    return own.less(other)
+
+
+def _for_class(rows: HeldOut, target: Binary, positive: Any) -> HeldOut:
+    """The rows, with this class as the positive one."""
+    if (before := target.labels[target.positive]) == positive:
+        return rows
+    warn(
+        f"The positive class is {positive} in one result, and {before} in the other. Both are "
+        f"compared with {positive} as the positive one."
+    )
+    mirrored = (1 if rows.predicted.calibrated else 0) - rows.predicted.threshold
+    return dataclasses.replace(
+        rows,
+        target=dataclasses.replace(target, witness=1 if target.labels[0] == positive else -1),
+        predicted=rows.predicted._replace(threshold=mirrored),
+    )
 
 
 def _over_folds(folds: dict[str, Floats], name: str) -> float:

@@ -1,21 +1,21 @@
 """A study's predictions for bags that their model had not seen, and metrics with intervals."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
 
 from .._runtime.types import Floats, Indices
 from .._targets.base import Predicted, Target
+from .._targets.metrics import RANKINGS, ratio
+from .intervals import PROPORTIONS, Interval, Resampled, interval, paired_interval
+from .levels import folds_differ
 
 RESAMPLES, COUNTS_AT_ONCE = 1000, 1 << 16
-TAIL = 0.025  # on each side of an interval
 AGREEING = 0.9  # groups are patients if this share of them have one label
 PER_GROUP = "_per_group"
 
-Metrics = dict[str, dict[str, float]]  # each one's value, low and high
+Metrics = dict[str, Interval]
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,7 @@ class HeldOut:
     fold: Indices
 
     @classmethod
-    def of(
-        cls, target: Target, groups: Indices, tests: list[Indices], answers: list[Predicted]
-    ) -> "HeldOut":
+    def of(cls, target: Target, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
         """A repeat ends where a bag would be tested a second time."""
         repeats, folds, seen = [0], [0], set(tests[0].tolist())
         for test in tests[1:]:
@@ -55,20 +53,49 @@ class HeldOut:
         return cls(
             target[tested[order]],
             predicted.rows(order),
-            groups[tested[order]],
+            target.units[tested[order]],
             repeat[order],
             fold[order],
         )
 
+    def __getitem__(self, rows: Indices) -> "HeldOut":
+        return HeldOut(
+            self.target[rows],
+            self.predicted.rows(rows),
+            self.group[rows],
+            self.repeat[rows],
+            self.fold[rows],
+        )
+
+    @cached_property
+    def fold_rows(self) -> list[Indices]:
+        """The rows of each fold, repeat after repeat."""
+        number = self.repeat * (self.fold.max() + 1) + self.fold
+        return [np.flatnonzero(number == one) for one in np.unique(number)]
+
     def by_fold(self) -> dict[str, Floats]:
         """Each metric in each fold."""
-        number = self.repeat * (self.fold.max() + 1) + self.fold
-        found = []
-        for one in np.unique(number):
-            own = number == one
-            once_each = np.ones((1, own.sum()))
-            found.append(self.target[own].metrics(self.predicted.rows(own), once_each))
-        return _joined(found)
+        folds = (self[rows] for rows in self.fold_rows)
+        return _joined([f.target.metrics(f.predicted, np.ones((1, len(f.group)))) for f in folds])
+
+    @cached_property
+    def strata(self) -> list[tuple[float, "HeldOut"]]:
+        """The sets of rows within which scores can be compared, each with its weight.
+
+        That is all rows, unless the folds differ: see levels.py. A fold then counts by the spread
+        of its labels, which for two classes is van Elteren's weight.
+        """
+        if not folds_differ(self.target, self.predicted.scores, self.fold_rows):
+            return [(1.0, self)]
+        spreads = [
+            len(rows) * self.target.values[rows].var(axis=0).sum() for rows in self.fold_rows
+        ]
+        pairs = zip(spreads, self.fold_rows, strict=True)
+        return [(spread / sum(spreads), self[rows]) for spread, rows in pairs if spread > 0]
+
+    @property
+    def within_folds(self) -> bool:
+        return self.strata[0][1] is not self
 
     @cached_property
     def per_group(self) -> "HeldOut | None":
@@ -94,7 +121,45 @@ class HeldOut:
         )
 
     @cached_property
-    def resampled(self) -> dict[str, Floats]:
+    def metrics(self) -> Metrics:
+        """Each metric with its interval, for bags and then for patients."""
+        return {
+            name + ending: interval(name, rows._resampled(name))
+            for ending, rows in self._levels.items()
+            for name in rows._draws
+        }
+
+    def less(self, other: "HeldOut") -> Metrics:
+        """The differences in the metrics that both have, which must be of the same groups."""
+        found = {}
+        for ending in self._levels.keys() & other._levels.keys():
+            mine, theirs = self._levels[ending], other._levels[ending]
+            for name in mine._draws.keys() & theirs._draws.keys():
+                pair = mine._resampled(name, theirs), theirs._resampled(name, mine)
+                found[name + ending] = paired_interval(name, *pair)
+        return {name: found[name] for name in self.metrics if name in found}
+
+    @property
+    def _levels(self) -> dict[str, "HeldOut"]:
+        """The bags and any patients, by the ending of their metrics' names."""
+        return {"": self} if self.per_group is None else {"": self, PER_GROUP: self.per_group}
+
+    def _resampled(self, name: str, paired: "HeldOut | None" = None) -> Resampled:
+        values = self._draws[name]
+        defined = ~np.isnan(values + (paired._draws[name] if paired else 0))
+        shares = np.bincount(self.group, self.target.influence(name))
+        several_groups = np.ptp(self.group) > 0
+        one_row_each = np.bincount(self.group).max() == 1 and self.target.y.ndim == 1
+        return Resampled(
+            float(values[0]),
+            values[1:][defined[1:] & several_groups],
+            n_groups=float(shares.sum() ** 2 / (shares @ shares or 1)),
+            exact=name in PROPORTIONS and bool(one_row_each),
+            most=2.0 if name == "brier" and self.target.exclusive else 1.0,
+        )
+
+    @cached_property
+    def _draws(self) -> dict[str, Floats]:
         """Each metric on all rows, and then on each resample of whole groups.
 
         The draws depend on the groups alone, so two studies of the same bags are paired.
@@ -107,29 +172,23 @@ class HeldOut:
             counts = _draw_counts(min(step, RESAMPLES + 1 - first), len(groups), rng)
             if first == 0:
                 counts[0] = 1
-            found = self._metrics(groups, counts)
-            if self.per_group is not None:
-                per_group = self.per_group._metrics(groups, counts)
-                found |= {name + PER_GROUP: values for name, values in per_group.items()}
-            pieces.append(found)
+            pieces.append(self._metrics(groups, counts))
         return _joined(pieces)
 
     def _metrics(self, groups: Indices, counts: Floats) -> dict[str, Floats]:
         """`counts` is resamples × `groups`."""
-        of_rows = counts.take(np.searchsorted(groups, self.group), axis=1)
-        return self.target.metrics(self.predicted, of_rows)
 
-    def intervals(self, resampled: dict[str, Floats]) -> Metrics:
-        """Percentiles, widened as Student's t is beside the normal (Hesterberg, 2015)."""
-        n = len(np.unique(self.group))
-        tail = ndtr(math.sqrt(n / (n - 1)) * stdtrit(n - 1, TAIL)) if n > 1 else np.nan
-        found = {}
-        for name, values in resampled.items():
-            drawn = values[1:][~np.isnan(values[1:])]
-            ends = np.full(2, np.nan)
-            if n > 1 and len(drawn):
-                ends = np.quantile(drawn, [tail, 1 - tail], method="weibull")
-            found[name] = {"value": float(values[0]), "low": float(ends[0]), "high": float(ends[1])}
+        def of(rows: HeldOut) -> dict[str, Floats]:
+            own = counts.take(np.searchsorted(groups, rows.group), axis=1)
+            return rows.target.metrics(rows.predicted, own)
+
+        found = of(self)
+        if self.within_folds:
+            weights = np.array([weight for weight, _ in self.strata])
+            each = [of(rows) for _, rows in self.strata]
+            for name in found.keys() & RANKINGS:
+                table = np.array([own[name] for own in each])
+                found[name] = ratio(weights @ np.nan_to_num(table), weights @ ~np.isnan(table))
         return found
 
 

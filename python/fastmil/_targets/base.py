@@ -1,7 +1,7 @@
 """The two interfaces behind which every kind of label lies."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -26,6 +26,10 @@ class Target(ABC):
     places: Indices  # of these bags among those that the user gave
     n_given: int
     witness: int | None  # the side that holds the witnesses, if it is known: see witness.py
+    # Each bag's patient, or other unit whose bags are not independent. By default its own.
+    groups: Indices | None = field(default=None, kw_only=True)
+    # A number that equal bags share. By default its own.
+    copy_of: Indices | None = field(default=None, kw_only=True)
 
     exclusive: ClassVar[bool] = False  # whether the columns compete, since a bag has one of them
     two_sided: ClassVar[bool] = False  # whether the bags of low values may hold the witnesses
@@ -44,16 +48,27 @@ class Target(ABC):
         return len(self.values)
 
     def __getitem__(self, bags: Indices | Mask) -> Self:
-        return replace(self, **{name: getattr(self, name)[bags] for name in self.per_bag})
+        fields = {name: getattr(self, name)[bags] for name in self.per_bag}
+        return replace(self, groups=self.units[bags], copy_of=self.originals[bags], **fields)
+
+    @property
+    def units(self) -> Indices:
+        """The number of each bag's group."""
+        return self.places if self.groups is None else self.groups
+
+    @property
+    def originals(self) -> Indices:
+        """A number that a bag shares with its copies."""
+        return self.places if self.copy_of is None else self.copy_of
 
     def columns(self, some: slice) -> Self:
         """For fitting and rating scores; no longer for `y`."""
         return replace(self, values=self.values[:, some], weights=self.weights[:, some])
 
-    @property
+    @cached_property
     def repeats(self) -> float:
-        """How often a bag is here, as among the tests of repeated folds."""
-        return len(self) / len(np.unique(self.places))
+        """How often a bag is here: as a copy, or among the tests of repeated folds."""
+        return len(self) / len(np.unique(self.originals))
 
     @property
     @abstractmethod
@@ -107,9 +122,17 @@ class Target(ABC):
     def ask(self, model: Any, bags: Any) -> "Predicted":
         """What any fitted scikit-learn estimator says of bags."""
 
+    def answer(self, outputs: Floats) -> "Predicted":
+        """What a model with these outputs would say."""
+        return Predicted(outputs, outputs)
+
     @abstractmethod
     def metrics(self, predicted: "Predicted", counts: Floats) -> dict[str, Floats]:
         """How well these labels are predicted, if each bag counts so often: resamples × bags."""
+
+    def influence(self, metric: str) -> Floats:
+        """Each bag's share in a metric, in which the bags of a rare class count for more."""
+        return np.full(len(self), 1 / len(self))
 
     @abstractmethod
     def table(self, predicted: "Predicted", names: list[str] | None) -> dict[str, Array]:
@@ -169,6 +192,10 @@ class Readout(Record, ABC):
     @abstractmethod
     def titles(self, witness: Floats) -> list[str]:
         """What a high score stands for, in each column of `instance_scores`."""
+
+    def anonymous(self, held_out: Target) -> Self:
+        """Without any label of a single patient."""
+        return self
 
     def shown(self, decisions: Floats) -> Indices:
         """Which of those columns to draw for each bag."""

@@ -74,6 +74,14 @@ class Binary(OneClassABag):
         own = getattr(last_step(model), "threshold_", None)
         return predicted._replace(threshold=usual if own is None else own)
 
+    def influence(self, metric: str) -> Floats:
+        positive = (self.strata == self.positive)[:, None]
+        if metric in ("sensitivity", "average_precision"):
+            return metrics.shares(positive)
+        if metric == "specificity":
+            return metrics.shares(~positive)
+        return super().influence(metric)
+
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         found = scores[:, self.positive] > thresholds
         return np.asarray(self.labels[np.where(found, self.positive, 1 - self.positive)])

@@ -76,6 +76,20 @@ class Classes(Target):
         lead = np.sum(np.where(self.per_class(self.member), -1, 1) * predicted.scores, axis=1)
         return np.asarray(wrong * (1 + lead - lead.min()))
 
+    def influence(self, metric: str) -> Floats:
+        own = metrics.shares(self.member)
+        if metric == "average_precision" or (metric == "balanced_accuracy" and self.exclusive):
+            return own
+        if metric in ("auc", "balanced_accuracy"):
+            return (own + metrics.shares(~self.member)) / 2
+        return super().influence(metric)
+
+    def answer(self, outputs: Floats) -> Predicted:
+        readout = self.readout()
+        decisions = readout.decisions(outputs)
+        probabilities = readout.probabilities(decisions)[:, np.argsort(readout.order)]
+        return Predicted(readout.predict(decisions), probabilities, True, 0.5)
+
     def for_scorer(self, name: str, side: int) -> tuple["Classes", str, dict[str, Any]]:
         """The labels, the name and the options with which a named scorer rates these bags."""
         return self, name, {}

@@ -11,11 +11,10 @@ from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, Strat
 
 from .._runtime.messages import listing, warn
 from .._runtime.parameters import Rule, at_least
-from .._runtime.types import Array, Indices
-from .._runtime.values import check_present, number_by_appearance, one_a_bag
+from .._runtime.types import Array, Floats, Indices
+from .._runtime.values import check_present, one_a_bag
 from .._stores.frames import is_numeric
 from .base import Target
-from .doubts import warn_of_doubtful_groups
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
 CV = at_least(2) | Rule(
@@ -33,25 +32,27 @@ def make_folds(
     rough: bool = False,
     lenient: bool = False,
 ) -> list[Fold]:
-    """`cv` is the user's own, or a number of folds, which falls if the bags or groups are few.
+    """The folds that `cv` gives. A number of folds falls if the bags or groups are few.
 
-    `rough` folds of groups are a little less even than scikit-learn's, and a hundred times faster.
-    If `lenient`, fixed folds that split a group, as published ones may, draw only a warning.
+    `groups` are the user's names for them. `rough` folds of groups are a little less even than
+    scikit-learn's, and a hundred times faster. If `lenient`, fixed folds that split a group, as
+    published ones may, draw only a warning.
     """
     strata = target.strata
-    numbers = None
-    if groups is not None:
-        distinct, numbers = number_by_appearance(groups, "groups")
-        warn_of_doubtful_groups(distinct)
+    known = target.units if groups is None or target.groups is not None else groups
+    units = np.unique(known, return_inverse=True)[1]
     drawn = hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)
     if isinstance(cv, Integral):
-        folds = _stratified(int(cv), target, numbers, state, rough)
-    elif drawn:
-        grouping = {} if groups is None else {"groups": groups}
-        folds = list(cv.split(strata, strata, **grouping))
-    else:  # positions among all the user's bags, of which some may have been left out
-        folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
-    _check_apart(folds, target, groups, lenient=lenient and not drawn)
+        alone = groups is None and units.max() + 1 == len(units)
+        folds = _stratified(int(cv), target, None if alone else units, state, rough)
+    else:
+        if drawn:
+            grouping = {} if groups is None else {"groups": groups}
+            folds = list(cv.split(strata, strata, **grouping))
+        else:  # positions among all the user's bags, of which some may have been left out
+            folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
+        _check_apart(folds, target, groups, lenient=lenient and not drawn)
+        folds = [_with_copies_together(fold, target) for fold in folds]
     folds = [(train, test) for train, test in folds if len(test)]
     usable = [(train, test) for train, test in folds if target.can_train_on(train)]
     if not usable or _tested_strata(usable, strata) != _tested_strata(folds, strata):
@@ -80,6 +81,22 @@ def _check_apart(folds: list[Fold], target: Target, groups: Array | None, lenien
             f"The splits put {len(split_groups)} patients or other groups on both sides of a "
             f"fold, which flatters any model: {listing(list(split_groups), 3)}."
         )
+
+
+def _with_copies_together(fold: Fold, target: Target) -> Fold:
+    """Where a fold splits copies, their whole group goes to the side of its first bag."""
+    train, test = fold
+    split = test[np.isin(target.originals[test], target.originals[train])]
+    if not len(split):
+        return fold
+    moving = np.flatnonzero(np.isin(target.units, target.units[split]))
+    moving = np.intersect1d(moving, np.r_[train, test])
+    _, firsts, unit = np.unique(target.units[moving], return_index=True, return_inverse=True)
+    tested = np.isin(moving[firsts[unit]], test)
+    return (
+        np.union1d(np.setdiff1d(train, moving), moving[~tested]),
+        np.union1d(np.setdiff1d(test, moving), moving[tested]),
+    )
 
 
 def _tested_strata(folds: list[Fold], strata: Indices) -> set[int]:
@@ -156,6 +173,16 @@ class Folds:
         for mask, (train, _) in zip(self.trains, folds, strict=False):
             mask[train] = True
         self.trains[-1] = True
+
+    def held_out(self, scores: Sequence[Floats]) -> Floats:
+        """The tested bags' scores, from those that the first folds' models give to all bags.
+
+        A model's level follows the labels of its training bags, and so is high just where those of
+        its test bags are low. Each is therefore moved to the level of the last model.
+        """
+        level = scores[-1].mean(axis=0)
+        pairs = zip(scores, self.tests, strict=False)
+        return np.concatenate([own[test] - own.mean(axis=0) + level for own, test in pairs])
 
     @cached_property
     def cells(self) -> list[Indices]:

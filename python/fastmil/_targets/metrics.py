@@ -14,6 +14,23 @@ from .._runtime.types import Array, Floats, Indices, Mask
 
 ROUNDING = 1e-12  # of a variance
 
+RANKINGS = ("auc", "average_precision", "spearman", "c_index")  # these compare bags with each other
+
+
+def shares(member: Mask) -> Floats:
+    """Each bag's weight in the mean, over the columns, of the mean over their members."""
+    return np.asarray(np.mean(member / np.maximum(member.sum(axis=0), 1), axis=1))
+
+
+def effective_count(values: Floats, units: Indices) -> float:
+    """How many independent values would give a mean as precise as that of these.
+
+    It is their number over Kish's design effect, which grows as the values of a unit agree.
+    """
+    centred = values - values.mean()
+    design_effect = np.sum(np.bincount(units, centred) ** 2) / (np.sum(centred**2) or 1)
+    return float(len(values) / max(1, design_effect))
+
 
 def ratio(above: Floats, below: Floats) -> Floats:
     return np.asarray(np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0))

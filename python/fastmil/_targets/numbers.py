@@ -18,6 +18,8 @@ from .base import Predicted, Readout, Target, side_by_side
 from .calibration import LEAST_SLOPE, LEAST_SPREAD
 
 MOST_STRATA = 8  # ranges of the first number, which folds keep in proportion
+ROUNDING = 1e-9  # 0.9 / (1 - 0.9) is a hair above 9
+FITTED = 3  # parameters that choosing and calibrating a blend are worth: see bench/claims.py
 LEVELS = np.linspace(0, 1, 401)  # at which a model keeps the quantiles of its held-out errors
 
 
@@ -44,19 +46,22 @@ class NumberReadout(Readout):
         return [f"high {name}" for name in self.names or ["value"] * len(self.center)]
 
     def covers(self, coverage: float) -> bool:
-        return math.ceil((self.n_errors + 1) * coverage) <= self.n_errors
+        return self._rank(coverage) <= self.n_errors
 
     def half_width(self, coverage: float) -> Floats:
         """The error that a new bag stays within at this rate, as in split conformal prediction."""
-        rank = math.ceil((self.n_errors + 1) * coverage)
         if not self.covers(coverage):
+            needed = math.ceil(coverage / (1 - coverage) - ROUNDING)
             raise ValueError(
-                f"A coverage of {coverage} needs {math.ceil(coverage / (1 - coverage))} "
-                f"training bags, but the model had {self.n_errors}."
+                f"A coverage of {coverage} needs {needed} training bags, but the model had "
+                f"{self.n_errors}."
             )
-        level = (rank - 1) / (self.n_errors - 1)
+        level = (self._rank(coverage) - 1) / max(1, self.n_errors - 1)
         widths = np.array([np.interp(level, LEVELS, column) for column in self.errors.T])
         return np.asarray(widths[0] if self.flat else widths)
+
+    def _rank(self, coverage: float) -> int:
+        return math.ceil((self.n_errors + 1) * coverage - ROUNDING)
 
 
 @dataclass(frozen=True)
@@ -110,10 +115,17 @@ class Numbers(Target):
         return 1 - float(self.loss(outputs)) / (float(self.loss(self.uninformed)) or 1)
 
     def readout_of(self, outputs: Floats, names: list[str] | None) -> NumberReadout:
-        errors = np.quantile(np.abs(outputs - self.values) * self.spread, LEVELS, axis=0)
+        errors = np.abs(outputs - self.values) * self.spread
+        count = len(np.unique(self.originals))
+        # These errors chose the model, and so are too small, as in Akaike's final prediction error.
+        n = min(count, metrics.effective_count(outputs[:, 0] - self.values[:, 0], self.units))
+        quantiles = np.quantile(errors, LEVELS, axis=0) * np.sqrt((n + FITTED) / max(n - FITTED, 1))
         return NumberReadout(
-            self.center, self.spread, self.numbers.ndim == 1, errors, len(outputs), names
+            self.center, self.spread, self.numbers.ndim == 1, quantiles, count, names
         )
+
+    def answer(self, outputs: Floats) -> Predicted:
+        return super().answer(outputs * self.spread + self.center)
 
     def ask(self, model: Any, bags: Any) -> Predicted:
         numbers = np.asarray(model.predict(bags), float).reshape(len(bags), -1)

@@ -1,5 +1,6 @@
 """Checks y and its weights, and finds what kind of `Target` they make."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from .base import Target
 from .binary import Binary
 from .classes import Classes
 from .doubts import warn_of_doubtful_classes
+from .event_times import event_and_time, is_survival
 from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .numbers import read_numbers
-from .survival import is_survival, read_survival
+from .survival import read_survival
 from .witness import usual_side
 
 TASKS = ("auto", "classification", "regression", "survival")
@@ -24,10 +26,10 @@ TASKS = ("auto", "classification", "regression", "survival")
 
 def task_of(y: Any) -> str:
     """Whole numbers are classes, unless they come as a table of more than 0 and 1."""
-    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if is_survival(y):
         return "survival"
-    if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y.flat):
+    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if y.dtype == object and all(isinstance(label, Real | np.bool_) for label in y.flat):
         y = np.array(y.tolist())
     if y.dtype.kind not in "iuf":
         return "classification"
@@ -46,7 +48,7 @@ def read_target(
     rows = _one_row_a_bag(y, sizes, ids)
     weights = _check_sample_weight(sample_weight, len(sizes), ids)
     if task != "regression":
-        return read_survival(rows, weights, weights > 0, ids)
+        return read_survival(*event_and_time(y, ids), weights, weights > 0)
     if is_survival(rows):
         raise ValueError("y holds survival times. Use AutoMILSurvival, or fastmil.fit.")
     return read_numbers(rows, weights, weights > 0, ids)

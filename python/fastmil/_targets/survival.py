@@ -1,19 +1,21 @@
 """Times to an event, of which some are censored: the event had not come when watching ended."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 
-from .._core import Loss
-from .._runtime.messages import name_bag, warn
+from .._core import Loss, RiskSets
+from .._runtime.parameters import last_step
 from .._runtime.records import Stored
+from .._runtime.threads import workers
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
 from .base import Predicted, Readout, Target
 from .calibration import LEAST_SLOPE, LEAST_SPREAD
-from .cox import LEAST_LOG_RISK, RiskSets
+
+MOST_LOG_RISK = 100  # keeps exp finite
+FEWEST_PATIENTS = 5  # behind each time that an anonymous model holds
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,24 @@ class SurvivalReadout(Readout):
     def titles(self, witness: Floats) -> list[str]:
         return ["high risk"]
 
+    def anonymous(self, held_out: Target) -> Self:
+        """The curve steps once for every few patients' events, at their mean time."""
+        target = cast(Survival, held_out)
+        pairs = np.column_stack([target.time, target.units])[target.event]
+        times, counts = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)
+        steps: list[tuple[float, float]] = []
+        first = 0
+        for last in range(len(times)):
+            own = slice(first, last + 1)
+            if counts[own].sum() >= FEWEST_PATIENTS or (last + 1 == len(times) and not steps):
+                beyond_first = np.average(times[own] - times[first], weights=counts[own])
+                steps.append((times[first] + beyond_first, self.hazard[last]))
+                first = last + 1
+        return type(self)(*np.transpose(steps))
+
     def survival(self, risks: Floats, times: Floats) -> Floats:
         hazard = np.r_[0, self.hazard][np.searchsorted(self.times, times, "right")]
-        return np.asarray(np.exp(-np.outer(np.exp(np.minimum(risks, -LEAST_LOG_RISK)), hazard)))
+        return np.asarray(np.exp(-np.outer(np.exp(np.minimum(risks, MOST_LOG_RISK)), hazard)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +72,7 @@ class Survival(Target):
     fitting_loss = Loss.squared
     per_bag = (*Target.per_bag, "event", "time")
 
-    @cached_property
+    @property
     def risk_sets(self) -> RiskSets:
         return RiskSets(self.event, self.time)
 
@@ -78,8 +95,8 @@ class Survival(Target):
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
         mean = scores.mean(axis=1)
         spread = scores.std(axis=1) + LEAST_SPREAD
-        slopes = self.risk_sets.slopes((scores[..., 0] - mean) / spread, self._weights)
-        slopes = np.maximum(slopes, LEAST_SLOPE) / spread
+        slopes = self.risk_sets.slopes((scores[..., 0] - mean) / spread, self._weights, workers())
+        slopes = np.maximum(slopes[:, None], LEAST_SLOPE) / spread
         return slopes[:, None], -(slopes * mean)[:, None]
 
     def loss(self, outputs: Floats) -> Floats:
@@ -99,8 +116,13 @@ class Survival(Target):
         return SurvivalReadout(*self.risk_sets.baseline(outputs[:, 0], self._weights))
 
     def ask(self, model: Any, bags: Any) -> Predicted:
-        risks = np.asarray(model.predict(bags), float)[:, None]
-        return Predicted(risks, risks)
+        """Some of scikit-survival's models predict a time, and say so as this reads it."""
+        sign = 1 if getattr(last_step(model), "_predict_risk_score", True) else -1
+        return self.answer(sign * np.asarray(model.predict(bags), float)[:, None])
+
+    def influence(self, metric: str) -> Floats:
+        """Every pair that is compared holds an event."""
+        return (metrics.shares(self.event[:, None]) + 1 / len(self)) / 2
 
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         return {"c_index": metrics.c_index(self.event, self.time, predicted.scores[:, 0], counts)}
@@ -127,13 +149,9 @@ class Survival(Target):
         return self._log_likelihood(outputs) - self._log_likelihood(np.zeros(self.values.shape))
 
     def _log_likelihood(self, outputs: Floats) -> Floats:
-        return -self.risk_sets.fit_of(outputs[..., 0], self._weights)[0]
-
-
-def is_survival(y: Array) -> bool:
-    """Whether it is an array of (event, time), as scikit-survival makes it."""
-    kinds = [y.dtype[name].kind for name in y.dtype.names or ()]
-    return len(kinds) == 2 and set(kinds) <= set("biuf") and not set(kinds).isdisjoint("bf")
+        rows = outputs.reshape(-1, len(self))
+        losses, _ = self.risk_sets.loss(rows, self._weights[None], workers())
+        return -losses.reshape(outputs.shape[:-2])
 
 
 def survival_array(event: Array, time: Array) -> Array:
@@ -142,38 +160,17 @@ def survival_array(event: Array, time: Array) -> Array:
     return y
 
 
-def read_survival(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Survival:
-    """From a y of one row a bag."""
-    if not is_survival(y):
-        raise ValueError(
-            "For survival, y must be a structured array of whether the event came, and the time: "
-            'np.rec.fromarrays([event, time], names="event,time"). fastmil.read makes one with '
-            "time=."
-        )
-    first, second = y.dtype.names or ()
-    if y.dtype[second].kind == "b" or first == "time":
-        first, second = second, first
-    if "censor" in first.casefold():
-        warn(f"y's field {first!r} is taken to say who had the event, not who was censored.")
-    event, time = y[first], y[second].astype(float)
-    if (odd := np.flatnonzero((event != 0) & (event != 1))).size:
-        raise ValueError(
-            f"y's field {first!r} must be true or false, but is {event[odd[0]]} for "
-            f"{name_bag(odd[0], ids)}."
-        )
-    if (odd := np.flatnonzero(~np.isfinite(time) | (time < 0))).size:
-        raise ValueError(
-            f"Times must be finite and not negative, but {name_bag(odd[0], ids)} has "
-            f"{time[odd[0]]}."
-        )
-    event = event[used].astype(bool)
+def read_survival(event: Mask, time: Floats, weights: Floats, used: Mask) -> Survival:
+    """From one value a bag of each."""
+    event = event[used]
     time = time[used]
     weights = weights[used]
     if not event.any():
         raise ValueError(
             "y has no events: every bag is censored. Are event and censoring mixed up?"
         )
-    residuals = -RiskSets(event, time).fit_of(np.zeros(len(time)), weights)[1] / weights
+    _, (gradient,) = RiskSets(event, time).loss(np.zeros((1, len(time))), weights[None], workers())
+    residuals = -gradient / weights
     if residuals.std() < LEAST_SPREAD:
         raise ValueError("y is constant: no bag is known to outlast another.")
     values = residuals[:, None] / residuals.std()

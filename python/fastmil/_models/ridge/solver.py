@@ -3,6 +3,7 @@
     minimise  penalty * |f|² + sum over bags of weight * (value - f(bag) - b)²
 
 All columns of values share one factorisation. Kernels are scaled so that bags have unit variance.
+Held-out scores are those of a fold's f with the bias that suits all bags: see `Folds.held_out`.
 """
 
 from collections.abc import Callable, Iterator
@@ -73,6 +74,8 @@ class Ridge:
         """`rows` are kernel values with the bags of the basis, and `gram` those among them."""
         if not np.isfinite(gram).all():
             raise np.linalg.LinAlgError("the kernel is not finite")
+        if np.ptp(gram[0]) == 0 and np.ptp(gram) == 0:  # the bias does its work, without rounding
+            gram = np.zeros_like(gram)
         diagonal = float(gram.diagonal().mean(dtype=float))
         variance = max(diagonal - float(gram.mean(dtype=float)), LEAST_VARIANCE * diagonal) or 1.0
         if len(basis) == len(self.values):
@@ -127,6 +130,14 @@ class Ridge:
         tested = self.folds.tested
         return float(np.sum(self.weights[tested] @ (fit.held_out - self.values[tested]) ** 2))
 
+    def _levelled(self, left_out: Indices, scores: Floats) -> Floats:
+        """The scores of sets of bags that were left out, once the bias is fitted to all bags.
+
+        The training bags' residuals add up to zero, so only those of the others move it.
+        """
+        residuals = self.weights[left_out, None] * (self.values[left_out] - scores)
+        return np.asarray(scores + residuals.sum(axis=-2, keepdims=True) / self.weights.sum())
+
     def _exactly(self, gram: Floats, penalty: float) -> Fit:
         """With G = (K + penalty / weights)⁻¹ and P = G - G 1 1ᵀ G / 1ᵀ G 1, the dual is P y.
 
@@ -150,7 +161,7 @@ class Ridge:
             """For sets × bags that are left out in turn."""
             own = root[sets]
             block = own @ own.transpose(0, 2, 1) - g[sets, None] * g[sets][:, None] / total
-            return np.asarray(self.values[sets] - np.linalg.solve(block, dual[sets]))
+            return self._levelled(sets, self.values[sets] - np.linalg.solve(block, dual[sets]))
 
         scores = np.empty(self.values.shape)
         if self._units is not None:
@@ -167,15 +178,14 @@ class Ridge:
         """Sparse rows have little in common, so no sample of them spans the others."""
         variance = float(np.sum(X.data**2) / X.shape[0] - np.sum(X.mean(axis=0) ** 2)) or 1.0
         model = linear_model.Ridge(penalty * variance, solver="lsqr", tol=ITERATIVE_TOL)
-        held_out = []
-        for train, test in zip(
-            self.folds.trains, [*self.folds.tests, np.empty(0, int)], strict=True
-        ):
+        scores = []
+        for train in self.folds.trains:
             workers().check()
             model.fit(X[train], self.values[train], self.weights[train])
             coef = np.atleast_2d(model.coef_).astype(float)
-            held_out.append(X[test] @ coef.T + model.intercept_)
-        return Fit(np.vstack(held_out), coef, np.atleast_1d(model.intercept_).astype(float))
+            scores.append(X @ coef.T + model.intercept_)
+        bias = np.atleast_1d(model.intercept_).astype(float)
+        return Fit(self.folds.held_out(scores), coef, bias)
 
     def _by_folds(self, rows: Rows, width: int) -> Callable[[Floats], Fit]:
         """A function of the penalty's matrix. The normal equations are summed in one sweep."""
@@ -202,7 +212,9 @@ class Ridge:
             for A, B, test in zip(left, right, [*self.folds.tests, np.empty(0, int)], strict=True):
                 factor = cho_factor((A + padded).T, overwrite_a=True, check_finite=False)
                 solution = cho_solve(factor, B, check_finite=False)
-                held_out += [rows(block) @ solution[:-1] + solution[-1] for block in _blocks(test)]
+                # The last row of the normal equations holds the sums over all bags.
+                bias = solution[-1] + (right[-1, -1] - left[-1, -1] @ solution) / left[-1, -1, -1]
+                held_out += [rows(block) @ solution[:-1] + bias for block in _blocks(test)]
             return Fit(np.vstack(held_out), solution[:-1].T.copy(), solution[-1])
 
         return solve

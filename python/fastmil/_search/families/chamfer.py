@@ -12,7 +12,7 @@ from ..._runtime.types import Floats
 from ..._targets.folds import Folds
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
-from ..search import Search, units_of
+from ..search import Search
 from .rows import fits
 
 # Every pair of instances is compared, so a pair of bags costs the square of their size.
@@ -61,7 +61,7 @@ def jobs(search: Search) -> list[Job]:
         places = np.flatnonzero(np.isin(search.folds.tested, basis))
         tested = np.searchsorted(basis, search.folds.tested[places])
         folds = Folds([(np.arange(0), tested)], len(basis))
-        alone = Ridge(search.target[basis], folds, units_of(search.bags[basis]), search.rng())
+        alone = Ridge(search.target[basis], folds, search.target.units[basis], search.rng())
         gram = decayed(matrix.copy(), usual_gamma(matrix))
         fit = alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY)
         return Probe(places, fit.held_out[None])

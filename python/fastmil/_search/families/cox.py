@@ -41,7 +41,7 @@ def jobs(search: Search) -> list[Job]:
         fold_weights = folds.trains * target.weights[:, 0] / target.weights.mean()
         weights = np.tile(fold_weights, (len(PENALTIES), 1))
         penalties = np.repeat(PENALTIES, len(folds.trains))
-        W = fit_cox(rows.astype(float), target.risk_sets, weights, penalties)
+        W = fit_cox(rows.astype(float), target, weights, penalties)
         found = []
         for place, own in enumerate(np.split(W, len(PENALTIES))):
             by_fold = [rows[test] @ w for w, test in zip(own, folds.tests, strict=False)]

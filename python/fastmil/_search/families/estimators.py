@@ -14,6 +14,7 @@ from ..._models.ismil.estimator import ISMIL
 from ..._models.scoring import Model, score_bags
 from ..._models.soft_bag.estimator import SoftBagSVM
 from ..._models.soft_bag.weights import GMMWeights
+from ..._passes.sampling import evenly_spaced
 from ..._runtime.types import Floats, Mask
 from ..._targets.classes import Classes
 from ..candidates import Candidate, Effort, Job, Probe
@@ -21,6 +22,7 @@ from ..family import Family, Tier
 from ..search import Search
 
 FEW_PROTOTYPES, FEW_SOURCES = 128, 256  # with which IS-MIL costs about one pass a fold
+LEVEL_SAMPLE = 24  # bags. All folds' models score the same ones, so their chance errors cancel
 COMPONENTS, TOL = 4, 0.02  # a rough mixture, and a rough solution, are enough to weigh instances
 
 
@@ -33,16 +35,25 @@ def _job(search: Search, estimator: BagClassifier, params: dict[str, Any], side:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return cast(Model, own._train(bags[train], target[train]))
 
-    def held_out(bags: Bags, n_folds: int) -> Floats:
-        folds = zip(search.folds.trains[:n_folds], search.folds.tests, strict=False)
-        return np.vstack([score_bags(trained(bags, a).bag_scores, bags[b]) for a, b in folds])
+    def held_out(bags: Bags, models: list[Model]) -> Floats:
+        """As `Folds.held_out`, with the models' levels taken from a sample of the bags."""
+        sample = bags[evenly_spaced(len(bags), LEVEL_SAMPLE)]
+        levels = [score_bags(model.bag_scores, sample).mean(axis=0) for model in models]
+        return np.vstack(
+            [
+                score_bags(model.bag_scores, bags[test]) - level + levels[-1]
+                for model, level, test in zip(models, levels, search.folds.tests, strict=False)
+            ]
+        )
 
     def work() -> list[Candidate]:
-        scores = held_out(search.bags, len(search.folds.tests))
-        return [Candidate(params, scores, trained(search.bags, search.folds.trains[-1]), side)]
+        models = [trained(search.bags, train) for train in search.folds.trains]
+        return [Candidate(params, held_out(search.bags, models), models[-1], side)]
 
     def probe() -> Probe:
-        return Probe(search.probed, held_out(search.survey.handy, search.probed_folds)[None])
+        bags = search.survey.handy
+        models = [trained(bags, train) for train in search.folds.trains[: search.probed_folds]]
+        return Probe(search.probed, held_out(bags, models)[None])
 
     return Job(params, work, Effort.standard, probe=probe)
 
@@ -62,6 +73,7 @@ def _prototype_jobs(search: Search) -> list[Job]:
 def _weighted_jobs(search: Search) -> list[Job]:
     """The best soft-bag model that takes a mean, with the paper's instance weights in it."""
     options = [c for c in search.candidates if c.side and c.params.get("k") not in (1, "all")]
+    options = [c for c in options if c.viewed]  # the others were trained on wider bags
     if not options or not isinstance(search.target, Classes):
         return []
     best = min(options, key=lambda candidate: candidate.loss)

@@ -206,8 +206,7 @@ class _Problems:
         features = trials._mapped(trials.search.bags) if self.shortlist else self.features
         scores = top_means(features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
         scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
-        tests = enumerate(folds.tests[: self.shape[1]])
-        held_out = np.concatenate([scores[test, :, fold] for fold, test in tests], dtype=np.float32)
+        held_out = folds.held_out(list(np.moveaxis(scores, 2, 0))).astype(np.float32)
         return [
             Trained(variant, C, variant.side * held_out[:, number], own)
             for number, (C, variant, own) in enumerate(kept)

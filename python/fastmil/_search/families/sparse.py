@@ -25,7 +25,7 @@ def wide_view(search: Search) -> Chosen | None:
     """The sparse bags, if the dense view leaves some of their features out."""
     if search.sparse is None or search.sparse.varying.sum() <= search.bags.n_features:
         return None
-    return Chosen.fit(search.sparse, MOST_FEATURES, dense=False)
+    return Chosen.fit(search.sparse, MOST_FEATURES, search.gapped, dense=False)
 
 
 def jobs(search: Search) -> list[Job]:

@@ -1,0 +1,66 @@
+"""Keeps the levels of the folds' models out of the metrics that rank bags.
+
+A model's scores follow the labels of its training bags. A fold that tests on many positives has
+trained on few, and so scores all its bags low. Pooled with the other folds' scores, that looks like
+a model that is wrong (Parker and others, 2007).
+"""
+
+import numpy as np
+from scipy.special import fdtrc
+from scipy.stats import rankdata
+
+from .._runtime.messages import warn
+from .._runtime.types import Floats, Indices
+from .._targets.base import Target
+from .._targets.classes import OneClassABag
+from .._targets.folds import Fold
+
+SIGNIFICANCE = 0.01
+MOST_DROPPED = 0.2  # of a fold's training bags
+
+
+def folds_differ(target: Target, scores: Floats, folds: list[Indices]) -> bool:
+    """Whether scores should be ranked within each fold's rows alone.
+
+    They are if that is possible, and an F test finds the folds' labels or scores unlike.
+    """
+    n, k = len(target), len(folds)
+    if k == 1 or not _can_rank_within(target, folds):
+        return False
+    table = np.hstack([target.values, rankdata(scores, axis=0)])
+    within = sum(len(rows) * table[rows].var(axis=0) for rows in folds)
+    between = np.maximum(n * table.var(axis=0) - within, 0)
+    f = between / (k - 1) / np.maximum(within / (n - k), 1e-12)
+    return bool(fdtrc(k - 1, n - k, f).min() < SIGNIFICANCE / table.shape[1])
+
+
+def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) -> list[Fold]:
+    """The folds, made to train on equally many bags of each class if they test on one class each.
+
+    That leaves their models at one level (Austin and others, 2025). When one bag is left out at a
+    time, it costs one more. Where it would cost many, the user is warned instead.
+    """
+    if len(folds) == 1 or _can_rank_within(target, [test for _, test in folds]):
+        return folds
+    strata = target.strata
+    counts = np.array([np.bincount(strata[a], minlength=strata.max() + 1) for a, _ in folds])
+    least = counts.min(axis=0)
+    affordable = least.all() and least.sum() >= (1 - MOST_DROPPED) * counts.sum(axis=1).max()
+    if not (isinstance(target, OneClassABag) and affordable):
+        warn(
+            "Most folds test on a single label, so the metrics that rank bags compare the scores "
+            "of different models, and may come out too low. Use fewer, mixed folds."
+        )
+        return folds
+
+    def thinned(train: Indices) -> Indices:
+        kept = [state.permutation(train[strata[train] == c])[:n] for c, n in enumerate(least)]
+        return np.sort(np.concatenate(kept))
+
+    return [(thinned(train), test) for train, test in folds]
+
+
+def _can_rank_within(target: Target, folds: list[Indices]) -> bool:
+    """Whether most bags are tested beside one of another label."""
+    mixed = sum(len(rows) for rows in folds if np.ptp(target.values[rows], axis=0).any())
+    return 2 * mixed > sum(map(len, folds))
