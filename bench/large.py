@@ -19,9 +19,9 @@ from sklearn.metrics import roc_auc_score
 
 from common import CACHE, header, main, row, timed
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from fastmil._formats.sources import Source
 from fastmil._models.soft_bag import solving
 from fastmil._stores.cluster import ClusterStore
-from fastmil._stores.sources import Source
 from slides import make_cohort, make_slide
 from tasks import COHORTS, stored
 

@@ -6,6 +6,9 @@ add_library(fastmil STATIC
   gauss/tiles.cpp
   passes/block.cpp
   passes/distances.cpp
+  passes/plan.cpp
+  passes/rows.cpp
+  passes/shortlist.cpp
   passes/summary.cpp
   passes/top_gradient.cpp
   passes/top_instances.cpp
@@ -18,8 +21,12 @@ add_library(fastmil STATIC
   solvers/hinge.cpp
   solvers/interior_point.cpp
   solvers/l1_svm.cpp
+  solvers/lbfgs.cpp
   solvers/lfp.cpp
+  solvers/platt.cpp
   solvers/prototype_update.cpp
+  solvers/rankings.cpp
+  solvers/ridge.cpp
   solvers/svm.cpp)
 find_package(Threads REQUIRED)
 target_include_directories(fastmil PUBLIC .)

@@ -1,12 +1,18 @@
 """The package's imports go down its layers, and never in a circle."""
 
 import ast
+import pydoc
+import re
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import fastmil
+from fastmil._runtime.choices import METHODS
+from fastmil._search.families import FAMILIES
 
 PACKAGE = Path(fastmil.__file__).parent
 # From the bottom. Places that share a layer do not import each other.
@@ -14,6 +20,7 @@ LAYERS = [
     ["_core", "_gather"],
     ["_runtime"],
     ["_stores"],
+    ["_formats"],
     ["_bags"],
     ["_passes"],
     ["_targets"],
@@ -22,6 +29,7 @@ LAYERS = [
     ["_study"],
     ["_io", "_saving", "datasets"],
     ["_report"],
+    ["_evaluation"],
     ["plot", "classic"],
     ["_cli"],
     ["__init__", "__main__"],
@@ -84,3 +92,38 @@ def test_the_check_sees_late_imports(tmp_path):
 def test_few_private_modules_lie_loose():
     loose = {path.name.split(".")[0] for path in PACKAGE.glob("_[a-z]*") if path.is_file()}
     assert len(loose) <= 6
+
+
+def loaded_by(program):
+    program += "; import sys; print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+
+def test_learning_loads_none_of_the_tools():
+    loaded = loaded_by(
+        "import fastmil; fastmil.fit(*fastmil.datasets.load_musk1()).predict([[[0] * 166]])"
+    )
+    assert not [
+        name
+        for name in loaded
+        if re.match(r"fastmil.(_io|_study|_evaluation|_report|_cli|(_models.)?classic)", name)
+    ]
+
+
+def test_the_command_s_help_needs_no_numpy():
+    assert "numpy" not in loaded_by(
+        "from fastmil._cli import main; main.make_parser().format_help()"
+    )
+
+
+def test_public_names_are_visible_before_they_are_loaded():
+    assert set(fastmil.__all__) <= set(dir(fastmil))
+    assert "class AutoMILSurvival" in pydoc.render_doc(fastmil, renderer=pydoc.plaintext)
+    tree = ast.parse((PACKAGE / "__init__.py").read_text("utf-8"))
+    for_checkers = next(node for node in tree.body if isinstance(node, ast.If)).body
+    imported = [alias.name for node in for_checkers for alias in getattr(node, "names", ())]
+    assert sorted(imported) == sorted(fastmil.__all__)
+
+
+def test_the_methods_are_the_families():
+    assert set(METHODS) == {"auto", *(family.name for family in FAMILIES)}

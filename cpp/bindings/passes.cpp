@@ -2,6 +2,9 @@
 
 #include "bindings/bindings.hpp"
 #include "passes/distances.hpp"
+#include "passes/plan.hpp"
+#include "passes/rows.hpp"
+#include "passes/shortlist.hpp"
 #include "passes/summary.hpp"
 #include "passes/top_gradient.hpp"
 #include "passes/top_instances.hpp"
@@ -80,6 +83,21 @@ py::list answer(const Block& block, const std::vector<QueryArrays>& arrays, Work
   return out;
 }
 
+template <class T>
+void bind_plan(py::module_& module, const char* name) {
+  py::class_<Plan<T>>(module, name)
+      .def(py::init<std::vector<Pooling>, bool, bool>())
+      .def("run", [](const Plan<T>& plan, const Block& block, Workers& workers) {
+        auto [pooled, moments] = without_gil([&] { return plan.run(block, workers); });
+        py::list tables;
+        for (Pooled<T>& own : pooled) {
+          tables.append(
+              py::make_tuple(std::move(own.nearest), std::move(own.mean), std::move(own.top)));
+        }
+        return py::make_tuple(tables, as_tuple(moments));
+      });
+}
+
 }  // namespace
 
 void bind_passes(py::module_& module) {
@@ -138,12 +156,6 @@ void bind_passes(py::module_& module) {
           },
           WithoutGil())
       .def("quadratic_form", quadratic_form, WithoutGil())
-      .def("embed",
-           [](const Block& block, View<Matrix> points, double gamma, Workers& workers) {
-             return in_precision(block, [&](auto zero) {
-               return embed<decltype(zero)>(block, points, gamma, workers);
-             });
-           })
       .def("log_density", log_density, WithoutGil())
       .def("gauss_sum", gauss_sum, WithoutGil())
       .def("distances",
@@ -165,6 +177,14 @@ void bind_passes(py::module_& module) {
         });
       });
 
+  py::class_<Pooling>(module, "Pooling")
+      .def(py::init<Vector, Vector, Matrix, Metric, double, bool, bool, Matrix, Vector>());
+  bind_plan<float>(module, "Plan32");
+  bind_plan<double>(module, "Plan64");
+
+  module.def("scale_rows", scale_rows, WithoutGil());
+  module.def("decay", decay, WithoutGil());
+  module.def("best_ranks", best_ranks, WithoutGil());
   module.def("bag_scores", bag_scores, WithoutGil());
   module.def("mark_top", mark_top, WithoutGil());
 }

@@ -4,10 +4,25 @@
 #include "solvers/concordance.hpp"
 #include "solvers/cox.hpp"
 #include "solvers/l1_svm.hpp"
+#include "solvers/lbfgs.hpp"
+#include "solvers/platt.hpp"
 #include "solvers/prototype_update.hpp"
+#include "solvers/rankings.hpp"
+#include "solvers/ridge.hpp"
 #include "solvers/svm.hpp"
 
 namespace fastmil {
+namespace {
+
+/// SciPy's own routines. Its Python wrappers of them would hold the GIL.
+Lapack scipy_lapack() {
+  const py::dict routines = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
+  const auto find = [&](const char* name) { return py::capsule(routines[name]).get_pointer(); };
+  return {reinterpret_cast<decltype(Lapack::potrf)>(find("spotrf")),
+          reinterpret_cast<decltype(Lapack::trtri)>(find("strtri"))};
+}
+
+}  // namespace
 
 void bind_solvers(py::module_& module) {
   py::class_<Bundle>(module, "Bundle")
@@ -43,6 +58,30 @@ void bind_solvers(py::module_& module) {
       .def("loss", &RiskSets::loss, WithoutGil())
       .def("slopes", &RiskSets::slopes, WithoutGil())
       .def("baseline", &RiskSets::baseline, WithoutGil());
+  module.attr("LEAST_SLOPE") = kLeastSlope;
+  module.attr("LEAST_SPREAD") = kLeastSpread;
+  py::class_<Platt>(module, "Platt")
+      .def(py::init<View<Matrix>, View<Matrix>, bool>())
+      .def_property_readonly("aims", &Platt::aims)
+      .def("loss", &Platt::loss, WithoutGil())
+      .def("calibrate", &Platt::calibrate, WithoutGil());
+  py::class_<Lbfgs>(module, "Lbfgs")
+      .def(py::init<Matrix>())
+      .def("ask", &Lbfgs::ask)
+      .def("tell", &Lbfgs::tell, WithoutGil())
+      .def("best", &Lbfgs::best);
+  py::register_exception<NotDefinite>(module, "NotDefinite",
+                                      py::module_::import("numpy.linalg").attr("LinAlgError"));
+  module.def("kernel_ridge", [](View<MatrixOf<float>> gram, double penalty, View<Vector> weights,
+                                View<Matrix> values, View<Indices> members, View<Indices> borders,
+                                Workers& workers) {
+    const Lapack lapack = scipy_lapack();
+    const py::gil_scoped_release release;
+    RidgeFit fit = kernel_ridge(gram, penalty, weights, values, members, borders, lapack, workers);
+    return std::tuple(std::move(fit.left_out), std::move(fit.dual), std::move(fit.bias));
+  });
+  module.def("ranking_areas", ranking_areas, WithoutGil());
+  module.def("rank_correlation", rank_correlation, WithoutGil());
   module.def("ifgt", ifgt, WithoutGil());
 }
 

@@ -33,6 +33,13 @@ Rows Block::rows(Index bag, Index first, Index count) const {
           X.d};
 }
 
+Block Block::slice(Index first, Index last) const {
+  const Index count = last - first;
+  Vector own;
+  if (weights.size()) own = weights.segment(offsets[first], offsets[last] - offsets[first]);
+  return {X, starts.segment(first, count), sizes.segment(first, count), center, scale, own};
+}
+
 Index Block::bag_of(Index instance) const {
   return std::upper_bound(offsets.begin(), offsets.end(), instance) - offsets.begin() - 1;
 }

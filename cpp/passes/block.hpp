@@ -29,6 +29,9 @@ struct Block {
   Rows rows(Index bag) const { return rows(bag, 0, sizes[bag]); }
   Rows rows(Index bag, Index first, Index count) const;
 
+  /// The bags from `first` up to `last`.
+  Block slice(Index first, Index last) const;
+
   /// The bag that holds an instance.
   Index bag_of(Index instance) const;
 

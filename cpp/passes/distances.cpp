@@ -12,18 +12,10 @@ namespace {
 template <class T>
 constexpr T kFar = std::numeric_limits<T>::infinity();
 
-/// For `euclidean`, the pairing gives the square.
 template <class T>
 PackedPoints<T> pack(const Block& block, View<Matrix> points, Metric metric, bool direct = false) {
   require(points.rows() > 0 && points.cols() == block.d(), "points and bags differ in width");
-  if (block.sparse()) {
-    require(metric == Metric::sqeuclidean || metric == Metric::euclidean,
-            "this metric needs dense instances");
-    return {points, Pairing::expanded};
-  }
-  if (metric == Metric::chi2) return {points, Pairing::chi2};
-  if (metric == Metric::manhattan) return {points, Pairing::absolute};
-  return {points, direct || block.d() <= 16 ? Pairing::direct : Pairing::expanded};
+  return {points, direct ? Pairing::direct : pairing_for(metric, block.d(), block.sparse())};
 }
 
 template <class T>
@@ -77,6 +69,13 @@ MatrixOf<T> kernel_scores(const Block& block, const PackedPoints<T>& points, dou
 }
 
 }  // namespace
+
+Pairing pairing_for(Metric metric, Index d, bool sparse) {
+  const bool euclidean = metric == Metric::sqeuclidean || metric == Metric::euclidean;
+  require(euclidean || !sparse, "this metric needs dense instances");
+  if (euclidean) return d <= 16 && !sparse ? Pairing::direct : Pairing::expanded;
+  return metric == Metric::chi2 ? Pairing::chi2 : Pairing::absolute;
+}
 
 template <class T>
 MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
@@ -140,6 +139,7 @@ Vector log_density(const Block& block, View<Matrix> points, double gamma, Worker
 Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, bool direct,
                  Workers& workers) {
   require(weights.size() == points.rows(), "one weight a point is needed");
+  require(!direct || !block.sparse(), "these instances must be dense");
   Vector out = Vector::Zero(block.n());
   with_precision(block, [&](auto precision) {
     using T = decltype(precision);
@@ -176,23 +176,6 @@ MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Work
   return out;
 }
 
-template <class T>
-std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block& block, View<Matrix> points, double gamma,
-                                          Workers& workers) {
-  const auto packed = pack<T>(block, points, Metric::sqeuclidean);
-  MatrixOf<T> least = MatrixOf<T>::Constant(block.n_bags(), points.rows(), kFar<T>);
-  MatrixOf<T> mean = MatrixOf<T>::Zero(block.n_bags(), points.rows());
-  for_each_bag_patch(block, packed, workers, [&](Index bag, Patch<T> p) {
-    kernels<T>().column_min(p.values, p.n, p.m, p.stride, &least(bag, p.point));
-    for (Index i = 0; i < p.n; ++i) {
-      kernels<T>().decay(p.row(i), p.m, T(gamma), false);
-      const T share = T(block.weight(p.instance + i) / block.totals[bag]);
-      kernels<T>().axpy(share, p.row(i), &mean(bag, p.point), p.m);
-    }
-  });
-  return {std::move(least), std::move(mean)};
-}
-
 Vector quadratic_form(const Block& block, View<Matrix> axes, View<Vector> weights, double base,
                       Workers& workers) {
   require(axes.rows() > 0 && axes.cols() == block.d(), "axes and bags differ in width");
@@ -218,8 +201,6 @@ Vector quadratic_form(const Block& block, View<Matrix> axes, View<Vector> weight
   template MatrixOf<T> distances(const Block&, View<Matrix>, Metric, Workers&);             \
   template MatrixOf<T> kernel_map(const Block&, View<Matrix>, Metric, double, View<Matrix>, \
                                   Workers&);                                                \
-  template std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block&, View<Matrix>, double,    \
-                                                     Workers&);                             \
   template MatrixOf<T> nearest(const Block&, View<Matrix>, Metric, Workers&)
 FASTMIL_INSTANTIATE(float);
 FASTMIL_INSTANTIATE(double);

@@ -13,6 +13,9 @@ enum class Metric {
   manhattan,
 };
 
+/// How the kernels compute a metric; for `euclidean`, its square.
+Pairing pairing_for(Metric metric, Index d, bool sparse);
+
 /// The plain n x m matrix, for small samples.
 template <class T>
 MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
@@ -36,12 +39,6 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 /// Bags x points: the distance to the nearest instance of each bag (IS-MIL paper, eq. 7).
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
-
-/// Two summaries of each bag from the same distances, both bags x points: the squared distance to
-/// its nearest instance, and the mean over its instances of exp(-gamma * squared distance).
-template <class T>
-std::pair<MatrixOf<T>, MatrixOf<T>> embed(const Block& block, View<Matrix> points, double gamma,
-                                          Workers& workers);
 
 /// For each instance x, base |x|^2 + the sum over the rows v of `axes` of weight (v.x)^2. With a
 /// covariance's axes, this is the squared Mahalanobis distance.

@@ -11,6 +11,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ._formats.frames import (
+    LABEL_NAMES,
+    as_list,
+    as_pandas,
+    bag_covariates,
+    bag_groups,
+    bag_numbers,
+    find_column,
+    guess,
+    numbers_in,
+)
+from ._formats.opening import coords_of, open_sources, store_of, weights_of
+from ._formats.sources import Options, Source
 from ._runtime.memory import allowance
 from ._runtime.messages import name_bag, warn
 from ._runtime.parameters import MISSING, check_parameters
@@ -18,7 +31,6 @@ from ._runtime.records import Fields, OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices, Matrix
 from ._runtime.values import number_by_appearance, one_a_bag
 from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
-from ._stores.columns import ColumnStore, take_columns
 from ._stores.convert import (
     SKIP_ADVICE,
     all_usable,
@@ -31,23 +43,10 @@ from ._stores.convert import (
     to_matrix,
 )
 from ._stores.covariates import to_covariates
-from ._stores.frames import (
-    LABEL_NAMES,
-    as_list,
-    as_pandas,
-    bag_covariates,
-    bag_groups,
-    bag_numbers,
-    find_column,
-    guess,
-    numbers_in,
-)
 from ._stores.mapped import MappedStore, mapping_of
 from ._stores.memory import SparseStore, store_in_memory
-from ._stores.opening import coords_of, open_sources, store_of, weights_of
-from ._stores.rows import RowStore
-from ._stores.sources import Options, Source
 from ._stores.weights import to_weights
+from ._stores.wrapping import take_columns, with_columns, with_rows
 
 R = TypeVar("R")
 BagsLike: TypeAlias = "Bags | Iterable[Any]"
@@ -490,7 +489,7 @@ class Bags(OpenRecord):
         if covariates is not None:
             self.covariates, self._covariate_names = to_covariates(covariates, len(self), self.ids)
 
-    def _but(self, **attributes: Any) -> Self:
+    def _replace(self, **attributes: Any) -> Self:
         """A shallow copy with some attributes changed."""
         changed = copy.copy(self)
         vars(changed).update(attributes)
@@ -499,7 +498,7 @@ class Bags(OpenRecord):
     def _in(self, store: Store) -> Self:
         """Other features for the same bags, from a store that holds just them."""
         names = self.feature_names if store.n_features == self.n_features else None
-        return self._but(_store=store, _numbers=np.arange(len(self)), feature_names=names)
+        return self._replace(_store=store, _numbers=np.arange(len(self)), feature_names=names)
 
     def _map(self, function: Callable[[Part], R]) -> Iterator[R]:
         """One pass over the instances."""
@@ -517,7 +516,7 @@ class Bags(OpenRecord):
         """Without the instances of zero weight, as all that sums a bag up must have them."""
         if (kept := self._weights > 0).all():
             return self
-        rest = self._in(RowStore(self._store, self._numbers, kept))
+        rest = self._in(with_rows(self._store, self._numbers, kept))
         rest._weights, rest.coords = self._weights[kept], None
         return rest._loaded() if rest._in_memory else rest
 
@@ -544,7 +543,7 @@ class Bags(OpenRecord):
         if isinstance(store, SparseStore):
             chosen._store = SparseStore(take_columns(store.X, columns), store.sizes, store.starts)
         else:
-            chosen._store = ColumnStore(store, columns)
+            chosen._attach(with_columns(store, self._numbers, columns))
         chosen.feature_names = None if names is None else [names[j] for j in columns]
         return chosen
 
@@ -574,7 +573,7 @@ def as_bags(bags: BagsLike, missing: str = "error") -> Bags:
     if len(bags) == 0:
         raise ValueError("There are no bags.")
     if missing == "skip" and bags.missing != "skip":  # files are checked only as they are read
-        return bags._but(_store=bags._store.allowing_gaps())
+        return bags._replace(_store=bags._store.allowing_gaps())
     return bags
 
 

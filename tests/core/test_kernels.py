@@ -22,6 +22,7 @@ class Case:
         self.X = (offset + 4 * rng.random((240 * len(self.sizes), d))).astype(dtype)
         self.X[rng.random(self.X.shape) < 0.1] = offset
         center, scale = np.full(d, float(offset)), rng.uniform(0.5, 2, d) / np.sqrt(d)
+        self.scaling = center, scale
         self.block = Block(self.X, self.starts, self.sizes, center, scale)
         raw = [
             self.X[s : s + n].astype(float) for s, n in zip(self.starts, self.sizes, strict=True)
@@ -127,14 +128,36 @@ def test_nearest_instance(d, dtype, metric, m):
 
 
 @pytest.mark.parametrize("m", [3, 530])
-def test_embedding_and_quadratic_form(d, dtype, m, rng):
+def test_a_plan_of_every_pooling(d, dtype, m, metric, rng):
+    case = case_for(d, dtype, metric)
+    points, none, tops = case.points(m), np.empty((0, 0)), np.array([1, 0.3, np.inf, 4])
+    W, coef = rng.standard_normal((4, d)), rng.standard_normal((4, m)) / m
+    poolings = [
+        _core.Pooling(*case.scaling, points, metric, 0.3, True, True, coef, tops),
+        _core.Pooling(*case.scaling, points, metric, 0.3, False, False, coef[:1], tops[:1]),
+        _core.Pooling(*case.scaling, points, metric, 0.3, True, False, none, tops[:0]),
+        _core.Pooling(*case.scaling, none, metric, 0, False, False, W, tops),
+    ]
+    plan = (_core.Plan64 if dtype == np.float64 else _core.Plan32)(poolings, True, False)
+    ((least, mean, top), single, alone, linear), moments = plan.run(case.block, Workers(1))
+    assert_array_equal(moments, case.block.summarize(Workers(1)))
+    assert_array_equal(alone[0], least)
+    assert_allclose(single[2], top[:, :1], atol=case.tol)
+    tol = case.tol * (100 if metric == Metric.euclidean else 10)
+    for b, bag in enumerate(case.bags):
+        distances = distance_matrix(bag, points, metric.name)
+        kernel, ks = np.exp(-0.3 * distances), [1, int(np.ceil(0.3 * len(bag))), len(bag), 4]
+        assert_allclose(least[b], distances.min(axis=0), atol=tol)
+        assert_allclose(mean[b], kernel.mean(axis=0), atol=tol)
+        for found, scores in [(top[b], coef @ kernel.T), (linear[2][b], W @ bag.T)]:
+            expected = [np.sort(own)[-k:].mean() for own, k in zip(scores, ks, strict=True)]
+            assert_allclose(found, expected, atol=tol)
+
+
+@pytest.mark.parametrize("m", [3, 530])
+def test_quadratic_form(d, dtype, m, rng):
     case = case_for(d, dtype, Metric.sqeuclidean)
     points, weights = case.points(m), rng.standard_normal(m) / m
-    least, mean = case.block.embed(points, 0.3, Workers(1))
-    for b, bag in enumerate(case.bags):
-        squares = distance_matrix(bag, points, "sqeuclidean")
-        assert_allclose(least[b], squares.min(axis=0), atol=case.tol)
-        assert_allclose(mean[b], np.exp(-0.3 * squares).mean(axis=0), atol=case.tol)
     X = np.vstack(case.bags)
     expected = 2 * np.sum(X**2, axis=1) + (X @ points.T) ** 2 @ weights
     found = case.block.quadratic_form(points, weights, 2, Workers(1))
@@ -183,7 +206,11 @@ def test_threads_change_no_bit(rng):
         yield from block.top_pass([query], workers)[0]
         yield block.nearest(points, Metric.euclidean, workers)
         yield block.scores(points, workers)
-        yield from block.embed(points, 0.01, workers)
+        scaling, coef = (np.zeros(64), np.ones(64)), points[:2, :40]
+        pooling = _core.Pooling(
+            *scaling, points, Metric.sqeuclidean, 0.01, True, True, coef, [1, 9]
+        )
+        yield from _core.Plan32([pooling], False, False).run(block, workers)[0][0]
         ones = np.ones((200, 40))
         yield from block.top_gradient(
             points, ones[0], np.full(40, 3), ones, ones, Loss.squared, workers

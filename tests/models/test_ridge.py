@@ -39,7 +39,7 @@ def test_folds(problem, rng, monkeypatch, cv, exact_bags):
     expected = [refitted(X, target, train).predict(X[test]) for train, test in splits]
     assert_allclose(fit.held_out, np.vstack(expected), atol=1e-5)
     assert_allclose(
-        X @ fit.dual.T + fit.bias, refitted(X, target, slice(None)).predict(X), atol=1e-5
+        X @ fit.coef.T + fit.bias, refitted(X, target, slice(None)).predict(X), atol=1e-5
     )
 
 

@@ -9,8 +9,10 @@ from scipy import sparse
 
 from fastmil import Bags
 from fastmil._core import Loss
-from fastmil._passes.distances import embed, nearest
+from fastmil._passes.distances import nearest
 from fastmil._passes.features import Features, Query, Statistics
+from fastmil._passes.kernel import Kernel
+from fastmil._passes.plan import MeanKernel, Nearest, Plan, Top
 from fastmil._passes.pooling import pool
 from fastmil._passes.scaling import Scaling
 from fastmil._passes.top_gradient import top_gradient
@@ -38,13 +40,17 @@ def test_passes(seed, dtype):
     W, k, values = rng.normal(size=(35, 40)), rng.integers(1, 6, 35), rng.normal(size=(n, 35))
     query = Query(W[0], np.minimum(bags.sizes, 3), np.full(n, -np.inf), bags._weights)
 
+    kernel = Kernel(W, "sqeuclidean", 0.01)
+
     def results(some):
         features, statistics = Features(some, scaling), Statistics.of(some)
         return [
             features.scores(W),
             *features.top_pass([query])[0],
             *top_gradient(features, W, W[:, 0].copy(), k, values, values**2, Loss.squared),
-            *embed(features, W, 0.01),
+            *Plan(
+                [Nearest(scaling, kernel), MeanKernel(scaling, kernel), Top(scaling, None, W, 2)]
+            )(some),
             nearest(features, W, "euclidean"),
             nearest(features, W, "manhattan"),
             features.log_density(W, 0.1),

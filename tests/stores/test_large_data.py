@@ -13,11 +13,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from fastmil._formats.sources import Source
 from fastmil._models.soft_bag import solving
 from fastmil._runtime.memory import allowance, under_this_limit
 from fastmil._search.leaderboard import describe
 from fastmil._stores import cluster
-from fastmil._stores.sources import Source
 from oracles import hinge_objective, top_mean
 from samples import rare_witnesses
 

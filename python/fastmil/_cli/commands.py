@@ -5,13 +5,14 @@ import json
 import time
 from argparse import Namespace
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import _core
+from .._evaluation.evaluate import evaluate
+from .._evaluation.evaluation import Evaluation
 from .._io.dataset import Dataset
 from .._io.splits import read_splits
 from .._models.inputs import Inputs
@@ -26,8 +27,6 @@ from .._saving.files import load, save
 from .._search.fit import estimator_for
 from .._search.leaderboard import describe, tried
 from .._search.searcher import Searcher
-from .._study.evaluate import evaluate
-from .._study.evaluation import Evaluation
 from .._targets.reading import task_of
 from . import outputs
 from .inputs import check_outputs, how_it_was_read, labels_of, read_data, read_for
@@ -134,11 +133,8 @@ def _check_study_outputs(args: Namespace) -> None:
 
 
 def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
-    vars(evaluation)["_study"] = replace(
-        evaluation._known,
-        names=dataset.label_names,
-        command=args.line,
-        left_out=dict(dataset.left_out),
+    evaluation = evaluation._with(
+        names=dataset.label_names, command=args.line, left_out=dict(dataset.left_out)
     )
     metrics = outputs.for_json(evaluation.metrics)
     if args.output:
@@ -177,8 +173,7 @@ def fit(args: Namespace) -> Result:
     begin = time.perf_counter()
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
-    model._readout = replace(model._readout, names=names)
-    model._reading = how_it_was_read(args)
+    model._remember_reading(how_it_was_read(args), names)
     save(model, args.output)
     classes = None
     if hasattr(model, "classes_"):

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .._formats.frames import MAX_COLUMNS_SHOWN
+from .._formats.text import Dialect
 from .._io.columns import Columns
 from .._io.dataset import Dataset
 from .._io.folder import Join, list_files
@@ -16,8 +18,6 @@ from .._runtime.atomic import check_writable
 from .._runtime.messages import listing, warn
 from .._runtime.types import Array
 from .._saving.files import is_model_file
-from .._stores.frames import MAX_COLUMNS_SHOWN
-from .._stores.text import Dialect
 from ..datasets import _MUSK1
 
 # A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.

@@ -13,7 +13,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 
 from .._runtime.memory import memory_limit
-from . import commands
 from .parser import make_parser
 
 _OPTIONS = (
@@ -29,6 +28,8 @@ INTERRUPTED, PIPE_CLOSED = SIGNALLED + 2, SIGNALLED + 13
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     args.line = shlex.join(["fastmil", *(sys.argv[1:] if argv is None else argv)])
+    from . import commands  # which takes a second to load, and --help needs none of
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     memory = getattr(args, "memory", None)

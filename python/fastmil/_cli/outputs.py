@@ -18,12 +18,12 @@ from .._models.predictor import BagPredictor
 from .._report.geojson import tile_collection
 from .._report.tiles import colour_scale, colours, tile_side
 from .._runtime.atomic import replacing
+from .._runtime.numbers import is_number
 from .._runtime.optional import need
 from .._runtime.progress import progress_bar
 from .._runtime.types import Array, Floats
 from .._search.estimator import AutoMIL
-from .._stores.numbers import is_number
-from .._targets.base import side_by_side
+from .._targets.base import named_columns
 from .._targets.numbers import NumberReadout
 
 Row = list[Any]
@@ -70,7 +70,7 @@ class Scored:
             if table.ndim == 1:
                 columns[key] = table
             else:
-                columns |= side_by_side({key: table}, self.names)
+                columns |= named_columns({key: table}, self.names)
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:

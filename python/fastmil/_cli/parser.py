@@ -4,10 +4,8 @@ import argparse
 from importlib.metadata import version
 from typing import NoReturn
 
-from .._search.candidates import Effort
-from .._search.families import METHODS
-from .._stores.frames import is_numeric
-from .._targets.reading import TASKS
+from .._runtime.choices import EFFORTS, METHODS, TASKS
+from .._runtime.numbers import is_numeric
 
 DATA_HELP = (
     "a table (CSV, TSV, Excel, Parquet), an .h5ad, ARFF, KEEL, C4.5, .svm, .mat or .npz file, a "
@@ -122,7 +120,7 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
         help="keep to one family of models",
     )
     add("--task", choices=TASKS, default="auto", help="default: whole numbers are classes")
-    add("--effort", choices=Effort.__members__, default="standard", help="default: standard")
+    add("--effort", choices=EFFORTS, default="standard", help="default: standard")
     add("--monotone", action="store_true", help="no instance may lower the evidence for a class")
     add("--balanced", action="store_true", help="let a rare class count as much as a common one")
     add(

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from .._bags import Bags
+from .._formats.frames import find_column
+from .._formats.text import Dialect
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import text_array
 from .._runtime.types import Matrix
 from .._runtime.values import number_by_appearance
 from .._stores.base import offsets_of
 from .._stores.convert import SKIP_ADVICE
-from .._stores.frames import find_column
-from .._stores.text import Dialect
 from .arff_syntax import Attribute, Header, read_header, read_row
 from .columns import Columns
 from .dataset import Dataset, combine, labels_of_rows

@@ -11,13 +11,13 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
 from .._bags import Bags
+from .._formats.frames import find_column
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
 from .._runtime.types import Array
 from .._runtime.values import one_a_bag
 from .._stores.convert import to_dense
-from .._stores.frames import find_column
 from .cohort import chosen_rows, with_table
 from .columns import Columns
 from .dataset import Dataset, as_integers_if_whole, from_rows, labels_of_rows

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from .._bags import Bags
-from .._stores.delimited import Delimited
-from .._stores.numbers import is_number
-from .._stores.text import Dialect
+from .._formats.delimited import Delimited
+from .._formats.text import Dialect
+from .._runtime.numbers import is_number
 from .columns import Columns
 from .dataset import Dataset
 from .tables import table_dataset

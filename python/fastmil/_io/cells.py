@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
+from .._formats.frames import bag_numbers, find_column, guess, numbers_in
 from .._runtime.memory import check_growth
 from .._runtime.messages import listing
 from .._runtime.optional import need
 from .._stores.base import offsets_of
-from .._stores.frames import bag_numbers, find_column, guess, numbers_in
 from .cohort import chosen_rows, with_table
 from .columns import Columns, warn_of_patients
 from .dataset import Dataset

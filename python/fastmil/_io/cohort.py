@@ -6,18 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
+from .._formats.frames import MAX_COLUMNS_SHOWN, bag_covariates, bag_groups, factorize, find_column
 from .._runtime.messages import listing, warn
+from .._runtime.numbers import is_number, is_numeric
 from .._runtime.spelling import is_missing, plain, text_array
 from .._runtime.types import Array, Indices, Mask
-from .._stores.frames import (
-    MAX_COLUMNS_SHOWN,
-    bag_covariates,
-    bag_groups,
-    factorize,
-    find_column,
-    is_numeric,
-)
-from .._stores.numbers import is_number
 from .._targets.doubts import FEW_CLASSES
 from .columns import Columns, is_patient_name
 from .dataset import Dataset, LeftOut, bag_labels, combine

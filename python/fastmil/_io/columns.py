@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.frames import LABEL_NAMES, factorize, find_column, guess, simplify
 from .._runtime.messages import warn
 from .._runtime.parameters import MISSING, Rule, check_parameters
 from .._runtime.types import Indices
-from .._stores.frames import LABEL_NAMES, factorize, find_column, guess, simplify
 
 WHERE = Rule(lambda value: isinstance(value, Mapping), "a dict from a column to the values to keep")
 

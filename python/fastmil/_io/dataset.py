@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._bags import Bags
+from .._formats.frames import per_bag
 from .._runtime.messages import listing, warn
+from .._runtime.numbers import is_numeric
 from .._runtime.spelling import is_missing, look_alikes, plain, text_array, tidy
 from .._runtime.types import Array, Indices, Mask
 from .._runtime.values import number_by_appearance
-from .._stores.frames import is_numeric, per_bag
 from .._targets.doubts import warn_of_doubtful_words
 
 MAX_IDS_SHOWN = 30

@@ -10,10 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
-from .._runtime.errors import naming
-from .._runtime.messages import listing, warn
-from .._runtime.spelling import is_missing, tidy
-from .._stores.frames import (
+from .._formats.frames import (
     as_list,
     bag_numbers,
     find_column,
@@ -21,9 +18,12 @@ from .._stores.frames import (
     per_bag,
     without_notes,
 )
-from .._stores.opening import open_sources
-from .._stores.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
-from .._stores.text import Dialect
+from .._formats.opening import open_sources
+from .._formats.sources import BINARY_SUFFIXES, TEXT_SUFFIXES, Options, Source
+from .._formats.text import Dialect
+from .._runtime.errors import naming
+from .._runtime.messages import listing, warn
+from .._runtime.spelling import is_missing, tidy
 from .cohort import chosen_rows, with_table
 from .columns import Columns, label_columns, warn_of_patients
 from .dataset import MAX_IDS_SHOWN, NO_LABEL, Dataset, labels_of_rows, warn_of_unlabelled

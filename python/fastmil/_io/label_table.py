@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .._formats.delimited import Delimited
+from .._formats.frames import as_pandas, find_column, guess, simplify
+from .._formats.text import Dialect
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
 from .._runtime.spelling import are_splits, plain, tidy
 from .._stores.covariates import category_text
-from .._stores.delimited import Delimited
-from .._stores.frames import as_pandas, find_column, guess, simplify
-from .._stores.text import Dialect
 from .tables import PARQUET, read_parquet
 
 _EXTENSIONS = re.compile(  # of slides' images, and of their features

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._bags import Bags
+from .._formats.frames import as_list, find_column
+from .._formats.sources import BINARY_SUFFIXES
+from .._formats.text import PACKINGS, SPREADSHEETS, Dialect
 from .._models.suspects import warn_of_suspects
 from .._runtime.errors import naming
 from .._runtime.messages import listing
 from .._runtime.types import Array
-from .._stores.frames import as_list, find_column
-from .._stores.sources import BINARY_SUFFIXES
-from .._stores.text import PACKINGS, SPREADSHEETS, Dialect
 from .._targets.survival import survival_array
 from .arff import read_arff
 from .arrays import read_mat, read_npz

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from .._formats.delimited import Delimited
+from .._formats.frames import find_column, guess
+from .._formats.text import Dialect
 from .._runtime.errors import naming
 from .._runtime.messages import listing, warn
 from .._stores.covariates import category_text
-from .._stores.delimited import Delimited
-from .._stores.frames import find_column, guess
-from .._stores.text import Dialect
 from .._targets.folds import Fold
 from .dataset import Dataset
 from .label_table import bare_name

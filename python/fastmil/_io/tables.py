@@ -5,24 +5,23 @@ from pathlib import Path
 from typing import Any
 
 from .._bags import Bags
-from .._runtime.memory import check_growth
-from .._runtime.messages import listing, warn
-from .._runtime.optional import need
-from .._runtime.spelling import is_missing
-from .._stores.delimited import Delimited
-from .._stores.frames import (
+from .._formats.delimited import Delimited
+from .._formats.frames import (
     LABEL_NAMES,
     MAX_COLUMNS_SHOWN,
     bag_numbers,
     find_column,
     guess,
-    is_numeric,
     row_numbers,
     simplify,
     without_notes,
 )
-from .._stores.numbers import is_number, to_number
-from .._stores.text import Dialect
+from .._formats.text import Dialect
+from .._runtime.memory import check_growth
+from .._runtime.messages import listing, warn
+from .._runtime.numbers import is_number, is_numeric, to_number
+from .._runtime.optional import need
+from .._runtime.spelling import is_missing
 from .cohort import chosen_rows, with_table
 from .columns import Columns, label_columns, warn_of_patients
 from .dataset import Dataset, LeftOut

@@ -1,8 +1,7 @@
 """What all estimators share: checks of parameters and features, and how they are stored."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import wraps
-from typing import Any, ClassVar, TypeVar, cast
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -14,23 +13,6 @@ from .._passes.covariates import Coding
 from .._runtime.parameters import COMMON, Rule, check_parameters
 from .._runtime.records import RECORDS, Fields, OpenRecord
 from .inputs import Inputs, usable_part
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def all_or_nothing(fit: F) -> F:
-    """Make a `fit` that fails or is interrupted leave its estimator as it was."""
-
-    @wraps(fit)
-    def guarded(self: Any, *arguments: Any, **options: Any) -> Any:
-        before = dict(vars(self))
-        try:
-            return fit(self, *arguments, **options)
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    return cast(F, guarded)
 
 
 class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
@@ -64,7 +46,7 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
         missing = getattr(self, "missing", "error")
         bags = as_bags(bags, missing)
         if missing == "skip":
-            bags = bags._but(missing=missing)
+            bags = bags._replace(missing=missing)
         return usable_part(bags, self._uses, type(self).__name__)
 
     def _remember_features(self, bags: Bags) -> None:

@@ -10,13 +10,10 @@ from sklearn.utils import Tags
 from .._bags import Bags, BagsLike
 from .._runtime.messages import listing
 from .._runtime.records import Fields, restore
-from .._runtime.threads import threads
 from .._runtime.types import Array, Floats, Indices
-from .._stores.convert import column_names
 from .._targets.class_readout import ClassReadout
 from .._targets.classes import Classes
 from .._targets.reading import read_classes
-from .base import all_or_nothing
 from .predictor import BagPredictor, strongest
 from .scoring import Model
 
@@ -43,7 +40,6 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
     def _train(self, bags: Bags, target: Classes) -> Model:
         raise NotImplementedError
 
-    @all_or_nothing
     def fit(self, bags: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from bags and their labels.
 
@@ -54,17 +50,18 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
             One label a bag, of any type, or a 0/1 matrix with a column a label.
         sample_weight : array of shape (n_bags,), optional
         """
-        bags = self._for_training(bags)
-        target = read_classes(
+        return self._fit(bags, y, sample_weight)
+
+    def _read_target(self, y: ArrayLike, bags: Bags, sample_weight: ArrayLike | None) -> Classes:
+        return read_classes(
             y, bags.sizes, bags.ids, sample_weight, self.class_weight, self.pos_label
         )
-        with threads(self.n_jobs):
-            self._model = self._train(self._bags_of(target, bags), target)
-        self._readout = target.readout(column_names(y) if target.y.ndim == 2 else None)
+
+    def _learn(self, bags: Bags, target: Classes, names: list[str] | None) -> None:
+        self._model = self._train(bags, target)
+        self._readout = target.readout(names)
         self.classes_ = self._readout.classes
         self.pos_label_ = self._readout.pos_label(self._model.witness)
-        self._remember_features(bags)
-        return self
 
     def decision_function(self, bags: BagsLike) -> Floats:
         """Bag scores: for two classes a vector that favours `classes_[1]`, else a column each.
@@ -83,6 +80,14 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
         return self._labels(self.decision_function(bags))
+
+    def _scores_and_labels(self, bags: BagsLike) -> tuple[Floats, Array]:
+        """What `predict_proba` or else `decision_function` gives, and `predict`, from one pass."""
+        decisions = self.decision_function(bags)
+        calibrated = hasattr(self, "predict_proba")
+        return self._readout.probabilities(decisions) if calibrated else decisions, self._labels(
+            decisions
+        )
 
     def _labels(self, decisions: Floats) -> Array:
         return self._readout.predict(decisions)

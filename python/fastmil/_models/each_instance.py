@@ -96,7 +96,7 @@ class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
             store = Bags.from_offsets(
                 transformed(given), offsets_of(given.sizes), ids=given.ids, missing=missing
             )._store
-            return given._in(store)._but(feature_names=None, missing=missing)
+            return given._in(store)._replace(feature_names=None, missing=missing)
 
         def checked(some: Bags) -> Floats:
             X = np.ascontiguousarray(
@@ -107,7 +107,7 @@ class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
             return X
 
         width = transformed(given[:1]).shape[1]
-        return derive(given, checked, width)._but(feature_names=None, missing=missing)
+        return derive(given, checked, width)._replace(feature_names=None, missing=missing)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -74,7 +74,7 @@ class Inputs(Record):
                 self.covariates, self.categorical or (), table.T, strict=True
             )
         ]
-        return bags._but(covariates=np.column_stack(columns))
+        return bags._replace(covariates=np.column_stack(columns))
 
     def added_to(self, X: Floats) -> Bags:
         """A 3-D array as bags that have what is needed, to try a model out."""
@@ -114,11 +114,11 @@ def usable_part(bags: Bags, uses: Collection[str], owner: str) -> Bags:
             f'{owner} cannot skip it. Use fastmil.fit with missing="skip", or fill the gaps '
             "with EachInstance(SimpleImputer()).",
         )
-        bags = bags._but(missing="error")
+        bags = bags._replace(missing="error")
     if bags._weighted and WEIGHTS not in uses:
         warn(f"{owner} does not use the bags' instance weights.")
-        bags = bags._but(_weights=UNIFORM)
+        bags = bags._replace(_weights=UNIFORM)
     if bags.covariates is not None and COVARIATES not in uses:
         warn(f"{owner} does not use the bags' covariates.")
-        bags = bags._but(covariates=None, _covariate_names=None)
+        bags = bags._replace(covariates=None, _covariate_names=None)
     return bags

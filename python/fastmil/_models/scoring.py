@@ -1,14 +1,21 @@
 """What a fitted model does, whichever estimator or search made it."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Protocol, cast
+
+import numpy as np
 
 from .._bags import Bags
 from .._passes.parts import bags_in, join
+from .._passes.plan import Plan, Seen, Summary, Unplanned
 from .._passes.views import View
 from .._runtime.records import Record, Stored
-from .._runtime.types import Floats
+from .._runtime.types import Floats, Matrix
+
+BAGS_AT_ONCE = 4096  # a summary may have thousands of columns
 
 
 class BagScorer(Protocol):
@@ -35,11 +42,56 @@ class Model(BagScorer, Protocol):
 def score_bags(score: Callable[[Bags], Floats], bags: Bags) -> Floats:
     """One pass, in which a model's method is given a few bags at a time, in memory."""
     missing = bags.missing
-    return join(bags._map(lambda part: score(bags_in(part)._but(missing=missing))))
+    return join(bags._map(lambda part: score(bags_in(part)._replace(missing=missing))))
+
+
+class Planned(ABC):
+    """A model that declares its summary of a bag, so that several can share one pass."""
+
+    @property
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    @abstractmethod
+    def head(self, values: Matrix, bags: Bags, /) -> Floats:
+        """The bags' scores, from their summaries. Of `bags` it reads no instance."""
+
+    @cached_property
+    def _alone(self) -> "Together":
+        return Together([self])
+
+    def bag_scores(self, bags: Bags) -> Floats:
+        return self._alone(bags)[0]
+
+
+def summary_of(model: BagScorer) -> Summary:
+    return (
+        model.summary
+        if isinstance(model, Planned)
+        else Unplanned(partial(score_bags, model.bag_scores))
+    )
+
+
+def head_of(model: BagScorer, values: Matrix, bags: Bags) -> Floats:
+    return model.head(values, bags) if isinstance(model, Planned) else np.asarray(values)
+
+
+class Together:
+    """Scores bags with several models, through one plan."""
+
+    def __init__(self, models: Sequence[BagScorer]) -> None:
+        self.models, self.plan = models, Plan([summary_of(model) for model in models])
+
+    def __call__(self, bags: Bags) -> list[Floats]:
+        if len(bags) > BAGS_AT_ONCE:
+            pieces = (self(bags[b : b + BAGS_AT_ONCE]) for b in range(0, len(bags), BAGS_AT_ONCE))
+            return list(map(join, zip(*pieces, strict=True)))
+        pairs = zip(self.models, self.plan(bags), strict=True)
+        return [head_of(model, values, bags) for model, values in pairs]
 
 
 @dataclass(frozen=True)
-class Viewed(Record):
+class Viewed(Record, Planned):
     """A model that was trained on a view of the bags."""
 
     _stored = Stored("viewed", 1, "view model")
@@ -51,8 +103,12 @@ class Viewed(Record):
     def witness(self) -> Floats:
         return cast(Model, self.model).witness
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        return score_bags(self.model.bag_scores, self.view(bags))
+    @property
+    def summary(self) -> Summary:
+        return Seen(self.view, summary_of(self.model))
+
+    def head(self, values: Matrix, bags: Bags) -> Floats:
+        return head_of(self.model, values, bags)
 
     def instance_scores(self, bags: Bags) -> Floats:
         return score_bags(self.model.instance_scores, self.view(bags))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from .. import _core
 from .._core import Block, Metric
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Matrix
@@ -14,7 +15,6 @@ from .parts import join, stack
 DistanceFunction = Callable[[Floats, Floats], Floats]
 Distance = str | DistanceFunction
 VALUES_AT_ONCE = 1 << 22  # distances held at a time: 32 MB
-LEAST_EXPONENT = -30  # products of smaller kernel values become denormal in float32, which is slow
 ROUNDING_BELOW_ZERO = -1e-6  # what a user's function may return for a distance of zero
 
 
@@ -88,19 +88,13 @@ def _call(metric: DistanceFunction, X: Floats, points: Floats) -> Floats:
     return values
 
 
-def embed(features: Features, points: Floats, gamma: float) -> tuple[Floats, Floats]:
-    """Bags × points, twice: the least squared distance, and the mean of exp(-gamma * that)."""
-    parts = features.map(lambda block, _: block.embed(points, gamma, workers()))
-    least, mean = zip(*parts, strict=True)
-    return join(least), join(mean)
-
-
 def usual_gamma(distances: Floats, sharpness: float = 1) -> float:
     """The gamma at which a kernel is exp(-sharpness) at the mean of these distances."""
     return sharpness / (float(distances.mean(dtype=float)) or 1.0)
 
 
 def decayed(distances: Floats, gamma: float) -> Floats:
-    """exp(-gamma * distances), in their place."""
-    distances *= -gamma
-    return np.exp(np.maximum(distances, LEAST_EXPONENT, out=distances), out=distances)
+    """exp(-gamma * distances), in float32. Distances that are in float32 are overwritten."""
+    values = np.ascontiguousarray(distances, np.float32)
+    _core.decay(values, gamma)
+    return values

@@ -205,8 +205,9 @@ class Features:
         return Features(self.bags[bags], self.scaling)
 
     def map(self, function: Callable[[Block, Part], R]) -> Iterator[R]:
-        center, scale = self.scaling.center, self.scaling.scale
-        return self.bags._map(lambda part: function(_block(part, center, scale), part))
+        """One pass, in which the function gets each part as the core takes it."""
+        scaling = self.scaling
+        return self.bags._map(lambda part: function(block_of(part, scaling), part))
 
     def dense(self) -> "Features":
         """For the passes that have no sparse form."""
@@ -224,7 +225,7 @@ class Features:
         if self.bags._sparse:
             kept = np.zeros(self.sizes.sum())
             kept[instances] = self.bags._weights[instances] if self.bags._weighted else 1
-            return Features(self.bags._but(_weights=kept)._counted(), self.scaling)
+            return Features(self.bags._replace(_weights=kept)._counted(), self.scaling)
         weights = self.bags._weights[instances] if self.bags._weighted else UNIFORM
         return Features(bags_of(self.bags._take(instances), sizes, weights), self.scaling)
 
@@ -248,10 +249,10 @@ class Features:
         return join(self.map(lambda block, _: block.log_density(points, gamma, workers())))
 
 
-def _block(part: Part, center: Floats, scale: Floats) -> Block:
+def block_of(part: Part, scaling: Scaling) -> Block:
     X = part.X
     if sparse.issparse(X):
         X = X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64), X.shape[1]
     # Passes that score single instances also meet those of zero weight, and use no weights.
     weights = part.weights if part.weights.all() else UNIFORM
-    return Block(X, part.starts, part.sizes, center, scale, weights)
+    return Block(X, part.starts, part.sizes, scaling.center, scaling.scale, weights)

@@ -16,12 +16,12 @@ A = TypeVar("A", bound=Array)
 
 def bags_of(X: Matrix, sizes: Indices, weights: Floats = UNIFORM) -> Bags:
     """Bags over an array that the package made itself, and so need not check."""
-    return Bags._over(store_in_memory(X, sizes))._but(_weights=weights)
+    return Bags._over(store_in_memory(X, sizes))._replace(_weights=weights)
 
 
 def bags_in(part: Part) -> Bags:
     bags = Bags._over(store_in_memory(part.X, part.sizes, part.starts))
-    return bags._but(_weights=part.weights, covariates=part.covariates)
+    return bags._replace(_weights=part.weights, covariates=part.covariates)
 
 
 def stack(parts: Iterable[Floats], n_rows: int) -> Floats:

@@ -30,30 +30,12 @@ def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = 
     """
 
     def reduce(block: Block, part: Part) -> Matrix:
-        totals = bags_in(part)._totals[:, None]
-        shares: Any = 1
         if is_sparse:
-            mean, variance, low, high = summarize_sparse(block, part)
-        elif gaps:
-            (mean, variance, low, high), shares = block.summarize_observed(workers())
-        else:
-            mean, variance, low, high = block.summarize(workers())
-        values: dict[Statistic, Callable[[], Matrix]] = {
-            "mean": lambda: mean,
-            "std": lambda: variance**0.5,
-            "min": lambda: low,
-            "max": lambda: high,
-            "sum": lambda: mean * (totals * shares),
-            "size": lambda: totals,
-            "observed": lambda: np.broadcast_to(shares, mean.shape),
-            "median": lambda: block.quantile(0.5, workers()),
-        }
-        columns = [
-            values[s]() if isinstance(s, str) else block.quantile(s, workers()) for s in statistics
-        ]
-        if is_sparse:
-            return sparse.csr_array(sparse.hstack(list(map(sparse.csr_array, columns)), "csr"))
-        return np.hstack(columns)
+            return statistics_of(block, part, summarize_sparse(block, part), statistics)
+        moments, shares = (
+            block.summarize_observed(workers()) if gaps else (block.summarize(workers()), 1)
+        )
+        return statistics_of(block, part, moments, statistics, shares)
 
     features = Features(bags, Scaling.identity(bags.n_features))
     dense_only = any(s in DENSE_ONLY or not isinstance(s, str) for s in statistics)
@@ -62,6 +44,33 @@ def pool(bags: Bags, statistics: Sequence[Statistic] = STATISTICS, gaps: bool = 
     is_sparse = features.bags._sparse
     parts = features.map(reduce)
     return join(parts) if is_sparse else stack(parts, len(bags))
+
+
+def statistics_of(
+    block: Block,
+    part: Part,
+    moments: Sequence[Matrix],
+    statistics: Sequence[Statistic],
+    shares: Any = 1,
+) -> Matrix:
+    """The rows of `pool`, from the core's moments and each feature's measured share."""
+    mean, variance, low, high = moments
+    values: dict[Statistic, Callable[[], Matrix]] = {
+        "mean": lambda: mean,
+        "std": lambda: variance**0.5,
+        "min": lambda: low,
+        "max": lambda: high,
+        "sum": lambda: mean * (values["size"]() * shares),
+        "size": lambda: bags_in(part)._totals[:, None],
+        "observed": lambda: np.broadcast_to(shares, mean.shape),
+        "median": lambda: block.quantile(0.5, workers()),
+    }
+    columns = [
+        values[s]() if isinstance(s, str) else block.quantile(s, workers()) for s in statistics
+    ]
+    if sparse.issparse(mean):
+        return sparse.csr_array(sparse.hstack(list(map(sparse.csr_array, columns)), "csr"))
+    return np.hstack(columns)
 
 
 def sparse_gaps(bags: Bags) -> Indices:

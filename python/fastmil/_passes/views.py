@@ -30,7 +30,7 @@ def zero_filled(bags: Bags, gapped: Indices) -> Bags:
     X.data[np.isnan(X.data)] = 0
     X = sparse.csr_array(sparse.hstack([X, marks], "csr"))
     X.eliminate_zeros()
-    return bags._in(SparseStore(X.sorted_indices(), bags.sizes))._but(missing="error")
+    return bags._in(SparseStore(X.sorted_indices(), bags.sizes))._replace(missing="error")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Filled(Record):
 
     def __call__(self, bags: Bags) -> Bags:
         width = bags.n_features + len(self.gapped)
-        return derive(bags, self._rows, width, by_bag=self.by_bag)._but(missing="error")
+        return derive(bags, self._rows, width, by_bag=self.by_bag)._replace(missing="error")
 
     def _rows(self, bags: Bags) -> Floats:
         X, fill = dense_rows(bags), self.means

@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .._models.inputs import Inputs
 from .._runtime.atomic import check_writable, replacing
-from .._runtime.types import Array, Indices
-from .._study.baseline import TITLES as BASELINES
-from .._study.evaluation import TITLES, Evaluation, Example, Study
+from .._runtime.types import Array, Floats, Indices
 from .._study.held_out import HeldOut
+from .._study.study import Example, Study
+from .._study.titles import BASELINES, TITLES
 from .._targets.base import Target
 from .._targets.binary import Binary
 from .._targets.classes import Classes, OneClassABag
@@ -27,9 +27,8 @@ MAP_CELLS = 48  # along a heat map
 LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
 
 
-def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
+def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike[str]) -> None:
     check_writable(path)
-    study = result._known
     rows, baselines = study.held_out, study.baselines
     templates = Environment(
         loader=PackageLoader("fastmil._report", "."),
@@ -44,15 +43,15 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
     page = templates.get_template("page.html").render(
         study=study,
         cohort=_cohort(study),
-        titles={name: title for name, title in TITLES.items() if name in result.folds},
-        metrics=result.metrics,
+        titles={name: title for name, title in TITLES.items() if name in folds},
+        metrics=rows.metrics,
         baselines={BASELINES[name]: own.metrics for name, own in baselines.items()},
         gains={BASELINES[name]: rows.less(own) for name, own in baselines.items()},
         decision=_decision(rows),
         charts=charts_of(rows, baselines.get("mean"), study.names),
         confusion=_confusion(rows.target, rows.predicted.labels),
-        folds=result.folds,
-        errors=_worst(result),
+        folds=folds,
+        errors=_worst(study),
         maps=[_map(study, example, scale) for example in study.examples],
         scale=scale,
         gradient=", ".join(map(_hex, COLOURS)),
@@ -102,17 +101,17 @@ def _confusion(target: Target, predicted: Array) -> dict[Any, list[int]] | None:
     }
 
 
-def _worst(result: Evaluation) -> dict[str, list[Any]]:
+def _worst(study: Study) -> dict[str, list[Any]]:
     """Columns of the predictions, for the bags that were missed by most."""
-    rows = result._known.held_out
+    rows = study.held_out
     misses = rows.target.misses(rows.predicted)
     order = np.argsort(-misses, kind="stable")
     _, firsts = np.unique(rows.target.places[order], return_index=True)
     order = order[np.sort(firsts)]  # each bag once, at its worst
     order = order[misses[order] > 0][:N_ERRORS]
-    table = result.predictions
+    table = study.predictions
     hidden = {"repeat", "fold"}
-    if result._known.bags.groups is None:
+    if study.bags.groups is None:
         hidden.add("group")
     shown = [name for name in list(table)[:MOST_COLUMNS] if name not in hidden]
     return {name: table[name][order].tolist() for name in shown}

@@ -5,11 +5,22 @@ be renamed without changing any file. To change the fields, raise the version an
 """
 
 import copyreg
+from collections.abc import Hashable
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
 Fields = dict[str, Any]
 
 RECORDS: dict[str, type["Record"]] = {}  # by tag
+# A pickle may name a record before its module is loaded. These and their imports define all.
+MODULES = (
+    "_search.fit",
+    "_models.ismil.miles",
+    "_models.pooler",
+    "_models.each_instance",
+    "_evaluation.evaluation",
+    "classic",
+)
 
 
 class Stored:
@@ -88,12 +99,40 @@ class NewerRecord(ValueError):
 
 def blank(tag: str) -> Record:
     """A record without its fields yet. Pickles name this function, so it must never move."""
+    return object.__new__(class_of(tag))
+
+
+def class_of(tag: str) -> type[Record]:
+    for module in MODULES:
+        if tag not in RECORDS:
+            import_module(f"fastmil.{module}")
     if tag not in RECORDS:
         raise NewerRecord(f"It holds a {tag!r}, which is of a later release: upgrade fastmil.")
-    return object.__new__(RECORDS[tag])
+    return RECORDS[tag]
 
 
 def restore(tag: str, version: int, fields: Fields) -> Any:
     record = blank(tag)
     record.__setstate__((version, fields))
     return record
+
+
+class Fingerprints:
+    """Gives a key that equal records share, as the copies of one in a model file do."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, Hashable]] = {}  # holding a value keeps its id its own
+
+    def __call__(self, value: Any) -> Hashable:
+        if id(value) not in self._known:
+            self._known[id(value)] = value, self._key(value)
+        return self._known[id(value)][1]
+
+    def _key(self, value: Any) -> Hashable:
+        if isinstance(value, Record):
+            return value._stored.tag, self(list(value._fields().values()))
+        if isinstance(value, list | tuple):
+            return type(value), *map(self, value)
+        if hasattr(value, "tobytes"):
+            return value.shape, value.dtype, hash(value.tobytes())
+        return value if isinstance(value, str | int | float | None) else id(value)

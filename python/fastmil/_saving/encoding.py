@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime.records import RECORDS, Fields, Record, restore
+from .._runtime.records import Fields, Record, class_of, restore
 from .._runtime.types import Array
 from .._stores.base import Store
 from .._stores.convert import to_matrix
@@ -68,7 +68,7 @@ def decode(value: Any, arrays: Arrays) -> Any:
         return value
     if "record" in value:
         fields = {name: decode(item, arrays) for name, item in value["fields"].items()}
-        if issubclass(RECORDS.get(value["record"], Record), Store):
+        if issubclass(class_of(value["record"]), Store):
             raise ValueError("a model holds no store")  # which could name any file to be read
         if any(name.startswith("_") for name in fields):
             raise ValueError("a field has a private name")

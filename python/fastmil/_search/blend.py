@@ -1,13 +1,14 @@
 """The fitted model of a search."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from .._bags import Bags
-from .._models.scoring import BagScorer, Model
-from .._runtime.records import Fields, Record, Stored
+from .._models.scoring import BagScorer, Model, Together
+from .._runtime.records import Fields, Fingerprints, Record, Stored
 from .._runtime.types import Floats
 
 
@@ -38,10 +39,15 @@ class Blend(Record):
     def _upgrade(cls, fields: Fields, version: int) -> Fields:
         return fields | {"bounds": None}
 
+    @cached_property
+    def _members(self) -> Together:
+        return Together(self.members)
+
     def bag_scores(self, bags: Bags) -> Floats:
         total = np.zeros((len(bags), len(self.offsets)))
-        for number, (slope, member) in enumerate(zip(self.slopes, self.members, strict=True)):
-            scores = member.bag_scores(bags)
+        for number, (slope, scores) in enumerate(
+            zip(self.slopes, self._members(bags), strict=True)
+        ):
             total += slope * (scores if self.bounds is None else scores.clip(*self.bounds[number]))
         return total + self.offsets
 
@@ -59,22 +65,19 @@ class Blend(Record):
 
 @dataclass(frozen=True)
 class Column(Record):
-    """One column of a model's scores."""
+    """Stands for one column of a model's scores, in a `BlendPerColumn`."""
 
     _stored = Stored("column", 1, "model number")
 
     model: Any  # a `BagScorer`, or a `Model`
     number: int
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        return np.asarray(self.model.bag_scores(bags)[:, [self.number]])
-
     def instance_scores(self, bags: Bags) -> Floats:
         return np.asarray(self.model.instance_scores(bags)[:, [self.number]])
 
 
 @dataclass(frozen=True)
-class SideBySide(Record):
+class BlendPerColumn(Record):
     """A blend for each column."""
 
     _stored = Stored("side_by_side", 1, "blends")
@@ -86,7 +89,43 @@ class SideBySide(Record):
         return np.concatenate([blend.witness for blend in self.blends])
 
     def bag_scores(self, bags: Bags) -> Floats:
-        return np.hstack([blend.bag_scores(bags) for blend in self.blends])
+        return self.merged.bag_scores(bags)
 
     def instance_scores(self, bags: Bags) -> Floats:
-        return np.hstack([blend.instance_scores(bags) for blend in self.blends])
+        return self.merged.instance_scores(bags)
+
+    @cached_property
+    def merged(self) -> Blend:
+        """One blend of all columns, in which a model that several use is there once."""
+        if len(self.blends) == 1:
+            return self.blends[0]
+        members, slopes, places = _merge([(b.members, b.slopes) for b in self.blends])
+        explainers, explainer_slopes, _ = _merge(
+            [(b.explainers, b.explainer_slopes) for b in self.blends]
+        )
+        bounds = np.zeros((len(members), 2, len(self.blends)))
+        for column, (blend, own) in enumerate(zip(self.blends, places, strict=True)):
+            bounds[own, :, column] = np.squeeze(cast(Floats, blend.bounds), axis=2)
+        return Blend(
+            members,
+            slopes,
+            np.concatenate([blend.offsets for blend in self.blends]),
+            explainers,
+            explainer_slopes,
+            np.concatenate([blend.explainer_offsets for blend in self.blends]),
+            self.witness,
+            False,
+            bounds,
+        )
+
+
+def _merge(terms: list[tuple[list[Any], Floats]]) -> tuple[list[Any], Floats, list[list[int]]]:
+    """From each column's models and slopes: the distinct models, their slopes, and the places."""
+    fingerprint = Fingerprints()
+    models = {fingerprint(own.model): own.model for columns, _ in terms for own in columns}
+    numbers = {key: number for number, key in enumerate(models)}
+    places = [[numbers[fingerprint(own.model)] for own in columns] for columns, _ in terms]
+    slopes = np.zeros((len(models), len(terms)))
+    for column, (_, own) in enumerate(terms):
+        np.add.at(slopes[:, column], places[column], own[:, 0])
+    return list(models.values()), slopes, places

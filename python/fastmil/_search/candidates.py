@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._models.scoring import BagScorer
+from .._models.soft_bag.model import K
+from .._passes.scaling import Standardize
 from .._runtime.types import Floats, Indices
 
 
@@ -17,12 +19,34 @@ class Effort(IntEnum):
     thorough = 2
 
 
+class Setting(NamedTuple):
+    """Arguments of `SoftBagSVM`."""
+
+    k: K
+    kernel: str
+    standardize: Standardize
+    gamma: float | None
+    C: float
+
+
+class Needs(IntEnum):
+    """What a job reads. Those that read no instances run at the same time, a thread each."""
+
+    statistics = 0
+    survey = 1
+    instances = 2
+
+
 @dataclass(eq=False)
 class Candidate:
-    params: dict[str, Any]
+    params: dict[str, Any]  # for people to read; nothing is decided by it
     scores: Floats  # held-out bags × columns
     model: BagScorer  # trained on all bags
     side: int = 0  # 1 or -1, if the model looks for witnesses on one side
+    k: K | Literal["sum"] | None = None  # if a bag's score is that of its top k instances
+    setting: Setting | None = None  # of the `SoftBagSVM` that is most like it
+    start: Any = None  # from which a later tier can go on
+    scout: bool = False  # whether it only shows the way to a model, and is never kept itself
     viewed: bool = True  # whether the model takes `Search.bags`, and not `Search.given`
     anchor: bool = False  # whether the blend should leave this model only as far as it has proof
     refit: "Callable[[], list[Candidate]] | None" = None  # the same model, at a higher cost
@@ -51,9 +75,9 @@ class Job(NamedTuple):
     params: dict[str, Any]  # what the leaderboard shows if it is not done
     work: Callable[[], list[Candidate]]
     effort: Effort = Effort.quick  # the least at which its arithmetic is worth it
-    passes: bool = True  # whether it reads the instances; jobs that do not may run side by side
+    needs: Needs = Needs.instances
     probe: Callable[[], Probe] | None = None  # which must win a race before the work is done
-    excuse: str | None = None  # why it is not worth doing on these bags
+    skip_reason: str | None = None  # why it is not worth doing on these bags
     keeps: bool = True  # whether its models hold training instances, or rows for single bags
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import get_scorer_names
 
-from .._bags import Bags, BagsLike, as_bags
+from .._bags import Bags, BagsLike
 from .._models.classifier import BagClassifier
 from .._runtime.messages import listing, warn
 from .._runtime.parameters import FLAG, FUNCTION, NONE, Rule
@@ -165,7 +165,7 @@ class AutoMIL(Searcher, BagClassifier):
         groups : array of shape (n_bags,), optional
             A group never sits on both sides of an inner fold. By default the bags' own.
         """
-        return super().fit(Bags(as_bags(bags, self.missing), groups=groups), y, sample_weight)
+        return self._fit(bags, y, sample_weight, groups=groups)
 
     def predict_proba(self, bags: BagsLike) -> Floats:
         """Calibrated probabilities, with a column for each of `classes_`.
@@ -195,19 +195,19 @@ class AutoMIL(Searcher, BagClassifier):
         stated = self.pos_label is not None or (self.monotone and target.witness is not None)
         sides = (1, -1) if target.two_sided and not stated else (target.witness or 1,)
         search = self._prepare(bags, target, sides, monotone=bool(self.monotone))
-        judge = cast(Classes, search.judge)
-        scorer = partial(make_score, self.scoring, bags[search.folds.tested], judge)
-        scorer(1)(judge.values)  # an unfit one fails now, not after the search
+        held_out_target = cast(Classes, search.held_out_target)
+        scorer = partial(make_score, self.scoring, bags[search.folds.tested], held_out_target)
+        scorer(1)(held_out_target.values)  # an unfit one fails now, not after the search
         self._explore(search)
 
         side = choose_side(search)
         score = scorer(target.witness or side)
         choice = choose(search, side, self.scoring and score)
         self.threshold_ = None
-        if isinstance(judge, Binary) and self.threshold is not None:
-            self.threshold_ = choose_threshold(self.threshold, judge, choice.outputs)
+        if isinstance(held_out_target, Binary) and self.threshold is not None:
+            self.threshold_ = choose_threshold(self.threshold, held_out_target, choice.outputs)
         else:
-            self._warn_of_missing_classes(choice.bold_outputs, judge)
+            self._warn_of_missing_classes(choice.unshrunk, held_out_target)
         self.best_k_ = choice.best_k
         side_params = {}
         if target.two_sided:

@@ -16,6 +16,7 @@ class Tier(IntEnum):
     witnesses = 2
     raced = 3
     finer = 4
+    papers = 5  # where a method names one of the papers' algorithms
 
 
 class Family(NamedTuple):

@@ -5,9 +5,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .._bags import BagsLike
+from .._runtime.choices import TASKS
 from .._runtime.parameters import check_parameters, one_of
 from .._targets.event_times import warn_if_like_survival
-from .._targets.reading import TASKS, task_of
+from .._targets.reading import task_of
 from .estimator import AutoMIL
 from .regressor import AutoMILRegressor
 from .survival import AutoMILSurvival

@@ -17,7 +17,7 @@ def rows_of(search: Search, members: Shares, score: Score, sides: dict[int, Row]
         params = c.params | sides.get(c.side, {})
         rows.append(_row(c.family, params, c.loss, score(c.outputs), members.get(c, 0.0), None))
     for family, params, reason in search.untried:
-        if search.plan.method in ("auto", family):
+        if search.settings.method in ("auto", family):
             rows.append(_row(family, dict(params), np.inf, -np.inf, 0.0, reason))
     return rows
 
@@ -41,6 +41,12 @@ def describe(row: Row) -> str:
     if params.pop("weighting", "uniform") != "uniform":
         words.append("weighted")
     for name, value in params.items():
-        if value is not None and name not in ("max_iter", "max_sources"):
+        if value is not None and name not in (
+            "max_iter",
+            "max_sources",
+            "kde",
+            "random_state",
+            "tol",
+        ):
             words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
     return f"{row['family']}: {', '.join(words)}"

@@ -9,10 +9,10 @@ from .._runtime.parameters import SHARE, check_parameters
 from .._runtime.records import Stored
 from .._runtime.types import Floats
 from .._targets.numbers import NumberReadout
-from .graded import GradedSearcher
+from .continuous import ContinuousSearcher
 
 
-class AutoMILRegressor(RegressorMixin, GradedSearcher):  # type: ignore[misc]
+class AutoMILRegressor(RegressorMixin, ContinuousSearcher):  # type: ignore[misc]
     """Predicts one or several numbers a bag. `fastmil.fit` fits one where y holds fractions.
 
     A number may be a sum over the bag's instances, their mean, or set by the few highest or lowest.

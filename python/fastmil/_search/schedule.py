@@ -1,8 +1,9 @@
 """Runs the families' jobs tier by tier, and notes why any is left untried."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,15 +14,18 @@ from .._runtime.threads import parallel_map, time_limit, workers
 from .._runtime.types import Floats
 from .._targets.base import Target
 from .._targets.witness import DECISIVE
-from .candidates import Candidate, Effort, Job, Untried
+from .candidates import Candidate, Effort, Job, Needs, Untried
 from .family import Family, Tier
 from .search import Search
 from .selection import EXPLAINER_STEPS, STEPS, greedy_shares, mean_outputs
 
 RACE_SHARES = (0.25, 0.5, 1.0)  # at which a probe's models are mixed into the blend
 RACE_GAIN, RACE_EVIDENCE = 0.01, 3.0  # the share of the loss, and the log likelihood, to be gained
-# Of the way from the least possible loss to that without a model: for classes, and for quantities.
+# A problem is solved if this share of the loss without a model is left, beyond the least possible.
 SOLVED, SOLVED_QUANTITY = 0.03, 0.002
+
+R = TypeVar("R")
+Entry = tuple[Family, Job]
 
 
 def explore(search: Search, families: Sequence[Family], progress: Progress) -> None:
@@ -33,30 +37,23 @@ def explore(search: Search, families: Sequence[Family], progress: Progress) -> N
 
 
 def _takes_part(family: Family, search: Search) -> bool:
-    """The first models that score instances are needed whatever the method is."""
+    """Whether the method wants a family. The first that score instances are always wanted."""
     first_explainers = family.explains and family.tier <= Tier.witnesses
-    return first_explainers or search.plan.method in ("auto", family.name)
+    return first_explainers or search.settings.method in ("auto", family.name)
 
 
 def _is_needed(family: Family, search: Search) -> bool:
-    """Whatever it takes, there must be a model for the blend, and one that scores instances."""
+    """Whether a job must be done, since there is no model yet for the blend or for instances."""
     if family.explains and not any(c.explains for c in search.candidates):
         return True
-    return not search.eligible and search.plan.method in ("auto", family.name)
+    if search.scouting and family.name == "soft_bag" and family.tier != Tier.papers:
+        return False
+    return not search.eligible and search.settings.method in ("auto", family.name)
 
 
-def _run_tier(search: Search, jobs: list[tuple[Family, Job]], progress: Progress) -> None:
-    """No job's fate depends on another of its tier, so threads change nothing."""
-    race, side_by_side = Race(search), []
-
-    def attempt(entry: tuple[Family, Job]) -> list[Candidate] | str:
-        try:
-            workers().check()
-            return race.objection(*entry) or _do(search, *entry)
-        except Cancelled:
-            return "the time budget was spent"
-        except np.linalg.LinAlgError as error:
-            return f"it could not be solved: {error}"
+def _run_tier(search: Search, jobs: list[Entry], progress: Progress) -> None:
+    """Run one tier's jobs. No job's fate depends on another's, so threads change nothing."""
+    waiting, race = [], Race(search)
 
     def note(family: Family, job: Job, result: list[Candidate] | str) -> None:
         if isinstance(result, str):
@@ -66,35 +63,66 @@ def _run_tier(search: Search, jobs: list[tuple[Family, Job]], progress: Progress
         progress.update()
 
     for family, job in jobs:
-        if search.plan.monotone and not family.monotone:
-            note(family, job, "it is not monotone")
-        elif job.keeps and not search.plan.keep_instances:
-            note(family, job, "it would keep training data")
+        if reason := _forbidden(family, job, search):
+            note(family, job, reason)
         elif _is_needed(family, search):
             note(family, job, _do(search, family, job))
-        elif job.effort > search.plan.effort:
+        elif job.effort > search.settings.effort:
             note(family, job, f"it needs effort={job.effort.name!r}")
-        elif job.excuse:
-            note(family, job, job.excuse)
-        elif job.passes:
-            with time_limit(search.plan.deadline - time.perf_counter()):
-                note(family, job, attempt((family, job)))
+        elif job.skip_reason:
+            note(family, job, job.skip_reason)
         else:
-            side_by_side.append((family, job))
-    with time_limit(search.plan.deadline - time.perf_counter()):
-        for entry, result in zip(side_by_side, parallel_map(attempt, side_by_side), strict=True):
-            note(*entry, result)
+            waiting.append((family, job))
+
+    def run(entry: Entry) -> list[Candidate] | str:
+        return _attempt(lambda: _do(search, *entry))
+
+    with time_limit(search.settings.deadline - time.perf_counter()):
+        if any(job.needs == Needs.survey for _, job in waiting):
+            _attempt(lambda: search.survey)  # on all threads
+        reasons = parallel_map(lambda entry: _attempt(lambda: race.skip_reason(*entry)), waiting)
+        results: dict[int, Any] = {n: reason for n, reason in enumerate(reasons) if reason}
+        light = [
+            n
+            for n, (_, job) in enumerate(waiting)
+            if job.needs < Needs.instances and n not in results
+        ]
+        results |= zip(light, parallel_map(run, [waiting[n] for n in light]), strict=True)
+        for number, entry in enumerate(waiting):
+            note(*entry, results.get(number) or run(entry))
+
+
+def _forbidden(family: Family, job: Job, search: Search) -> str | None:
+    if search.settings.monotone and not family.monotone:
+        return "it is not monotone"
+    return (
+        "it would keep training data" if job.keeps and not search.settings.keep_instances else None
+    )
+
+
+def _attempt(work: Callable[[], R]) -> R | str:
+    """The work's result, or why there is none."""
+    try:
+        workers().check()
+        return work()
+    except Cancelled:
+        return "the time budget was spent"
+    except np.linalg.LinAlgError as error:
+        return f"it could not be solved: {error}"
 
 
 def _do(search: Search, family: Family, job: Job) -> list[Candidate]:
     found = job.work()
-    slopes, offsets = search.judge.calibrate(np.array([candidate.scores for candidate in found]))
+    slopes, offsets = search.held_out_target.calibrate(
+        np.array([candidate.scores for candidate in found])
+    )
     for candidate, (slope,), (offset,) in zip(found, slopes, offsets, strict=True):
         candidate.family, candidate.explains = family.name, family.explains
+        candidate.scout = search.scouting and family.tier != Tier.papers
         if search.view and candidate.viewed:
             candidate.model = Viewed(search.view, candidate.model)
         candidate.slope, candidate.offset = slope, offset
-        candidate.loss = float(search.judge.loss(candidate.outputs))
+        candidate.loss = float(search.held_out_target.loss(candidate.outputs))
     return found
 
 
@@ -102,13 +130,13 @@ class Race:
     """Decides whether a job is likely to add anything to the blend of the earlier tiers."""
 
     def __init__(self, search: Search) -> None:
-        self.search, self.judge = search, search.judge
-        self.members = search.eligible
+        self.search, self.held_out_target = search, search.held_out_target
+        self.members = search.candidates if search.scouting else search.eligible
         self.explainers = [c for c in search.candidates if c.explains]
 
-    def objection(self, family: Family, job: Job) -> str | None:
-        thorough = self.search.plan.effort == Effort.thorough
-        if thorough or family.tier < Tier.raced or not self.members:
+    def skip_reason(self, family: Family, job: Job) -> str | None:
+        thorough = self.search.settings.effort == Effort.thorough
+        if thorough or family.tier not in (Tier.raced, Tier.finer) or not self.members:
             return None
         if self._solved:
             return "the models so far leave nothing to gain"
@@ -116,35 +144,43 @@ class Race:
             return None
         places, scores = job.probe()
         rival = self._rival_explainers if family.explains else self._rival
-        return None if self._adds(rival[places], self.judge[places], scores) else "it lost its race"
+        return (
+            None
+            if self._adds(rival[places], self.held_out_target[places], scores)
+            else "it lost its race"
+        )
 
     @cached_property
     def _solved(self) -> bool:
-        """Instance scores matter too, so it takes a model that gives them."""
-        blind = self.judge.loss(self.judge.uninformed)
-        slopes, offsets = self.judge.calibrate(self.judge.values[None])
-        least = self.judge.loss(slopes[0] * self.judge.values + offsets[0])
-        share = SOLVED_QUANTITY if self.judge.quantity else SOLVED
+        """Whether a model that scores instances is near perfect already."""
+        blind = self.held_out_target.loss(self.held_out_target.uninformed)
+        slopes, offsets = self.held_out_target.calibrate(self.held_out_target.values[None])
+        least = self.held_out_target.loss(slopes[0] * self.held_out_target.values + offsets[0])
+        share = SOLVED_QUANTITY if self.held_out_target.quantity else SOLVED
         return bool(min(c.loss for c in self.explainers) < least + share * (blind - least))
 
     @cached_property
     def _rival(self) -> Floats:
-        return mean_outputs(greedy_shares(self.judge, self.members, STEPS))
+        return mean_outputs(greedy_shares(self.held_out_target, self.members, STEPS))
 
     @cached_property
     def _rival_explainers(self) -> Floats:
-        """If those that score instances lag far behind the blend, to help them is enough."""
-        own = mean_outputs(greedy_shares(self.judge, self.explainers, EXPLAINER_STEPS))
-        far_behind = self.judge.loss(self._rival) < DECISIVE * self.judge.loss(own)
+        """What a model that scores instances must add to: the others that do, if they lag far."""
+        own = mean_outputs(greedy_shares(self.held_out_target, self.explainers, EXPLAINER_STEPS))
+        far_behind = self.held_out_target.loss(self._rival) < DECISIVE * self.held_out_target.loss(
+            own
+        )
         return own if far_behind else self._rival
 
     @staticmethod
-    def _adds(rival: Floats, judge: Target, scores: Floats) -> bool:
-        """The rival is calibrated on the same few bags, or the probe would have an edge."""
+    def _adds(rival: Floats, held_out_target: Target, scores: Floats) -> bool:
+        """Whether some scores improve the rival. Both are calibrated on the same few bags."""
         both = np.concatenate([rival[None], scores])
-        slopes, offsets = judge.calibrate(both)
+        slopes, offsets = held_out_target.calibrate(both)
         rival, *others = slopes * both + offsets
         mixed = (rival + share * (other - rival) for other in others for share in RACE_SHARES)
-        best = min(mixed, key=lambda outputs: float(judge.loss(outputs)))
-        surely = judge.evidence(best) - judge.evidence(rival) > RACE_EVIDENCE
-        return bool(surely and judge.loss(best) < (1 - RACE_GAIN) * judge.loss(rival))
+        best = min(mixed, key=lambda outputs: float(held_out_target.loss(outputs)))
+        surely = held_out_target.evidence(best) - held_out_target.evidence(rival) > RACE_EVIDENCE
+        return bool(
+            surely and held_out_target.loss(best) < (1 - RACE_GAIN) * held_out_target.loss(rival)
+        )

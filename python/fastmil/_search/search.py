@@ -4,12 +4,13 @@ import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._bags import Bags
 from .._models.ridge.solver import Ridge
+from .._models.scoring import BagScorer
 from .._passes.copies import find_copies
 from .._passes.covariates import Coding
 from .._passes.features import Statistics
@@ -18,6 +19,7 @@ from .._passes.views import Chosen, Filled, View, zero_filled
 from .._runtime.parameters import legacy_state
 from .._runtime.types import Indices
 from .._targets.base import Target
+from .._targets.classes import Classes
 from .._targets.folds import Folds, make_folds
 from .._targets.grouping import grouped
 from .._targets.survival import FEWEST_PATIENTS
@@ -33,13 +35,14 @@ DENSE_A_STORED, LEAST_DENSE, MOST_DENSE = 4, 64, 256
 
 
 @dataclass(frozen=True)
-class Plan:
+class Settings:
     """What the user has asked of a search."""
 
     method: str
     effort: Effort
     monotone: bool
     keep_instances: bool
+    class_weight: Any
     sides: tuple[int, ...]  # on which witnesses may lie
     seed: int
     deadline: float  # on the clock of `time.perf_counter`
@@ -47,8 +50,8 @@ class Plan:
 
 
 class Search:
-    def __init__(self, bags: Bags, target: Target, cv: Any, plan: Plan) -> None:
-        self.given, self.plan = bags, plan
+    def __init__(self, bags: Bags, target: Target, cv: Any, settings: Settings) -> None:
+        self.given, self.settings = bags, settings
         self.gapped = sparse_gaps(bags)
         self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags._sparse else None
         self.view = self._choose_view()
@@ -56,17 +59,17 @@ class Search:
         self.statistics = Statistics.of(self.bags, pooled=True)
 
         summaries = self.sparse.bag_means if self.sparse else self.statistics.pooled
-        target = replace(target, weights=target.weights / target.weights.mean())
+        self.mean_weight = float(target.weights.mean())
+        target = replace(target, weights=target.weights / self.mean_weight)
         self.target = target = grouped(target, bags, find_copies(bags, summaries))
-        splits = make_folds(cv, target, bags.groups, legacy_state(plan.seed), rough=True)
+        splits = make_folds(cv, target, bags.groups, legacy_state(settings.seed), rough=True)
         self.folds = folds = Folds(splits, len(bags))
-        self.judge = target[folds.tested]  # rates held-out scores
+        self.held_out_target = target[folds.tested]  # rates held-out scores
         self.ridge = Ridge(
             target, folds, target.units if isinstance(cv, Integral) else None, self.rng()
         )
         self.candidates: list[Candidate] = []
         self.untried: list[Untried] = []
-        self.starts: dict[Candidate, Any] = {}  # from which a later tier can go on
 
     def _choose_view(self) -> View | None:
         if self.sparse:
@@ -76,31 +79,31 @@ class Search:
                 width = int(np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE))
             return Chosen.fit(self.sparse, width, self.gapped, dense=True)
         if self.given.missing == "skip":
-            return Filled.fit(self.given, by_bag=not self.plan.monotone)
+            return Filled.fit(self.given, by_bag=not self.settings.monotone)
         return None
 
     @cached_property
     def coding(self) -> Coding | None:
         if self.given.covariates is None:
             return None
-        fewest = 1 if self.plan.keep_instances else FEWEST_PATIENTS
+        fewest = 1 if self.settings.keep_instances else FEWEST_PATIENTS
         return Coding.fit(self.given, self.target.units, fewest)
 
     def column(self, number: int) -> "Search":
         """The search as if y had this column alone, to choose a blend from."""
         some, alone = slice(number, number + 1), copy.copy(self)
         alone.target = self.target.columns(some)
-        alone.judge = self.judge.columns(some)
+        alone.held_out_target = self.held_out_target.columns(some)
         alone.candidates = [copy.copy(candidate) for candidate in self.candidates]
         for c in alone.candidates:
             c.scores, c.slope, c.offset = c.scores[:, some], c.slope[some], c.offset[some]
-            c.model = Column(c.model, number)
-            c.loss = float(alone.judge.loss(c.outputs))
+            c.model = cast(BagScorer, Column(c.model, number))
+            c.loss = float(alone.held_out_target.loss(c.outputs))
         return alone
 
     def rng(self) -> np.random.Generator:
         """The same numbers for every job, whichever thread runs it and when."""
-        return np.random.default_rng(self.plan.seed)
+        return np.random.default_rng(self.settings.seed)
 
     @cached_property
     def survey(self) -> Survey:
@@ -119,11 +122,20 @@ class Search:
 
     @property
     def races(self) -> bool:
-        """On few small bags, a probe of most of the folds would be nearly the work itself."""
+        """Whether jobs are raced. On few small bags, a probe would be nearly the work itself."""
         few_folds = 2 * self.probed_folds <= len(self.folds.tests)
-        return self.plan.effort < Effort.thorough and (few_folds or SearchShortlist.pays(self.bags))
+        return self.settings.effort < Effort.thorough and (
+            few_folds or SearchShortlist.pays(self.bags)
+        )
+
+    @property
+    def scouting(self) -> bool:
+        """Whether the fast soft-bag models only choose settings for CCCP, which is for classes."""
+        return self.settings.method == "soft_bag" and isinstance(self.target, Classes)
 
     @property
     def eligible(self) -> list[Candidate]:
         """The candidates that may join the blend."""
-        return [c for c in self.candidates if self.plan.method in ("auto", c.family)]
+        return [
+            c for c in self.candidates if self.settings.method in ("auto", c.family) and not c.scout
+        ]

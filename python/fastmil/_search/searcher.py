@@ -11,16 +11,16 @@ from .._bags import Bags, BagsLike
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
 from .._models.predictor import BagPredictor
 from .._passes.shift import Profile
+from .._runtime.choices import EFFORTS, METHODS
 from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
 from .._runtime.progress import progress_bar
-from .._runtime.threads import threads
 from .._targets.base import Target
 from .._targets.folds import CV
 from .candidates import Effort
-from .families import FAMILIES, METHODS
+from .families import FAMILIES
 from .leaderboard import tried
 from .schedule import explore
-from .search import Plan, Search
+from .search import Search, Settings
 
 # Of a time budget: the share for trying models, and that by which the blend must be chosen.
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
@@ -33,7 +33,7 @@ class Searcher(BagPredictor):
     _uses = (WEIGHTS, COVARIATES, GAPS)
     _rules: ClassVar[Mapping[str, Rule]] = {
         "method": one_of(*METHODS),
-        "effort": one_of(*Effort.__members__),
+        "effort": one_of(*EFFORTS),
         "keep_instances": FLAG,
         "cv": CV,
         "time_budget": NONE | POSITIVE,
@@ -44,17 +44,18 @@ class Searcher(BagPredictor):
     ) -> Search:
         begin, budget = time.perf_counter(), self.time_budget or np.inf
         seed = int(generator(self.random_state).integers(2**31))
-        plan = Plan(
+        settings = Settings(
             self.method,
             Effort[self.effort],
             monotone,
             bool(self.keep_instances),
+            getattr(self, "class_weight", None),
             sides,
             seed,
             deadline=begin + TRYING_SHARE * budget,
             choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
-        search = Search(bags, target, self.cv, plan)
+        search = Search(bags, target, self.cv, settings)
         self._coding = search.coding
         self._profile = Profile.of(search.statistics, search.view, search.rng())
         return search
@@ -72,8 +73,7 @@ class Searcher(BagPredictor):
     def _whole(self, bags: BagsLike) -> Bags:
         whole = super()._whole(bags)
         if self._profile:
-            with threads(self.n_jobs):
-                self._profile.warn_of_shift(whole)
+            self._profile.warn_of_shift(whole)
         return whole
 
     @property

@@ -37,26 +37,30 @@ class Choice(NamedTuple):
     model: Blend
     members: Shares
     outputs: Floats  # of the model, for the held-out bags
-    bold_outputs: Floats  # the same before they were shrunk
+    unshrunk: Floats  # the same before they were shrunk
     best_k: Any
 
 
 def choose(search: Search, side: int, score: Score | None) -> Choice:
-    judge = search.judge
-    options = [c for c in search.eligible if not (search.plan.monotone and c.side == -side)]
-    members = greedy_shares(judge, options, STEPS, score, search.plan.choosing_deadline)
+    held_out_target = search.held_out_target
+    options = [c for c in search.eligible if not (search.settings.monotone and c.side == -side)]
+    members = greedy_shares(
+        held_out_target, options, STEPS, score, search.settings.choosing_deadline
+    )
     explainers = choose_explainers(search, side)
-    members = toward_anchor(judge, with_covariates(judge, members, options), options)
-    if judge.quantity:  # its one explainer may have no side
+    members = toward_anchor(
+        held_out_target, with_covariates(held_out_target, members, options), options
+    )
+    if held_out_target.quantity:  # its one explainer may have no side
         side = next(iter(explainers)).side or 1
-    with_k = [c for c in search.eligible if "k" in c.params and c.side != -side]
-    best_k = min(with_k, key=lambda c: c.loss).params["k"] if with_k else None
-    blend, outputs, bold_outputs = assemble(judge, members, explainers, side)
-    return Choice(blend, members, outputs, bold_outputs, best_k)
+    with_k = [c for c in search.eligible if c.k and c.side != -side]
+    best_k = min(with_k, key=lambda c: c.loss).k if with_k else None
+    blend, outputs, unshrunk = assemble(held_out_target, members, explainers, side)
+    return Choice(blend, members, outputs, unshrunk, best_k)
 
 
 def greedy_shares(
-    judge: Target,
+    held_out_target: Target,
     options: list[Candidate],
     steps: int,
     score: Score | None = None,
@@ -71,7 +75,7 @@ def greedy_shares(
     total, counts = np.zeros_like(outputs[0]), np.zeros(len(options))
     blocks = np.array_split(outputs, min(len(outputs), 1 + outputs.size // VALUES_AT_ONCE))
     for step in range(1, steps + 1):
-        keys: list[Any] = [join(judge.loss((total + block) / step) for block in blocks)]
+        keys: list[Any] = [join(held_out_target.loss((total + block) / step) for block in blocks)]
         if score:
             keys.append([-score((total + own) / step) for own in outputs])
         best = np.lexsort(keys)[0]
@@ -86,7 +90,7 @@ def mean_outputs(shares: Shares) -> Floats:
     return np.asarray(sum(share * candidate.outputs for candidate, share in shares.items()))
 
 
-def with_covariates(judge: Target, members: Shares, options: list[Candidate]) -> Shares:
+def with_covariates(held_out_target: Target, members: Shares, options: list[Candidate]) -> Shares:
     """The blend with as much of a model on the covariates alone as helps it.
 
     Their evidence adds to the bag's, so each mixture is calibrated anew. A mean would halve both.
@@ -96,21 +100,21 @@ def with_covariates(judge: Target, members: Shares, options: list[Candidate]) ->
     best = min(alone, key=lambda candidate: candidate.loss)
     blend = mean_outputs(members)
     mixtures = np.array([blend + share * (best.outputs - blend) for share in COVARIATE_SHARES])
-    slopes, offsets = judge.calibrate(mixtures)
-    share = COVARIATE_SHARES[int(np.argmin(judge.loss(slopes * mixtures + offsets)))]
+    slopes, offsets = held_out_target.calibrate(mixtures)
+    share = COVARIATE_SHARES[int(np.argmin(held_out_target.loss(slopes * mixtures + offsets)))]
     if share == 0:
         return members
     mixed = {c: (1 - share) * own for c, own in members.items()}
     return mixed | {best: mixed.get(best, 0) + share}
 
 
-def toward_anchor(judge: Target, members: Shares, options: list[Candidate]) -> Shares:
+def toward_anchor(held_out_target: Target, members: Shares, options: list[Candidate]) -> Shares:
     """With few events, inner scores are mostly noise, and a standard model is hard to beat."""
     anchor = next((c for c in options if c.anchor), None)
     if anchor is None:
         return members
-    _, _, outputs = _mix(judge, members)
-    lead = judge.evidence(outputs) - judge.evidence(anchor.outputs)
+    _, _, outputs = _mix(held_out_target, members)
+    lead = held_out_target.evidence(outputs) - held_out_target.evidence(anchor.outputs)
     trust = lead**2 / (lead**2 + ANCHOR_LEAD**2) if lead > 0 else 0
     trust = max(trust, LEAST_OFF_ANCHOR)
     mixed = {c: trust * share for c, share in members.items()}
@@ -129,10 +133,10 @@ def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
 def choose_side(search: Search) -> int:
     """The side that holds the witnesses, as the models of a single witness tell it."""
     usual = search.target.witness
-    losses = least_losses(c for c in search.candidates if c.params.get("k") == 1)
+    losses = least_losses(c for c in search.candidates if c.k == 1)
     if losses:
         return better_side(losses, usual)
-    if usual is None and len(search.plan.sides) > 1:
+    if usual is None and len(search.settings.sides) > 1:
         return _heavier_tail(search)
     return usual or 1
 
@@ -154,19 +158,24 @@ def choose_explainers(search: Search, side: int) -> Shares:
 
     A quantity is explained by one model, so that instance scores keep their meaning in its units.
     """
-    if search.judge.quantity:
+    if search.held_out_target.quantity:
         return {min((c for c in search.candidates if c.explains), key=lambda c: c.loss): 1.0}
     options = [c for c in search.candidates if c.explains and c.side != -side]
-    sharp = [c for c in options if c.params.get("k") != "all"]
+    options = [c for c in options if not c.scout] or options
+    sharp = [c for c in options if c.k != "all"]
     bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)
     whole = [c for c in options if c not in sharp and c.loss < bar]
     return greedy_shares(
-        search.judge, sharp + whole, EXPLAINER_STEPS, None, search.plan.choosing_deadline
+        search.held_out_target,
+        sharp + whole,
+        EXPLAINER_STEPS,
+        None,
+        search.settings.choosing_deadline,
     )
 
 
 def assemble(
-    judge: Target, members: Shares, explainers: Shares, side: int
+    held_out_target: Target, members: Shares, explainers: Shares, side: int
 ) -> tuple[Blend, Floats, Floats]:
     """The blend, its held-out outputs, and those before they were shrunk.
 
@@ -174,18 +183,18 @@ def assemble(
     outputs are therefore shrunk by the share of its evidence that luck could give. They move toward
     the uninformed ones only as far as it errs: a blend without errors keeps its decisions.
     """
-    slopes, offsets, outputs = _mix(judge, members)
-    trust = max(LEAST_TRUST, 1 - LUCK / max(judge.evidence(outputs), LUCK))
-    errors = 1 - judge.score(outputs)
-    blind_errors = 1 - judge.score(judge.uninformed)
-    erring = errors / blind_errors if errors < blind_errors else 1
-    doubt = (1 - trust) * judge.uninformed[0] * erring
+    slopes, offsets, outputs = _mix(held_out_target, members)
+    trust = max(LEAST_TRUST, 1 - LUCK / max(held_out_target.evidence(outputs), LUCK))
+    errors = 1 - held_out_target.score(outputs)
+    blind_errors = 1 - held_out_target.score(held_out_target.uninformed)
+    error_ratio = errors / blind_errors if errors < blind_errors else 1
+    doubt = (1 - trust) * held_out_target.uninformed[0] * error_ratio
     low = np.array([c.scores.min(axis=0) for c in members], float)
     high = np.array([c.scores.max(axis=0) for c in members], float)
-    reach = (QUANTITY_LEEWAY if judge.quantity else LEEWAY) * (high - low)
-    explainer_slopes, explainer_offsets, _ = _mix(judge, explainers)
-    if any(c.params.get("k") == "sum" for c in explainers):  # the offset is no instance's share
-        explainer_offsets = judge.zero
+    reach = (QUANTITY_LEEWAY if held_out_target.quantity else LEEWAY) * (high - low)
+    explainer_slopes, explainer_offsets, _ = _mix(held_out_target, explainers)
+    if any(c.k == "sum" for c in explainers):  # the offset is no instance's share
+        explainer_offsets = held_out_target.zero
     blend = Blend(
         [c.model for c in members],
         trust * slopes,
@@ -194,16 +203,16 @@ def assemble(
         explainer_slopes,
         explainer_offsets,
         np.full(len(offsets), float(side)),
-        judge.exclusive,
+        held_out_target.exclusive,
         np.stack([low - reach, high + reach], axis=1),
     )
     return blend, trust * outputs + doubt, outputs
 
 
-def _mix(judge: Target, shares: Shares) -> tuple[Floats, Floats, Floats]:
+def _mix(held_out_target: Target, shares: Shares) -> tuple[Floats, Floats, Floats]:
     """Each model's slope, the offset and the held-out outputs, once calibrated as a whole."""
     mean = mean_outputs(shares)
-    ((slope,),), ((offset,),) = judge.calibrate(mean[None])
+    ((slope,),), ((offset,),) = held_out_target.calibrate(mean[None])
     slopes = slope * np.array([share * c.slope for c, share in shares.items()])
     offsets = slope * sum(share * c.offset for c, share in shares.items()) + offset
     return slopes, offsets, slope * mean + offset

@@ -1,4 +1,4 @@
-"""For large bags: the few instances of each on which the search's many passes are made.
+"""Which instances the search shortlists: odd ones, random ones, and its models' top ones.
 
 A full pass renews them. Scores that reach the leaderboard always come from whole bags.
 """
@@ -8,15 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.model import Scorer
-from .._models.soft_bag.shortlist import COPIES
 from .._passes.features import Features
-from .._passes.parts import bags_in, bags_of, join, stack
+from .._passes.parts import bags_in, join
 from .._passes.sampling import sample_from_each, top_of_each
+from .._passes.shortlist import Gathered, Shortlist, room_for
 from .._runtime.memory import allowance
+from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices, Mask
-from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, places_in_bags
+from .._stores.base import Part
 
 # Instances a bag. Bags that are not SHORTER times longer are not worth listing.
 LEAST_QUOTA, MOST_QUOTA, SHORTER = 16, 192, 4
@@ -24,24 +26,22 @@ ANCHOR_SHARE = 1 / 8  # of the quota goes to the oddest instances, and as much t
 TOP_SHARE = 1 / 4  # of the quota: the most that one model may nominate
 MODELS_AT_ONCE = 64
 
-Listed = tuple[Floats, Floats, Indices]  # of a part: rows, their weights, and the anchors' places
+Listed = tuple[Gathered, Indices]  # of a part: what the shortlist keeps, and the anchors' places
 
 
-class SearchShortlist:
-    """Anchors stay for good. The other places go to the top instances of the latest models."""
-
-    bags: Bags
+class SearchShortlist(Shortlist):
+    """It holds a quota of each bag. The odd and the random instances are *anchors*, which stay."""
 
     def __init__(self, features: Features, rng: np.random.Generator) -> None:
-        self.full, self.quota = features.bags, self.quota_for(features.bags)
+        super().__init__(features.bags, 0, rng)
+        self.quota = self.quota_for(features.bags)
         counts = np.minimum(features.sizes, int(ANCHOR_SHARE * self.quota))
         self.anchors = sample_from_each(features.sizes, counts, rng)
 
     @staticmethod
     def quota_for(bags: Bags) -> int:
-        """By the limit for files wherever the bags are, so that the store changes no model."""
-        row_bytes = bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES
-        return min(MOST_QUOTA, allowance() // (COPIES * row_bytes * len(bags)))
+        """Instances a bag. It goes by the limit for files, so that the store changes no model."""
+        return min(MOST_QUOTA, room_for(bags, allowance()) // len(bags))
 
     @classmethod
     def pays(cls, bags: Bags) -> bool:
@@ -50,7 +50,7 @@ class SearchShortlist:
 
     def chooser(self, scorer: Scorer) -> Callable[[Part, Floats | None], Listed]:
         """A function for a pass. Given the part's oddness, it also anchors the oddest instances."""
-        quota, anchors = self.quota, self.anchors
+        quota, anchors, gather = self.quota, self.anchors, self.gatherer()
 
         def choose(part: Part, oddness: Floats | None) -> Listed:
             def top(merit: Floats, share: float) -> Mask:
@@ -62,42 +62,28 @@ class SearchShortlist:
             anchored[anchors[first:last] - part.instances.start] = True
             if oddness is not None:
                 anchored |= top(oddness, ANCHOR_SHARE)
-            # An instance's merit is its best rank under any model, negated.
-            merit = np.where(anchored, 1.0, -float(quota))
-            owners = np.repeat(np.arange(len(part.sizes)), part.sizes)
-            for scores in _each_model(scorer, bags_in(part)):
-                places = np.flatnonzero(top(scores, TOP_SHARE))
-                places = places[np.lexsort([-scores[places], owners[places]])]
-                ranks = places_in_bags(np.bincount(owners[places]))
-                merit[places] = np.maximum(merit[places], -ranks)
-            listed = top(merit, 1)
-            weights = part.weights[listed] if len(part.weights) else UNIFORM
-            rows = part.X[part.rows()[listed]]
-            return rows, weights, np.flatnonzero(anchored) + part.instances.start
+            ranks = np.min(
+                list(_ranks(scorer, bags_in(part), max(1, int(TOP_SHARE * quota)))), axis=0
+            )
+            listed = top(np.where(anchored, 1.0, -ranks), 1)
+            return gather(part, listed), np.flatnonzero(anchored) + part.instances.start
 
         return choose
 
-    def keep(self, parts: Iterable[Listed]) -> None:
-        sizes = np.minimum(self.full.sizes, self.quota)
-        weights = []
-        anchors = []
-
-        def rows() -> Iterator[Floats]:
-            for own_rows, own_weights, own_anchors in parts:
-                weights.append(own_weights)
-                anchors.append(own_anchors)
-                yield own_rows
-
-        self.bags = bags_of(stack(rows(), int(sizes.sum())), sizes, join(weights))
+    def keep_listed(self, parts: Iterable[Listed]) -> None:
+        gathered, anchors = zip(*parts, strict=True)
+        self.keep(gathered)
         self.anchors = join(anchors)
 
-    def renew(self, scorer: Scorer) -> None:
-        """One pass over the whole bags."""
+    def follow(self, scorer: Scorer) -> None:
+        """Give the other places to these models' top instances, in one pass over the whole bags."""
         choose = self.chooser(scorer)
-        self.keep(self.full._map(lambda part: choose(part, None)))
+        self.keep_listed(self.full._map(lambda part: choose(part, None)))
 
 
-def _each_model(scorer: Scorer, bags: Bags) -> Iterator[Floats]:
+def _ranks(scorer: Scorer, bags: Bags, count: int) -> Iterator[Indices]:
+    """Each instance's best rank in its bag, for some of the models at a time."""
     for first in range(0, len(scorer.coef), MODELS_AT_ONCE):
         some = slice(first, first + MODELS_AT_ONCE)
-        yield from replace(scorer, coef=scorer.coef[some], bias=scorer.bias[some])(bags)
+        scores = replace(scorer, coef=scorer.coef[some], bias=scorer.bias[some])(bags)
+        yield _core.best_ranks(scores, bags.sizes, count, workers())

@@ -8,10 +8,10 @@ import numpy as np
 from .._bags import Bags
 from .._models.soft_bag.batch import Variant, fold_batch
 from .._models.soft_bag.model import Scorer
-from .._passes.distances import embed
 from .._passes.features import Features, Statistics
 from .._passes.kernel import Nystroem
 from .._passes.parts import bags_in, join
+from .._passes.plan import MeanKernel, Nearest, Plan
 from .._passes.sampling import sample_evenly, top_of_each
 from .._passes.whitening import Whitening
 from .._runtime.types import Floats, Indices
@@ -53,24 +53,24 @@ class Survey:
         self.nystroem = Nystroem.fit(landmarks, "sqeuclidean", 1 / spread.total_variance)
         self.shortlist = SearchShortlist(self.features, rng) if SearchShortlist.pays(bags) else None
 
-        scaling, kernel, far_scaling = self.features.scaling, self.nystroem.kernel, spread.scaling
+        scaling, kernel = self.features.scaling, self.nystroem.kernel
+        plan = Plan([Nearest(spread.scaling, kernel), MeanKernel(spread.scaling, kernel)])
         choose = self.shortlist and self.shortlist.chooser(self._contrasts(target, folds))
 
         def look(part: Part) -> tuple[Any, ...]:
             some = bags_in(part)
             oddness = whitening.oddness(Features(some, scaling))
             oddest = [part.X[part.rows()[places]] for places in _oddest(oddness, part.sizes)]
-            embedded = embed(Features(some, far_scaling), kernel.points, kernel.gamma)
-            return *embedded, np.stack(oddest, axis=1), choose and choose(part, oddness)
+            return *plan(some), np.stack(oddest, axis=1), choose and choose(part, oddness)
 
         least, mean, oddest, chosen = zip(*bags._map(look), strict=True)
-        self.least, self.mean = join(least), join(mean)  # bags × landmarks, as `embed` gives them
+        self.least, self.mean = join(least), join(mean)  # bags × landmarks
         self.oddest = join(oddest)  # bags × ODD_A_BAG × raw features
         if self.shortlist:
-            self.shortlist.keep(chosen)
+            self.shortlist.keep_listed(chosen)
 
     @property
-    def handy(self) -> Bags:
+    def shortlisted(self) -> Bags:
         """The bags on which many passes are affordable: their shortlists, if they are large."""
         return self.shortlist.bags if self.shortlist else self.features.bags
 

@@ -8,10 +8,10 @@ from .._runtime.records import Stored
 from .._runtime.types import Floats
 from .._targets.reading import read_target
 from .._targets.survival import SurvivalReadout
-from .graded import GradedSearcher
+from .continuous import ContinuousSearcher
 
 
-class AutoMILSurvival(GradedSearcher):
+class AutoMILSurvival(ContinuousSearcher):
     """Predicts the risk of an event, such as death, from times of which some are censored.
 
     As in scikit-survival, y is a structured array of whether the event came and of the time,

@@ -1,7 +1,7 @@
 """Bags that lie in the memory of Dask workers. A pass sends its function to them."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -12,8 +12,7 @@ from .._runtime.optional import need
 from .._runtime.threads import threads
 from .._runtime.types import Floats, Indices
 from .base import Part, Store, borders_of_runs, offsets_of
-from .files import FileStore
-from .sources import Source
+from .files import BagFile, FileStore
 
 R = TypeVar("R")
 BLOCKS_A_THREAD = 4  # so that Dask can even out the load
@@ -26,7 +25,7 @@ class ClusterStore(Store):
     in_memory = False
     remote = True
 
-    def __init__(self, sources: list[list[Source]], client: Any) -> None:
+    def __init__(self, sources: Sequence[Sequence[BagFile]], client: Any) -> None:
         self.sources = sources
         self.client = client
         files = FileStore(sources)

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from .._runtime.messages import name_bag, warn
+from .._runtime.numbers import to_number
 from .._runtime.spelling import is_missing, tidy
 from .._runtime.types import Array
 from .._runtime.values import are_absent, refuse_other_order
-from .numbers import to_number
 
 STRAY_SHARE = 0.1  # of a column's distinct values: so few words among numbers are no categories
 _DATE, _CODE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"), re.compile(r"0\d+")

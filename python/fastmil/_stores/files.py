@@ -1,8 +1,8 @@
 """Bags that stay in their files, and are streamed through memory in each pass."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,20 @@ from .._runtime.types import Floats, Indices
 from .base import Part, Store, offsets_of
 from .convert import float_type
 from .memory import MemoryStore
-from .sources import Source
 
 R = TypeVar("R")
+
+
+class BagFile(Protocol):
+    """A file of instances, such as `_formats` opens."""
+
+    size: int
+    n_features: int
+    dtype: np.dtype[Any]
+
+    def read_into(self, out: Floats) -> None: ...
+    def take(self, rows: Indices) -> Floats: ...
+    def allowing_gaps(self) -> "BagFile": ...
 
 
 class FileStore(Store, Record):
@@ -22,7 +33,7 @@ class FileStore(Store, Record):
     _stored = Stored("file_store", 1, "sources sizes n_features dtype")
     in_memory = False
 
-    def __init__(self, sources: list[list[Source]]) -> None:
+    def __init__(self, sources: Sequence[Sequence[BagFile]]) -> None:
         self.sources = sources
         self.sizes = np.array([sum(source.size for source in bag) for bag in sources])
         self.n_features = sources[0][0].n_features

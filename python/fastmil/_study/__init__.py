@@ -1,1 +1,1 @@
-"""Measures any estimator on bags that it has not seen."""
+"""What a study is made of: held-out predictions, their metrics and intervals, and baselines."""

@@ -23,8 +23,6 @@ PENALTIES = np.logspace(-3, 2.5, 12)  # times the rows' total variance
 INNER_FOLDS = 5
 MOST_SPARSE_FEATURES = 4096
 
-TITLES = {"mean": "Bag mean", "covariates": "Covariates alone", "size": "Bag size alone"}
-
 
 def baseline_answers(
     outline: Bags, source: Bags | None, target: Target, folds: list[Fold]
@@ -84,7 +82,7 @@ def _tuned_answer(options: list[Floats], target: Target, fold: Fold) -> Predicte
             with suppress(np.linalg.LinAlgError):  # too small for float32
                 fit = path(penalty)
                 held_out.append(fit.held_out)
-                tested.append(centred[test] @ fit.dual.T + fit.bias)
+                tested.append(centred[test] @ fit.coef.T + fit.bias)
     judge, scores = own[inner.tested], np.array(held_out)
     slopes, offsets = judge.calibrate(scores)
     best = np.argmin(judge.loss(slopes * scores + offsets))

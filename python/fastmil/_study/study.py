@@ -56,6 +56,17 @@ class Study:
     def ids(self) -> Array:
         return np.arange(len(self.bags)) if self.bags.ids is None else self.bags.ids
 
+    @property
+    def predictions(self) -> dict[str, Array]:
+        rows, groups = self.held_out, self.bags.groups
+        return {
+            "bag": self.ids[rows.target.places],
+            "group": (self.ids if groups is None else groups)[rows.target.places],
+            "repeat": rows.repeat,
+            "fold": rows.fold,
+            **rows.target.table(rows.predicted, self.names),
+        }
+
     @cached_property
     def baselines(self) -> dict[str, HeldOut]:
         if self.frozen:
@@ -104,4 +115,4 @@ def outline_of(bags: Bags) -> Bags:
 def one_row_each(bags: Bags, rows: Matrix) -> Bags:
     """Bags of a single instance, with all that describes the whole of these."""
     single = bags._in(store_in_memory(rows, np.ones(len(bags), np.int64)))
-    return single._but(_weights=UNIFORM, coords=None, feature_names=None, _files=None)
+    return single._replace(_weights=UNIFORM, coords=None, feature_names=None, _files=None)

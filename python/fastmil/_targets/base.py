@@ -202,7 +202,7 @@ class Readout(Record, ABC):
         return np.zeros(len(decisions), np.int64)
 
 
-def side_by_side(tables: dict[str, Array], names: list[str] | None) -> dict[str, Array]:
+def named_columns(tables: dict[str, Array], names: list[str] | None) -> dict[str, Array]:
     """Each table's columns, headed by its key and their name."""
     return {
         f"{key}_{name}": column

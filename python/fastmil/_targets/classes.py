@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from .._core import Loss
 from .._runtime.types import Array, Floats, Indices, Mask
@@ -122,8 +123,8 @@ class OneClassABag(Classes):
         return self, name, {"sample_weight": self.weights[:, 0]}
 
     def ask(self, model: Any, bags: Any) -> Predicted:
-        """A fold may lack a class, whose score is then the lowest there is."""
-        scores, calibrated = scores_of(model, bags)
+        """The model's answer. A class that it lacks, as a fold may, gets the lowest score."""
+        labels, scores, calibrated, _ = answer_of(model, bags)
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
         lowest = 0 if calibrated else scores.min()
@@ -132,7 +133,7 @@ class OneClassABag(Classes):
         for column, label in enumerate(self.labels.tolist()):
             if label in known:
                 table[:, column] = scores[:, known.index(label)]
-        return Predicted(np.asarray(model.predict(bags)), table, calibrated)
+        return Predicted(labels, table, calibrated)
 
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         return np.asarray(self.labels[scores.argmax(axis=1)])
@@ -157,11 +158,16 @@ class OneClassABag(Classes):
         return {"truth": self.y, "prediction": predicted.labels, **scores}
 
 
-def scores_of(model: Any, bags: Any) -> tuple[Floats, bool]:
-    """Probabilities or else decisions, from any classifier, and whether they are the former."""
-    if not hasattr(model, "predict_proba"):
-        return np.asarray(model.decision_function(bags)), False
-    scores = model.predict_proba(bags)
+def answer_of(model: Any, bags: Any) -> Predicted:
+    """Any classifier's labels, with its probabilities or else its decisions, in its own columns."""
+    while type(model) is Pipeline and len(model) > 1:  # so that the bags are transformed once
+        bags, model = model[:-1].transform(bags), model[-1]
+    calibrated = hasattr(model, "predict_proba")
+    if "_stored" in vars(type(model)):  # one of ours, and no subclass with a `predict` of its own
+        scores, labels = model._scores_and_labels(bags)
+    else:
+        scores = model.predict_proba(bags) if calibrated else model.decision_function(bags)
+        labels = model.predict(bags)
     if isinstance(scores, list):  # a forest gives a table for each label
         scores = np.column_stack([table[:, -1] for table in scores])
-    return np.asarray(scores), True
+    return Predicted(np.asarray(labels), np.asarray(scores), calibrated, 0.5 if calibrated else 0.0)

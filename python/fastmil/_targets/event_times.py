@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._runtime.messages import name_bag, warn
+from .._runtime.numbers import is_numeric
 from .._runtime.types import Array, Floats, Mask
 from .._runtime.values import are_absent
 from .._stores.convert import column_names
-from .._stores.frames import is_numeric
 
 EVENT_NAME = re.compile(r"event|status|dead|death|died|deceased|censor", re.IGNORECASE)
 TIME_NAME = re.compile(r"time|days|weeks|months|years|duration|surv|follow", re.IGNORECASE)

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold
 
 from .._runtime.messages import listing, warn
+from .._runtime.numbers import is_numeric
 from .._runtime.parameters import Rule, at_least
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import check_present, one_a_bag
-from .._stores.frames import is_numeric
 from .base import Target
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on

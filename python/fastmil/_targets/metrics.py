@@ -48,15 +48,9 @@ def macro(columns: Iterable[Floats]) -> Floats:
 
 def of_rankings(member: Mask, scores: Floats, counts: Floats) -> dict[str, Floats]:
     """AUC and average precision, as means over the columns."""
-    aucs, precisions = [], []
-    for own, column in zip(member.T, scores.T, strict=True):
-        order, starts, _ = _ties(-column)
-        drawn = counts.take(order, axis=1)
-        both, hits = (_add_ties(table, starts) for table in (drawn, drawn * own[order]))
-        all_so_far, hits_so_far = both.cumsum(axis=1), hits.cumsum(axis=1)
-        n_all, n_hits = all_so_far[:, -1], hits_so_far[:, -1]
-        aucs.append(ratio(_dot(both - hits, hits_so_far - hits / 2), n_hits * (n_all - n_hits)))
-        precisions.append(ratio(_dot(hits, hits_so_far / np.maximum(all_so_far, 1)), n_hits))
+    pairs = zip(member.T, scores.T, strict=True)
+    areas = (_core.ranking_areas(own, _ranks(column), counts, workers()) for own, column in pairs)
+    aucs, precisions = zip(*areas, strict=True)
     return {"auc": macro(aucs), "average_precision": macro(precisions)}
 
 
@@ -68,31 +62,13 @@ def r2(truth: Floats, predicted: Floats, counts: Floats) -> Floats:
 
 
 def spearman(truth: Floats, predicted: Floats, counts: Floats) -> Floats:
-    a, b = (_centred_ranks(values, counts) for values in (truth, predicted))
-    return ratio(_dot(counts * a, b), np.sqrt(_dot(counts * a, a) * _dot(counts * b, b)))
+    return _core.rank_correlation(_ranks(truth), _ranks(predicted), counts, workers())
 
 
 def c_index(event: Mask, time: Floats, risk: Floats, counts: Floats) -> Floats:
     """Harrell's, as scikit-survival counts it: see cpp/solvers/concordance.hpp."""
-    return _core.concordance(event, _ties(time)[2], _ties(risk)[2], counts, workers())
+    return _core.concordance(event, _ranks(time), _ranks(risk), counts, workers())
 
 
-def _centred_ranks(values: Floats, counts: Floats) -> Floats:
-    order, starts, places = _ties(values)
-    tied = _add_ties(counts.take(order, axis=1), starts)
-    ranks = tied.cumsum(axis=1) - tied / 2 - tied.sum(axis=1, keepdims=True) / 2
-    return np.asarray(ranks.take(places, axis=1))
-
-
-def _ties(values: Floats) -> tuple[Indices, Indices, Indices]:
-    """The ascending order, where each distinct value starts in it, and each value's rank."""
-    _, ranks, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.argsort(ranks, kind="stable"), np.cumsum(sizes) - sizes, ranks
-
-
-def _add_ties(table: Floats, starts: Indices) -> Floats:
-    return table if len(starts) == table.shape[1] else np.add.reduceat(table, starts, axis=1)
-
-
-def _dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("rb,rb->r", a, b))
+def _ranks(values: Floats) -> Indices:
+    return np.unique(values, return_inverse=True)[1]

@@ -8,9 +8,9 @@ from scipy.special import expit
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
-from .base import Predicted, side_by_side
+from .base import Predicted, named_columns
 from .class_readout import ClassReadout
-from .classes import Classes, scores_of
+from .classes import Classes, answer_of
 
 
 class MultilabelReadout(ClassReadout):
@@ -49,9 +49,7 @@ class Multilabel(Classes):
         return np.column_stack([self.member, everyone]), np.column_stack([self.member, ~everyone])
 
     def ask(self, model: Any, bags: Any) -> Predicted:
-        scores, calibrated = scores_of(model, bags)
-        threshold = 0.5 if calibrated else 0.0
-        return Predicted(np.asarray(model.predict(bags)), scores, calibrated, threshold)
+        return answer_of(model, bags)
 
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         return (scores > thresholds[:, None]).astype(int)
@@ -74,6 +72,6 @@ class Multilabel(Classes):
 
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
         kind = "probability" if predicted.calibrated else "score"
-        return side_by_side(
+        return named_columns(
             {"truth": self.y, "prediction": predicted.labels, kind: predicted.scores}, names
         )

@@ -6,16 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core import Loss
+from .._core import LEAST_SLOPE, LEAST_SPREAD, Loss
 from .._passes.scaling import varies
 from .._runtime.messages import name_bag
+from .._runtime.numbers import is_numeric
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
 from .._runtime.values import are_absent
-from .._stores.frames import is_numeric
 from . import metrics
-from .base import Predicted, Readout, Target, side_by_side
-from .calibration import LEAST_SLOPE, LEAST_SPREAD
+from .base import Predicted, Readout, Target, named_columns
 
 MOST_STRATA = 8  # ranges of the first number, which folds keep in proportion
 ROUNDING = 1e-9  # 0.9 / (1 - 0.9) is a hair above 9
@@ -148,7 +147,7 @@ class Numbers(Target):
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
         if self.n_columns == 1:
             return {"truth": self.numbers.ravel(), "prediction": predicted.scores[:, 0]}
-        return side_by_side({"truth": self.numbers, "prediction": predicted.scores}, names)
+        return named_columns({"truth": self.numbers, "prediction": predicted.scores}, names)
 
     def _mean(self, table: Floats) -> Floats:
         """Over the bags, which are the last axis but one."""

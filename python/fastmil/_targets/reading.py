@@ -21,8 +21,6 @@ from .numbers import read_numbers
 from .survival import read_survival
 from .witness import usual_side
 
-TASKS = ("auto", "classification", "regression", "survival")
-
 
 def task_of(y: Any) -> str:
     """Whole numbers are classes, unless they come as a table of more than 0 and 1."""

@@ -5,14 +5,13 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from .._core import Loss, RiskSets
+from .._core import LEAST_SLOPE, LEAST_SPREAD, Loss, RiskSets
 from .._runtime.parameters import last_step
 from .._runtime.records import Stored
 from .._runtime.threads import workers
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
 from .base import Predicted, Readout, Target
-from .calibration import LEAST_SLOPE, LEAST_SPREAD
 
 MOST_LOG_RISK = 100  # keeps exp finite
 FEWEST_PATIENTS = 5  # behind each time that an anonymous model holds

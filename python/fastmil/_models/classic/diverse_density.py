@@ -10,9 +10,10 @@ from ..._passes.features import Features
 from ..._passes.sampling import sample_evenly, top_of_each
 from ..._passes.scaling import Scaling
 from ..._runtime.lbfgs import minimize_together
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Stored
 from ..._runtime.types import Floats
 from ..._stores.base import offsets_of
+from ..ridge.spaces import RowSpace
 from .base import all_rows
 
 STEPS, LEAST_GAIN = 8, 0.01  # of L-BFGS in a round; the share that a round must gain
@@ -21,7 +22,7 @@ NEAREST = 1e-6  # a negative bag's distance, below which its log would be infini
 
 
 @dataclass(frozen=True)
-class Concepts(Record):
+class Concepts(RowSpace):
     _stored = Stored("concepts", 1, "scaling points scales")
 
     scaling: Scaling

@@ -15,13 +15,15 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from ..._bags import Bags
-from ..._passes.distances import VALUES_AT_ONCE, decayed, embed
+from ..._passes.distances import VALUES_AT_ONCE, decayed
 from ..._passes.features import Features, Statistics
 from ..._passes.kernel import Kernel
+from ..._passes.plan import MeanKernel, Plan
 from ..._passes.scaling import Scaling, Standardize
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Stored
 from ..._runtime.types import Floats, Seed
 from ..._stores.base import offsets_of
+from ..ridge.spaces import RowSpace
 from ..scoring import score_bags
 from ..soft_bag.estimator import SoftBagSVM
 from ..soft_bag.space import Space
@@ -29,7 +31,7 @@ from .base import ClassicClassifier, Learner, all_rows, stored, svm_on_rows
 
 
 @dataclass(frozen=True)
-class GraphSpace(Record):
+class GraphSpace(RowSpace):
     """Rows whose products are that kernel, as far as the landmarks span it."""
 
     _stored = Stored("graph_space", 1, "scaling kernel whitening")
@@ -43,8 +45,7 @@ class GraphSpace(Record):
         gamma = self.kernel.gamma
         each_bag = np.split(X, offsets_of(bags.sizes)[1:-1])
         weights = np.concatenate([_clique_weights(own, gamma) for own in each_bag])
-        weighted = Features(bags._but(_weights=weights), self.scaling)
-        _, means = embed(weighted, self.kernel.points, gamma)
+        (means,) = Plan([MeanKernel(self.scaling, self.kernel)])(bags._replace(_weights=weights))
         return np.asarray(normalize(means @ self.whitening.T))
 
 

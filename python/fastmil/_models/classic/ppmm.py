@@ -19,20 +19,22 @@ from scipy.special import softmax
 from ..._bags import Bags
 from ..._passes.distances import distances
 from ..._passes.features import Features, Statistics
+from ..._passes.k_means import k_means
 from ..._passes.scaling import Scaling, Standardize
 from ..._runtime.parameters import COUNT, NONE, POSITIVE
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Stored
 from ..._runtime.types import Floats, Seed
 from ..._stores.base import offsets_of
+from ..ridge.spaces import RowSpace
 from ..scoring import score_bags
 from .base import ClassicClassifier, Learner, WholeBag, all_rows, stored, svm_on_rows
 
 POWERS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0)
-SAMPLE_A_COMPONENT, ROUNDS = 50, 10  # of k-means
+SAMPLE_A_COMPONENT = 50  # for k-means
 
 
 @dataclass(frozen=True)
-class PosteriorSpace(Record):
+class PosteriorSpace(RowSpace):
     _stored = Stored("posterior_space", 1, "scaling centers gamma power")
 
     scaling: Scaling
@@ -110,7 +112,7 @@ class PPMM(ClassicClassifier):
     def _learner(self, statistics: Statistics, rng: np.random.Generator) -> Learner:
         features = statistics.scaled(self.standardize)
         sample = features.sample(SAMPLE_A_COMPONENT * self.n_components, rng).astype(np.float32)
-        centers, usual = k_means(rng.permutation(sample), self.n_components, ROUNDS)
+        centers, usual = k_means(rng.permutation(sample), self.n_components)
         gamma = self.sharpness / (usual or features.total_variance)
         plain_space = PosteriorSpace(features.scaling, centers, gamma, power=1.0)
         psi = score_bags(plain_space, statistics.bags)
@@ -121,17 +123,6 @@ class PPMM(ClassicClassifier):
             return svm_on_rows(space, psi**power, self.C * signed)
 
         return learn
-
-
-def k_means(X: Floats, k: int, rounds: int) -> tuple[Floats, float]:
-    """From the first k rows: the centres, and a row's mean squared distance from the nearest."""
-    centers = X[:k].astype(float)
-    for _ in range(rounds):
-        squares = distances(X, centers, "sqeuclidean")
-        members = (squares.argmin(axis=1) == np.arange(len(centers))[:, None]).astype(np.float32)
-        members = members[members.any(axis=1)]
-        centers = (members @ X / members.sum(axis=1, keepdims=True)).astype(float)
-    return centers, float(squares.min(axis=1).mean())
 
 
 def _alignment(rows: Floats, signs: Floats) -> float:

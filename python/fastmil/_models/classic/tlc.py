@@ -17,15 +17,16 @@ from ..._bags import Bags
 from ..._passes.features import Features, Statistics
 from ..._passes.scaling import Scaling, Standardize
 from ..._runtime.parameters import POSITIVE
-from ..._runtime.records import Record, Stored
+from ..._runtime.records import Stored
 from ..._runtime.types import Floats, Indices, Seed
+from ..ridge.spaces import RowSpace
 from .base import ClassicClassifier, Learner, WholeBag, all_rows, stored, svm_on_rows
 
 MOST_LEAVES = 256  # or the rows would grow with the bags
 
 
 @dataclass(frozen=True)
-class TreeSpace(Record):
+class TreeSpace(RowSpace):
     """An instance goes to a node's second child if its feature is above the threshold."""
 
     _stored = Stored("tree_space", 1, "scaling feature threshold children")

@@ -183,7 +183,7 @@ class ISMIL(PrototypeClassifier):
                 selections = [learn(pool, slice(None))]
                 witness = _witness(target, from_side, learn)
         self._record(target, [list(row) for s in selections for row in s.history])
-        instances, coef = _side_by_side(selections)
+        instances, coef = _joined(selections)
         bias = np.concatenate([s.bias for s in selections])
         rows = np.searchsorted(pool.instances, instances)
         if self.multiclass == "crammer_singer" and target.exclusive:
@@ -224,7 +224,7 @@ def _witness(
     return witness_sides(target, misfit)
 
 
-def _side_by_side(selections: list[Selection]) -> tuple[Indices, Floats]:
+def _joined(selections: list[Selection]) -> tuple[Indices, Floats]:
     """All prototypes, and each problem's weights for them: zero for another's."""
     instances = np.unique(np.concatenate([s.instances for s in selections]))
     blocks = [np.zeros((len(s.coef), len(instances))) for s in selections]

@@ -7,33 +7,32 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
-from ..._passes.distances import VALUES_AT_ONCE, Distance, inverse_mean_distance, nearest
+from ..._passes.distances import Distance, decayed, inverse_mean_distance, nearest
 from ..._passes.features import Features, Statistics
 from ..._passes.kernel import Kernel
-from ..._passes.parts import join
+from ..._passes.plan import Nearest, Summary, Unplanned
 from ..._passes.scaling import Scaling
 from ..._runtime.parameters import COUNT, FUNCTION, NONE, POSITIVE, STANDARDIZE, Rule, one_of
 from ..._runtime.records import Record, Stored
 from ..._runtime.types import Floats, Indices
 from ..._targets.classes import Classes
 from ..classifier import BagClassifier
+from ..scoring import Planned
 
 SIMILARITIES_AT_ONCE = 1 << 25  # bags × prototypes
 GAMMA_SAMPLE = 512  # instances, whose mean distance sets the default gamma
-LEAST_EXPONENT = -60  # below it, float32 products become denormal, which is slow
 
 
 def similarity_rows(nearest_distances: Floats, gamma: float) -> tuple[Floats, Floats]:
     """Eq. 7 as the solvers take it: a centred float32 row for each point, and the rows' means."""
-    values = np.multiply(nearest_distances.T, -gamma, dtype=np.float32, order="C")
-    np.exp(np.maximum(values, LEAST_EXPONENT, out=values), out=values)
+    values = decayed(nearest_distances.T, gamma)
     means = values.mean(axis=1)
     values -= means[:, None]
     return values, means
 
 
 @dataclass(frozen=True)
-class PrototypeModel(Record):
+class PrototypeModel(Record, Planned):
     """For each column, coef · (the bag's greatest kernel value with each prototype) + bias."""
 
     _stored = Stored("prototypes", 1, "scaling kernel coef bias witness")
@@ -44,13 +43,19 @@ class PrototypeModel(Record):
     bias: Floats
     witness: Floats
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        def score(some: Bags) -> Floats:
-            found = nearest(Features(some, self.scaling), self.kernel.points, self.kernel.metric)
-            return np.asarray(np.exp(-self.kernel.gamma * found.astype(float)) @ self.coef.T)
+    @property
+    def summary(self) -> Summary:
+        scaling, kernel = self.scaling, self.kernel
+        if callable(kernel.metric):  # a user's own, which the core cannot call
+            return Unplanned(
+                lambda bags: nearest(Features(bags, scaling), kernel.points, kernel.metric)
+            )
+        return Nearest(scaling, kernel)
 
-        step = max(1, VALUES_AT_ONCE // self.coef.shape[1])
-        return join(score(bags[b : b + step]) for b in range(0, len(bags), step)) + self.bias
+    def head(self, distances: Floats, bags: Bags) -> Floats:
+        return np.asarray(
+            np.exp(-self.kernel.gamma * distances.astype(float)) @ self.coef.T + self.bias
+        )
 
     def instance_scores(self, bags: Bags) -> Floats:
         """The score of each instance as a bag of its own."""

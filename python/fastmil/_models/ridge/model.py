@@ -1,6 +1,7 @@
 """A fitted kernel machine on one row of numbers a bag."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -8,12 +9,14 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from ..._bags import Bags
 from ..._passes.distances import distances
-from ..._passes.parts import join
+from ..._passes.kernel import Kernel
+from ..._passes.parts import bags_of
+from ..._passes.plan import Nearest, Plan, Summary
+from ..._passes.scaling import Scaling
 from ..._runtime.records import Record, Stored
 from ..._runtime.types import Floats, Matrix
+from ..scoring import Planned
 from .spaces import RowSpace
-
-BAGS_AT_ONCE = 1024
 
 
 def row_distances(rows: Matrix, points: Matrix, metric: str) -> Floats:
@@ -25,7 +28,7 @@ def row_distances(rows: Matrix, points: Matrix, metric: str) -> Floats:
 
 
 @dataclass(frozen=True)
-class RowModel(Record):
+class RowModel(Record, Planned):
     """exp(-gamma * distance to each point) @ dual + bias; for "linear", the row itself @ dual."""
 
     _stored = Stored("pooled", 1, "space points metric gamma dual bias")
@@ -41,13 +44,24 @@ class RowModel(Record):
     def linear(cls, space: RowSpace, coef: Floats, bias: Floats) -> "RowModel":
         return cls(space, np.empty((0, 0)), "linear", 0.0, coef, bias)
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        def scores(rows: Matrix) -> Floats:
-            if self.metric == "linear":
-                return np.asarray(rows @ self.dual.T)
-            between = row_distances(rows, self.points, self.metric).astype(float)
-            return np.asarray(np.exp(-self.gamma * between) @ self.dual.T)
+    @property
+    def summary(self) -> Summary:
+        return self.space.summary
 
-        rows = self.space(bags)
-        blocks = (rows[b : b + BAGS_AT_ONCE] for b in range(0, len(bags), BAGS_AT_ONCE))
-        return join(map(scores, blocks)) + self.bias
+    def head(self, values: Matrix, bags: Bags) -> Floats:
+        rows = self.space.rows(values, bags)
+        if self.metric == "linear":
+            return np.asarray(rows @ self.dual.T + self.bias)
+        if sparse.issparse(rows) or rows.shape[1] == 0:
+            between = row_distances(rows, self.points, self.metric)
+        else:
+            (between,) = self._distances(
+                bags_of(np.ascontiguousarray(rows), np.ones(len(rows), np.int64))
+            )
+        return np.asarray(np.exp(-self.gamma * between.astype(float)) @ self.dual.T + self.bias)
+
+    @cached_property
+    def _distances(self) -> Plan:
+        """A plan for bags of one row, which lays the points out for the core only once."""
+        kernel = Kernel(self.points, self.metric, self.gamma)
+        return Plan([Nearest(Scaling.identity(self.points.shape[1]), kernel)])

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve, lapack
+from scipy.linalg import cho_factor, cho_solve
 from sklearn import linear_model
 
+from ... import _core
 from ..._passes.parts import stack
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices, Matrix
+from ..._stores.base import borders_of_runs, offsets_of
 from ..._stores.convert import to_dense
 from ..._targets.base import Target
 from ..._targets.folds import Folds
@@ -38,7 +40,7 @@ Rows = Callable[[Indices], Floats]  # of a matrix with a row a bag, computed whe
 
 class Fit(NamedTuple):
     held_out: Floats  # tested bags × columns
-    dual: Floats  # columns × the bags of the basis, or × features
+    coef: Floats  # columns × the bags of the basis, or × features
     bias: Floats
 
 
@@ -68,7 +70,7 @@ class Ridge:
         if not self.exact:
             rank = RANK // 2 if len(target) <= REFIT_BAGS else RANK
             self.basis = target.sample(self.basis, rank, rng)
-        self._units = None if units is None or not self.exact else _by_size(units)
+        self._left_out = _left_out(folds, units) if self.exact else None
 
     def on_kernel(self, rows: Rows, gram: Floats, basis: Indices) -> PenaltyPath:
         """`rows` are kernel values with the bags of the basis, and `gram` those among them."""
@@ -90,7 +92,7 @@ class Ridge:
         return fit
 
     def on_features(self, X: Matrix) -> PenaltyPath:
-        """A linear model on centred or sparse features. Its `dual` has one weight a feature."""
+        """A linear model on centred or sparse features. Its `coef` has one weight a feature."""
         if not self.exact and sparse.issparse(X):
             return partial(self._iteratively, X)
         if not self.exact and X.shape[1] <= RANK:
@@ -104,7 +106,7 @@ class Ridge:
 
         def fit(penalty: float) -> Fit:
             found = path(penalty)
-            return found._replace(dual=found.dual @ points)
+            return found._replace(coef=found.coef @ points)
 
         return fit
 
@@ -130,49 +132,14 @@ class Ridge:
         tested = self.folds.tested
         return float(np.sum(self.weights[tested] @ (fit.held_out - self.values[tested]) ** 2))
 
-    def _levelled(self, left_out: Indices, scores: Floats) -> Floats:
-        """The scores of sets of bags that were left out, once the bias is fitted to all bags.
-
-        The training bags' residuals add up to zero, so only those of the others move it.
-        """
-        residuals = self.weights[left_out, None] * (self.values[left_out] - scores)
-        return np.asarray(scores + residuals.sum(axis=-2, keepdims=True) / self.weights.sum())
-
     def _exactly(self, gram: Floats, penalty: float) -> Fit:
-        """With G = (K + penalty / weights)⁻¹ and P = G - G 1 1ᵀ G / 1ᵀ G 1, the dual is P y.
-
-        The residuals of any set I that is left out are then P_II⁻¹ (P y)_I. The bias must be inside
-        P: with centred labels and G alone, a left-out label leaks into its own score.
-        """
-        matrix = np.divide(gram, penalty, dtype=np.float32).T
-        matrix[np.diag_indices_from(matrix)] += 1 / self.weights
-        factor, failed = lapack.spotrf(matrix, lower=True, overwrite_a=True)
-        if failed:
-            raise np.linalg.LinAlgError("the kernel is not positive definite")
-        workers().check()
-        root = lapack.strtri(factor, lower=True, overwrite_c=True)[0].T  # G = root @ root.T
-        ones_and_values = np.column_stack([np.ones(len(root)), self.values]).astype(np.float32)
-        solved = (root @ (root.T @ ones_and_values)).astype(float)
-        g, total = solved[:, 0], solved[:, 0].sum()
-        bias = g @ self.values / total
-        dual = solved[:, 1:] - np.outer(g, bias)
-
-        def predicted(sets: Indices) -> Floats:
-            """For sets × bags that are left out in turn."""
-            own = root[sets]
-            block = own @ own.transpose(0, 2, 1) - g[sets, None] * g[sets][:, None] / total
-            return self._levelled(sets, self.values[sets] - np.linalg.solve(block, dual[sets]))
-
-        scores = np.empty(self.values.shape)
-        if self._units is not None:
-            for sets in self._units:
-                scores[sets] = predicted(sets)
-            return Fit(scores[self.folds.tested], dual.T / penalty, bias)
-        held_out = []
-        for train, test in zip(self.folds.trains, self.folds.tests, strict=False):
-            scores[~train] = predicted(np.flatnonzero(~train)[None])[0]
-            held_out.append(scores[test])
-        return Fit(np.vstack(held_out), dual.T / penalty, bias)
+        """From the whole kernel matrix: see cpp/solvers/ridge.hpp."""
+        assert self._left_out is not None
+        members, borders, tested = self._left_out
+        scores, dual, bias = _core.kernel_ridge(
+            gram, penalty, self.weights, self.values, members, borders, workers()
+        )
+        return Fit(scores[tested], dual, bias)
 
     def _iteratively(self, X: Matrix, penalty: float) -> Fit:
         """Sparse rows have little in common, so no sample of them spans the others."""
@@ -226,8 +193,15 @@ def _blocks(bags: Indices) -> Iterator[Indices]:
         yield bags[first : first + ROWS_AT_ONCE]
 
 
-def _by_size(units: Indices) -> list[Indices]:
-    """For each size of unit, units × their bags."""
-    sizes = np.bincount(units)[units]
-    order = np.argsort(units, kind="stable")
-    return [order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes)]
+def _left_out(folds: Folds, units: Indices | None) -> tuple[Indices, Indices, Indices]:
+    """The members and borders of the sets that are left out, and the tested bags' places there."""
+    if units is not None:
+        members = np.argsort(units, kind="stable")
+        return members, borders_of_runs(units[members]), np.argsort(members)[folds.tested]
+    sets = [np.flatnonzero(~train) for train in folds.trains[:-1]]
+    borders = offsets_of(np.array(list(map(len, sets))))
+    places = [
+        first + np.searchsorted(own, test)
+        for first, own, test in zip(borders, sets, folds.tests, strict=False)
+    ]
+    return np.concatenate(sets), borders, np.concatenate(places)

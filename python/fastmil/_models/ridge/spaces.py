@@ -1,37 +1,44 @@
-"""Ways to sum a bag up as one row of numbers. Each can also start from a pass already made."""
+"""Ways to sum a bag up as one row of numbers. Each is a summary, and what is made of it."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from ... import _core
 from ..._bags import Bags
 from ..._passes.covariates import Coding
-from ..._passes.distances import embed
-from ..._passes.features import Features
 from ..._passes.kernel import Kernel
-from ..._passes.parts import stack
+from ..._passes.plan import MeanKernel, Nearest, Plan, Pooled, Summary, Top, Unplanned
 from ..._passes.pooling import pool
 from ..._passes.scaling import Scaling, varies
-from ..._passes.top_gradient import top_means
 from ..._runtime.records import Fields, Record, Stored
-from ..._runtime.types import Array, Floats, Matrix
+from ..._runtime.threads import workers
+from ..._runtime.types import Floats, Matrix
 
 KNOTS = 16  # that stand for a column when values are ranked
-ROWS_AT_ONCE = 4096
 CLIPPED = 3.0  # deviations
 FAR = 1e15  # in scaled units: float32 can still add up the squares
 
 
-class RowSpace(Protocol):
+class RowSpace(Record):
+    """A space that declares no summary computes its rows in `__call__`, with a pass of its own."""
+
+    @property
+    def summary(self) -> Summary:
+        return Unplanned(self)
+
+    def rows(self, values: Matrix, bags: Bags, /) -> Matrix:
+        """Bags × numbers in float32 from their summaries, and centred unless they are sparse."""
+        return values
+
     def __call__(self, bags: Bags) -> Matrix:
-        """Bags × numbers in float32, and centred unless they are sparse."""
+        return self.rows(Plan([self.summary])(bags)[0], bags)
 
 
 @dataclass(frozen=True)
-class PooledSpace(Record):
+class PooledSpace(RowSpace):
     """Scaled statistics of each feature. If there are knots, a value is its rank among them."""
 
     _stored = Stored("pooled_space", 2, "statistics knots scaling limit")
@@ -52,7 +59,8 @@ class PooledSpace(Record):
         if scaling == "rank":
             places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
             knots = np.sort(sample, axis=0)[places]
-            values = _ranks(knots, knots)
+            ones = np.ones(knots.shape[1])
+            values = _core.scale_rows(knots, knots, 0 * ones, ones, FAR, workers()).astype(float)
         low = values.min(axis=0).astype(float)
         high = values.max(axis=0).astype(float)
         if scaling in ("std", "clipped"):
@@ -69,35 +77,21 @@ class PooledSpace(Record):
             CLIPPED if scaling == "clipped" else FAR,
         )
 
-    def __call__(self, bags: Bags) -> Floats:
-        return self.rows(pool(bags, self.statistics))
+    @property
+    def summary(self) -> Summary:
+        return Pooled(self.statistics)
 
-    def rows(self, pooled: Floats) -> Floats:
-        def scaled(block: Floats) -> Floats:
-            values = self.scaling(_ranks(block, self.knots))
-            return np.compress(self.scaling.scale > 0, _narrow(values, self.limit), axis=1)
-
-        firsts = range(0, len(pooled), ROWS_AT_ONCE)
-        return stack((scaled(pooled[b : b + ROWS_AT_ONCE]) for b in firsts), len(pooled))
+    def rows(self, pooled: Floats, bags: Bags) -> Floats:
+        center, scale = self.scaling.center, self.scaling.scale
+        return _core.scale_rows(pooled, self.knots, center, scale, self.limit, workers())
 
 
-def _ranks(pooled: Floats, knots: Floats) -> Array:
-    """Twice the number of knots below each value, and once those equal to it."""
-    if not len(knots):
-        return pooled
-    ranks = np.zeros(pooled.shape, np.uint8)
-    for knot in knots:
-        ranks += (pooled > knot).view(np.uint8)
-        ranks += (pooled >= knot).view(np.uint8)
-    return ranks
-
-
-def _narrow(values: Floats, limit: float = FAR) -> Floats:
-    return np.asarray(values.clip(-limit, limit), np.float32)
+def _narrow(values: Floats) -> Floats:
+    return np.asarray(values.clip(-FAR, FAR), np.float32)
 
 
 @dataclass(frozen=True)
-class LandmarkSpace(Record):
+class LandmarkSpace(RowSpace):
     """A bag beside some instances, the landmarks, which are the kernel's points.
 
     For the `statistic` "nearest", that is its distance from each. For "mean" and "sum", it is that
@@ -112,19 +106,19 @@ class LandmarkSpace(Record):
     whitening: Floats | None
     center: Floats
 
-    def __call__(self, bags: Bags) -> Floats:
-        features = Features(bags, self.scaling)
-        return self.rows(*embed(features, self.kernel.points, self.kernel.gamma), bags._totals)
+    @property
+    def summary(self) -> Summary:
+        return (Nearest if self.whitening is None else MeanKernel)(self.scaling, self.kernel)
 
-    def rows(self, least: Floats, mean: Floats, sizes: Floats) -> Floats:
+    def rows(self, values: Floats, bags: Bags) -> Floats:
         if self.whitening is None:
-            return _narrow(np.sqrt(least) - self.center)
-        totals = mean * sizes[:, None] if self.statistic == "sum" else mean
+            return _narrow(np.sqrt(values) - self.center)
+        totals = values * bags._totals[:, None] if self.statistic == "sum" else values
         return _narrow(totals @ self.whitening.T - self.center)
 
 
 @dataclass(frozen=True)
-class ConceptSpace(Record):
+class ConceptSpace(RowSpace):
     """How far a bag's instances reach along each of some directions."""
 
     _stored = Stored("concept_space", 1, "scaling directions center")
@@ -133,13 +127,16 @@ class ConceptSpace(Record):
     directions: Floats
     center: Floats
 
-    def __call__(self, bags: Bags) -> Floats:
-        ones = np.ones(len(self.directions), np.int64)
-        return _narrow(top_means(Features(bags, self.scaling), self.directions, -self.center, ones))
+    @property
+    def summary(self) -> Summary:
+        return Top(self.scaling, None, self.directions, 1)
+
+    def rows(self, highest: Floats, bags: Bags) -> Floats:
+        return _narrow(highest - self.center)
 
 
 @dataclass(frozen=True)
-class SparseSpace(Record):
+class SparseSpace(RowSpace):
     """One statistic of each feature, as a sparse row. If `unit`, that has length 1."""
 
     _stored = Stored("sparse_space", 1, "statistic unit")
@@ -154,7 +151,7 @@ class SparseSpace(Record):
 
 
 @dataclass(frozen=True)
-class CovariateSpace(Record):
+class CovariateSpace(RowSpace):
     """A bag's covariates times a factor, after its row in any other space."""
 
     _stored = Stored("covariate_space", 1, "space coding factor")
@@ -163,6 +160,10 @@ class CovariateSpace(Record):
     coding: Coding
     factor: float
 
-    def __call__(self, bags: Bags) -> Floats:
+    @property
+    def summary(self) -> Summary:
+        return Unplanned(lambda _: None) if self.space is None else self.space.summary
+
+    def rows(self, values: Matrix, bags: Bags) -> Floats:
         facts = self.factor * self.coding(bags.covariates)
-        return facts if self.space is None else np.hstack([self.space(bags), facts])
+        return facts if self.space is None else np.hstack([self.space.rows(values, bags), facts])

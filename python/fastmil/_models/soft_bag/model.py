@@ -9,11 +9,12 @@ from ... import _core
 from ..._bags import Bags
 from ..._passes.features import Features
 from ..._passes.kernel import Kernel
+from ..._passes.plan import Summary, Top, Unplanned
 from ..._passes.scaling import Scaling
 from ..._runtime.records import Record, Stored
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices
-from ..._stores.base import offsets_of
+from ..scoring import Planned
 from .weights import WeightFunction, weigh
 
 K = int | float | Literal["all"]
@@ -23,9 +24,14 @@ def top_counts(k: K, sizes: Indices) -> Indices:
     """How many top instances each bag has."""
     if k == "all":
         return sizes
-    if k < 1:  # 0.07 * 100 is a hair above 7
-        return np.ceil(sizes * k * (1 - 4 * np.finfo(type(k)).eps)).astype(np.int64)
-    return np.minimum(sizes, min(int(k), int(sizes.max())))
+    return np.minimum(sizes, np.ceil(sizes * _top(k) if k < 1 else _top(k))).astype(np.int64)
+
+
+def _top(k: K) -> float:
+    """k as the core takes it. A share is lowered by a hair, since 0.07 * 100 is one above 7."""
+    if k == "all":
+        return np.inf
+    return float(k) * (1 - 4 * float(np.finfo(type(k)).eps)) if k < 1 else float(k)
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,15 @@ class Scorer(Record):
             return features.scores(self.coef) + self.bias[:, None]
         return np.add(self.kernel.project(features, self.coef).T, self.bias[:, None], order="C")
 
+    def top(self, k: K) -> Top:
+        """The summary that is a bag's score, but for the bias."""
+        return Top(self.scaling, self.kernel, self.coef, _top(k))
+
 
 @dataclass(frozen=True)
-class SoftBagModel(Record):
+class SoftBagModel(Record, Planned):
+    """Eq. 13: a bag's score is the mean of its k highest instance scores."""
+
     _stored = Stored("soft_bag", 1, "scorer witness k weighting")
 
     scorer: Scorer  # high for witnesses
@@ -59,18 +71,24 @@ class SoftBagModel(Record):
     def instance_scores(self, bags: Bags) -> Floats:
         return self.scorer(bags).T * self.witness
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        """Eq. 13."""
-        out = np.empty((len(bags), len(self.witness)))
-        k = top_counts(self.k, bags.sizes)
-        for column, scores in enumerate(self.scorer(bags)):
-            weights = weigh(bags, self.weighting[column]) if self.weighting else bags._weights
-            out[:, column] = _core.bag_scores(scores, bags.sizes, k, weights, workers())
-        return out * self.witness
+    @property
+    def summary(self) -> Summary:
+        return Unplanned(self._weighted_tops) if self.weighting else self.scorer.top(self.k)
+
+    def head(self, tops: Floats, bags: Bags) -> Floats:
+        return (tops + self.scorer.bias) * self.witness
+
+    def _weighted_tops(self, bags: Bags) -> Floats:
+        k, columns = top_counts(self.k, bags.sizes), []
+        for scores, function in zip(self.scorer(bags), self.weighting or (), strict=True):
+            columns.append(
+                _core.bag_scores(scores, bags.sizes, k, weigh(bags, function), workers())
+            )
+        return np.column_stack(columns) - self.scorer.bias
 
 
 @dataclass(frozen=True)
-class SumModel(Record):
+class SumModel(Record, Planned):
     """A bag's score is the sum of its instances', by their weights, plus a bias."""
 
     _stored = Stored("sum", 1, "scorer bias")
@@ -85,8 +103,9 @@ class SumModel(Record):
     def instance_scores(self, bags: Bags) -> Floats:
         return self.scorer(bags).T
 
-    def bag_scores(self, bags: Bags) -> Floats:
-        shares = self.scorer(bags) * (bags._weights if bags._weighted else 1)
-        return np.asarray(
-            np.add.reduceat(shares, offsets_of(bags.sizes)[:-1], axis=1).T + self.bias
-        )
+    @property
+    def summary(self) -> Summary:
+        return self.scorer.top("all")
+
+    def head(self, means: Floats, bags: Bags) -> Floats:
+        return (means + self.scorer.bias) * bags._totals[:, None] + self.bias

@@ -1,4 +1,4 @@
-"""Each bag's likely top instances, held in memory so that large bags need few full passes."""
+"""Which instances `SoftBagSVM` shortlists: each bag's likely top ones."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -10,16 +10,16 @@ from sklearn.linear_model import Ridge, ridge_regression
 from ... import _core
 from ..._bags import Bags
 from ..._passes.features import Features
-from ..._passes.parts import bags_in, bags_of, join
+from ..._passes.parts import bags_in
 from ..._passes.sampling import sample_from_each
+from ..._passes.shortlist import COPIES, Shortlist, room_for
 from ..._runtime.threads import workers
-from ..._runtime.types import Array, Floats, Indices, Mask
-from ..._stores.base import INSTANCE_BYTES, UNIFORM, Part, offsets_of
+from ..._runtime.types import Floats, Indices, Mask
+from ..._stores.base import UNIFORM, Part
 
 LEAST_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
 SPARE = 32  # instances of a bag beyond its top k that one pass adds
 TOPS_A_TOP, SPARES_A_BAG = 12, 4  # a shortlist grows to about so many times k, and SPARE, a bag
-COPIES = 3  # of a shortlist as it grows
 MOST_SPARE, LEAST_SPARE = 8 * SPARE, 2  # that one pass adds to a bag: in all, and for a ranking
 RANKINGS_A_SHARE = 3  # the rankings of one pass mostly agree, so this many count as one
 # Novel instances are those far from some sources: as many as NOVELTY_WORK multiply-adds allow.
@@ -35,17 +35,12 @@ class Ranking(NamedTuple):
     weights: Floats
 
 
-def room_for(bags: Bags) -> int:
-    """How many instances a shortlist may hold: it is copied as it grows, and mapped by kernels."""
-    row_bytes = bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES
-    return bags._allowance // (COPIES * row_bytes)
-
-
 def pays(bags: Bags, k: Indices) -> bool:
     n, needed = int(bags.sizes.sum()), int(k.sum())
     large = n >= LEAST_INSTANCES or not bags._in_memory
     shorter = n >= TOPS_A_TOP * needed + SPARES_A_BAG * SPARE * len(bags)
-    return large and shorter and not bags._sparse and TOPS_A_TOP * needed <= COPIES * room_for(bags)
+    fits = TOPS_A_TOP * needed <= COPIES * room_for(bags, bags._allowance)
+    return large and shorter and fits and not bags._sparse
 
 
 def contrast(features: Features, signed_cost: Floats) -> Floats:
@@ -61,8 +56,8 @@ def contrast(features: Features, signed_cost: Floats) -> Floats:
     return np.asarray(ridge_regression(means - means.mean(axis=0), sign - sign.mean(), noise))
 
 
-class Shortlist:
-    """`bags` are the full bags' rows `instances`, which are ascending and at least k a bag."""
+class TopShortlist(Shortlist):
+    """It holds at least k instances a bag. What falls out of it lives on in the solvers' cuts."""
 
     def __init__(
         self,
@@ -76,10 +71,7 @@ class Shortlist:
 
         If `novel`, it also finds what is least like each class, which costs far more.
         """
-        self.full, self.room = inputs.bags, room_for(inputs.bags)
-        self.instances: Indices = np.empty(0, np.int64)
-        self._rows: Floats = np.empty((0, self.full.n_features), self.full.dtype)
-        self._rng = rng
+        super().__init__(inputs.bags, room_for(inputs.bags, inputs.bags._allowance), rng)
         sizes, scaling = inputs.sizes, inputs.scaling
         directions = np.array([contrast(inputs, row) for row in signed_costs])
         n_sources = min(MOST_SOURCES, NOVELTY_WORK // (2 * int(sizes.sum()) * self.full.n_features))
@@ -107,7 +99,7 @@ class Shortlist:
                 )
             return marks
 
-        self._grow(choose)
+        self.renew(choose)
 
     def extend(self, scorer: Callable[[Bags], Floats], rankings: Sequence[Ranking]) -> None:
         """One pass: add the top instances under each ranking, whose scores `scorer` gives."""
@@ -120,43 +112,9 @@ class Shortlist:
                 marks |= _core.mark_top(row, part.sizes, k[part.bags], spare, own, workers())
             return marks
 
-        self._grow(choose)
+        self.renew(choose)
 
     def _spare(self, shares: int) -> int:
         """Each share's part of a bag's room. Two shares are kept for the instances it has."""
         room = min(self.room // len(self.full), MOST_SPARE)
         return int(np.clip(room // shares, LEAST_SPARE, SPARE))
-
-    def _grow(self, choose: Callable[[Part], Mask]) -> None:
-        marks = np.zeros(self.full.sizes.sum(), bool)
-        marks[self.instances] = True
-        known = np.packbits(marks)  # a cluster's workers are sent this
-
-        def gather(part: Part) -> tuple[Indices, Floats]:
-            marked = np.flatnonzero(choose(part))
-            places = marked + part.instances.start
-            return places, part.X[part.rows()[marked[~_is_set(known, places)]]]
-
-        chosen, rows = zip(*self.full._map(gather), strict=True)
-        wanted = join(chosen)
-        fresh = wanted[~_is_set(known, wanted)]
-        # What falls out of a full shortlist lives on in the solvers' cuts.
-        idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
-        instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
-        merged = np.empty((len(instances), self.full.n_features), self.full.dtype)
-        old = np.flatnonzero(_is_set(known, instances))
-        for block in np.array_split(old, 16):  # in pieces, so that no third copy exists
-            merged[block] = self._rows[np.searchsorted(self.instances, instances[block])]
-        places = np.searchsorted(instances, fresh)
-        for start, block_rows in zip(np.cumsum([0, *map(len, rows)]), rows, strict=False):
-            merged[places[start : start + len(block_rows)]] = block_rows
-        self.instances, self._rows = instances, merged
-        sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
-        weights = self.full._weights[instances] if self.full._weighted else UNIFORM
-        self.bags = bags_of(merged, sizes, weights)
-
-
-def _is_set(bits: Array, places: Indices) -> Mask:
-    """For bits as `numpy.packbits` packs them: the first is a byte's highest."""
-    byte, bit = np.divmod(places, 8)
-    return np.asarray((bits[byte] >> (7 - bit)) & 1, bool)

@@ -10,7 +10,7 @@ from ..._passes.features import Query
 from ..._runtime.threads import parallel_map
 from ..._runtime.types import Floats, Matrix
 from .cccp import Descent, Problem, Steps
-from .shortlist import Ranking, Shortlist, pays
+from .shortlist import Ranking, TopShortlist, pays
 from .space import Space
 from .starts import POOR_FIT, best_descent, means_of
 
@@ -52,7 +52,7 @@ def solve_all(
         rng = np.random.default_rng(seed)
         space.shortlist = None  # frees the last one
         space.release()
-        space.shortlist = Shortlist(space.whole, costs, some[0].k, novel, rng)
+        space.shortlist = TopShortlist(space.whole, costs, some[0].k, novel, rng)
         solvers = [
             solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, full_passes=p.max_iter)
             for p in some

@@ -10,7 +10,7 @@ from ..._passes.kernel import Nystroem
 from ..._passes.scaling import Standardize
 from ..._runtime.types import Floats
 from .model import Scorer
-from .shortlist import Ranking, Shortlist
+from .shortlist import Ranking, TopShortlist
 
 
 class Space:
@@ -38,7 +38,7 @@ class Space:
             )
             self.nystroem = Nystroem.fit(landmarks, "sqeuclidean" if rbf else "chi2", float(gamma))
         self.gamma = None if self.nystroem is None else self.nystroem.kernel.gamma
-        self.shortlist: Shortlist | None = None
+        self.shortlist: TopShortlist | None = None
         self._features: tuple[Features, Features] | None = None
 
     @property

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from ..._bags import Bags
+from ..._passes.distances import decayed
 from ..._passes.features import Features
 from ..._passes.parts import join
 from ..._passes.sampling import sample_evenly
@@ -25,7 +26,6 @@ from ..._stores.convert import to_dense
 SAMPLE_SIZE, INSTANCES_A_COMPONENT, MAX_COMPONENTS = 10_000, 150, 64
 ROUGH_FIT = {"reg_covar": 1e-2, "tol": 1e-2, "max_iter": 20}  # the weights need no fine density
 LEAST_RANGE = 1e-9  # of log densities; below it they are all the same
-LEAST_EXPONENT = -50  # exp is slow where it underflows
 FLOOR = 0.05  # sharper weights leave one instance to decide a bag, and the model collapses
 ROWS_AT_ONCE = 1024
 FAR = 1e9  # standard deviations, whose squares float32 can still add up
@@ -120,9 +120,7 @@ def _log_density(
     terms = Features.of_rows(powers.reshape(len(X), -1)).scores(np.hstack([linear, quadratic]))
     terms += constant[:, None]
     greatest = terms.max(axis=0)
-    terms -= greatest
-    np.exp(terms.clip(LEAST_EXPONENT, None, out=terms), out=terms)
-    return np.asarray(greatest + np.log(terms.sum(axis=0)))
+    return np.asarray(greatest + np.log(decayed(greatest - terms, 1).sum(axis=0, dtype=float)))
 
 
 def weigh(bags: Bags, function: WeightFunction) -> Floats:

@@ -29,6 +29,6 @@ FAMILIES = [
     estimators.PROTOTYPES,
     rows.REFITTED,
     soft_bag.FINER,
+    estimators.CCCP,
     estimators.WEIGHTED,
 ]
-METHODS = ("auto", *dict.fromkeys(family.name for family in FAMILIES))

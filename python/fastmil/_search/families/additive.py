@@ -2,13 +2,13 @@
 
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from ..._models.scoring import Model
 from ..._models.soft_bag.model import Scorer, SoftBagModel, SumModel
-from ..candidates import Candidate, Job
+from ..candidates import Candidate, Job, Needs
 from ..family import Family, Tier
 from ..search import Search
 
@@ -16,9 +16,10 @@ PENALTIES = {"linear": 0.3, "rbf": 0.1}
 SAME_TOTAL = 1e-3  # where bags differ less in size, a sum is a mean
 
 
-def _candidates(search: Search, params: dict[str, Any]) -> list[Candidate]:
-    summed = params["k"] == "sum"
-    if params["kernel"] == "linear":
+def _candidates(search: Search, name: str, k: Literal["all", "sum"]) -> list[Candidate]:
+    """`name` is the kernel's."""
+    summed = k == "sum"
+    if name == "linear":
         features = search.statistics.scaled(True)
         means, scaling, kernel, whitening = features.bag_means, features.scaling, None, None
     else:
@@ -35,10 +36,10 @@ def _candidates(search: Search, params: dict[str, Any]) -> list[Candidate]:
         rows = rows * search.bags._totals[:, None]
     center = rows.mean(axis=0)
     path = search.ridge.on_features((rows - center).astype("f4"))
-    penalty, fit = search.ridge.tuned(path, PENALTIES[params["kernel"]])
-    W = fit.dual[:, :-1]
-    constant = fit.dual[:, -1] * unit - W @ level
-    bias = fit.bias - fit.dual @ center
+    penalty, fit = search.ridge.tuned(path, PENALTIES[name])
+    W = fit.coef[:, :-1]
+    constant = fit.coef[:, -1] * unit - W @ level
+    bias = fit.bias - fit.coef @ center
     coef = np.ascontiguousarray(W if whitening is None else W @ whitening)
     model: Model
     if summed:
@@ -46,18 +47,23 @@ def _candidates(search: Search, params: dict[str, Any]) -> list[Candidate]:
     else:
         scorer = Scorer(scaling, kernel, coef, constant + bias)
         model = SoftBagModel(scorer, np.ones(len(bias)), "all", None)
-    return [Candidate(params | {"penalty": penalty}, fit.held_out, model)]
+    return [Candidate({"k": k, "kernel": name, "penalty": penalty}, fit.held_out, model, k=k)]
 
 
 def jobs(search: Search) -> list[Job]:
     if not search.target.quantity:
         return []
     one_size = np.ptp(search.bags._totals) <= SAME_TOTAL * search.bags._totals.max()
-    found = []
-    for kernel, k in product(PENALTIES, ["all"] if one_size else ["all", "sum"]):
-        params = {"k": k, "kernel": kernel}
-        found.append(Job(params, partial(_candidates, search, params), keeps=kernel != "linear"))
-    return found
+    ks: list[Literal["all", "sum"]] = ["all"] if one_size else ["all", "sum"]
+    return [
+        Job(
+            {"k": k, "kernel": name},
+            partial(_candidates, search, name, k),
+            needs=Needs.survey,
+            keeps=name != "linear",
+        )
+        for name, k in product(PENALTIES, ks)
+    ]
 
 
 ADDITIVE = Family("additive", Tier.summaries, jobs, explains=True)

@@ -49,7 +49,7 @@ def jobs(search: Search) -> list[Job]:
             path = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis)
             for penalty, fit in fits(search, path, PENALTY):
                 model = ChamferModel(
-                    own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.dual, fit.bias
+                    own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.coef, fit.bias
                 )
                 params = PARAMS | {"gamma": gamma, "penalty": penalty}
                 found.append(Candidate(params, fit.held_out, model))
@@ -66,11 +66,13 @@ def jobs(search: Search) -> list[Job]:
         fit = alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY)
         return Probe(places, fit.held_out[None])
 
-    excuse = None
-    if sizes.mean() > SMALL_BAG[max(search.plan.effort, Effort.standard)]:
-        excuse = "its cost grows with the square of the bags' size"
+    skip_reason = None
+    if sizes.mean() > SMALL_BAG[max(search.settings.effort, Effort.standard)]:
+        skip_reason = "its cost grows with the square of the bags' size"
     partly = len(basis) < len(sizes)
-    return [Job(PARAMS, work, Effort.standard, probe=probe if partly else None, excuse=excuse)]
+    return [
+        Job(PARAMS, work, Effort.standard, probe=probe if partly else None, skip_reason=skip_reason)
+    ]
 
 
 CHAMFER = Family("chamfer", Tier.raced, jobs)

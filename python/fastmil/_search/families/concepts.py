@@ -4,60 +4,51 @@ The kinds are clusters of the bags' oddest instances, found without labels. A ke
 rules that no single witness shows, such as "both of two" or "one, but not the other".
 """
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ..._bags import Bags
 from ..._models.ridge.spaces import ConceptSpace
+from ..._passes.k_means import k_means
+from ..._passes.plan import Plan
 from ..._runtime.types import Floats
-from ..candidates import Candidate, Effort, Job, Probe
+from ..candidates import Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
 from ..shortlist import SearchShortlist
-from .rows import row_candidates
+from .rows import Rows, centred, row_candidates, row_job
 
-N_CONCEPTS, SAMPLE, ROUNDS = 16, 2048, 10  # clusters, of so many instances, by so many steps
-PARAMS = {"statistics": ["concepts"], "metric": "sqeuclidean"}
+N_CONCEPTS, SAMPLE = 16, 2048  # clusters, of so many instances
+METRIC = "sqeuclidean"
 
 
 def _directions(search: Search) -> Floats:
-    """By k-means on the unit sphere, in whitened coordinates."""
+    """The kinds' directions, by k-means on the unit sphere, in whitened coordinates."""
     survey, rng = search.survey, search.rng()
     odd = survey.oddest.reshape(-1, search.bags.n_features)
     odd = survey.features.scaling(odd[rng.permutation(len(odd))[:SAMPLE]])
-    points = _unit(survey.whitening.times(odd, -0.5)).astype(np.float32)
-    centers = points[:N_CONCEPTS]
-    for _ in range(ROUNDS):
-        nearest_center = np.argmax(points @ centers.T, axis=1)
-        members = nearest_center == np.arange(len(centers))[:, None]
-        centers = _unit(members.astype(np.float32) @ points)
-    return survey.whitening.times(centers, -0.5)
-
-
-def _unit(rows: Floats) -> Floats:
-    norms = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.asarray(rows / np.where(norms > 0, norms, 1))
+    points = survey.whitening.times(odd, -0.5).astype(np.float32)
+    return survey.whitening.times(k_means(points, N_CONCEPTS, spherical=True)[0], -0.5)
 
 
 def jobs(search: Search) -> list[Job]:
-    def candidates(bags: Bags) -> list[Candidate]:
-        directions = _directions(search)
-        space = ConceptSpace(search.survey.features.scaling, directions, np.zeros(len(directions)))
-        rows = space(bags)
-        center = rows.mean(axis=0, dtype=float)
-        centred = (rows - center).astype(np.float32)
-        return row_candidates(search, replace(space, center=center), centred, PARAMS)
+    def make(bags: Bags) -> Rows:
+        space = ConceptSpace(search.survey.features.scaling, _directions(search), np.zeros(1))
+        return centred(space, Plan([space.summary])(bags)[0], bags)
 
     def probe() -> Probe:
-        scores = np.array([c.scores for c in candidates(search.survey.handy)])
-        return Probe(np.arange(len(search.judge)), scores)
+        found = row_candidates(search, make(search.survey.shortlisted), METRIC, {})
+        scores = np.array([candidate.scores for candidate in found])
+        return Probe(np.arange(len(search.held_out_target)), scores)
 
     # A probe saves a read of large bags. On small ones it would be the work itself.
     large = SearchShortlist.pays(search.bags)
-    work = partial(candidates, search.bags)
-    return [Job(PARAMS, work, Effort.standard, probe=probe if large else None)]
+    params = {"statistics": ["concepts"]}
+    job = row_job(
+        search, partial(make, search.bags), METRIC, params, Effort.standard, Needs.instances
+    )
+    return [job._replace(probe=probe) if large else job]
 
 
 CONCEPTS = Family("pooled", Tier.raced, jobs)

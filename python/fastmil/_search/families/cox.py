@@ -9,7 +9,7 @@ from ..._models.ridge.model import RowModel
 from ..._models.ridge.spaces import CovariateSpace, PooledSpace, RowSpace
 from ..._passes.scaling import Scaling
 from ..._targets.survival import Survival
-from ..candidates import Candidate, Job
+from ..candidates import Candidate, Job, Needs
 from ..family import Family, Tier
 from ..search import Search
 
@@ -31,7 +31,7 @@ def jobs(search: Search) -> list[Job]:
         scaling = Scaling(pooled.scaling.center, pooled.scaling.scale / spread)
         pooled = replace(pooled, scaling=scaling)
         space: RowSpace = pooled
-        rows = pooled.rows(means)
+        rows = pooled.rows(means, search.bags)
         if search.coding:
             space = CovariateSpace(pooled, search.coding, COVARIATE_FACTOR)
             rows = np.hstack([rows, COVARIATE_FACTOR * search.coding(search.given.covariates)])
@@ -51,7 +51,7 @@ def jobs(search: Search) -> list[Job]:
             found.append(Candidate(params, scores[:, None], model, anchor=place == ANCHOR))
         return found
 
-    return [Job({"statistics": ["mean"]}, work, keeps=False)]
+    return [Job({"statistics": ["mean"]}, work, needs=Needs.statistics, keeps=False)]
 
 
 COX = Family("cox", Tier.summaries, jobs)

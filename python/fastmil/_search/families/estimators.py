@@ -1,12 +1,10 @@
-"""Families that fit one of the package's estimators to each fold, for classes only."""
+"""The papers' own algorithms: families that fit an estimator to each fold. For classes only."""
 
 import warnings
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
 from ..._bags import Bags
 from ..._models.classifier import BagClassifier
@@ -20,20 +18,30 @@ from ..._targets.classes import Classes
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
 from ..search import Search
+from ..selection import STEPS, choose_side, greedy_shares
 
 FEW_PROTOTYPES, FEW_SOURCES = 128, 256  # with which IS-MIL costs about one pass a fold
+MOST_FINISHED = 4  # settings that CCCP is run for, beside the explainer's
 LEVEL_SAMPLE = 24  # bags. All folds' models score the same ones, so their chance errors cancel
 COMPONENTS, TOL = 4, 0.02  # a rough mixture, and a rough solution, are enough to weigh instances
 
 
-def _job(search: Search, estimator: BagClassifier, params: dict[str, Any], side: int) -> Job:
-    """`side` is 0 for an estimator whose bag scores favour neither."""
-    target = replace(cast(Classes, search.target), witness=side or 1)
+def _job(
+    search: Search,
+    estimator: type[BagClassifier],
+    params: dict[str, Any],
+    like: Candidate | None = None,
+) -> Job:
+    """The job of fitting `estimator(**params)`, on the side of any fast model that it is `like`."""
+    side = like.side if like else 0
+    target = cast(Classes, search.target)
+    target = replace(target, witness=side or target.witness or 1) if target.two_sided else target
+    params = params | {"random_state": search.settings.seed}
+    plain = search.given._sparse and search.given.missing != "skip" and like is not None
 
     def trained(bags: Bags, train: Mask) -> Model:
-        own = clone(estimator).set_params(**params, random_state=search.plan.seed)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return cast(Model, own._train(bags[train], target[train]))
+        with warnings.catch_warnings(action="ignore"):  # a poor model just gets no weight
+            return estimator(**params)._train(bags[train], target[train])
 
     def held_out(bags: Bags, models: list[Model]) -> Floats:
         """As `Folds.held_out`, with the models' levels taken from a sample of the bags."""
@@ -47,39 +55,76 @@ def _job(search: Search, estimator: BagClassifier, params: dict[str, Any], side:
         )
 
     def work() -> list[Candidate]:
-        models = [trained(search.bags, train) for train in search.folds.trains]
-        return [Candidate(params, held_out(search.bags, models), models[-1], side)]
+        bags = search.given if plain else search.bags
+        models = [trained(bags, train) for train in search.folds.trains]
+        scores, k = held_out(bags, models), like.k if like else None
+        return [
+            Candidate(_as_users_give(params, search), scores, models[-1], side, k, viewed=not plain)
+        ]
 
     def probe() -> Probe:
-        bags = search.survey.handy
+        bags = search.survey.shortlisted
         models = [trained(bags, train) for train in search.folds.trains[: search.probed_folds]]
         return Probe(search.probed, held_out(bags, models)[None])
 
     return Job(params, work, Effort.standard, probe=probe)
 
 
+def _as_users_give(params: dict[str, Any], search: Search) -> dict[str, Any]:
+    """The arguments that build the same model. The search's own weights have a mean of 1."""
+    given = params | {"C": params["C"] / search.mean_weight}
+    class_weight = search.settings.class_weight
+    return given | {"class_weight": class_weight} if class_weight else given
+
+
 def _prototype_jobs(search: Search) -> list[Job]:
-    """IS-MIL keeps its initial prototypes here: updates hardly change its accuracy."""
+    """IS-MIL. Beside other families it keeps its initial prototypes, which are nearly as good."""
     if not isinstance(search.target, Classes):
         return []
-    few = {"max_prototypes": FEW_PROTOTYPES, "max_sources": FEW_SOURCES}
-    rough = _job(search, ISMIL(kde="exact"), {"max_iter": 1, **few}, 0)
-    whole = _job(search, ISMIL(kde="exact"), {"max_iter": 1}, 0)
-    if search.plan.method == "ismil":
-        return [whole._replace(probe=None), rough]
+    usual = {"C": ISMIL().C}
+    few = usual | {"max_prototypes": FEW_PROTOTYPES, "max_sources": FEW_SOURCES}
+    if search.settings.method == "ismil":
+        return [_job(search, ISMIL, own)._replace(probe=None) for own in (usual, few)]
+    rough, whole = (
+        _job(search, ISMIL, own | {"max_iter": 1, "kde": "exact"}) for own in (few, usual)
+    )
     return [rough, whole._replace(effort=Effort.thorough)]
+
+
+def _cccp_jobs(search: Search) -> list[Job]:
+    """`SoftBagSVM`, at the settings of the fast models that blend best and explain best."""
+    if not search.scouting:
+        return []
+    side = choose_side(search)
+    scouts = [
+        c
+        for c in search.candidates
+        if c.setting and not (search.settings.monotone and c.side == -side)
+    ]
+    shares = greedy_shares(search.held_out_target, scouts, STEPS)
+    chosen = sorted(shares, key=lambda c: -shares[c])[:MOST_FINISHED]
+    explainer = min((c for c in scouts if c.side != -side), key=lambda c: c.loss)
+    jobs = {}
+    for c in [*chosen, explainer]:
+        assert c.setting is not None
+        job = _job(search, SoftBagSVM, c.setting._asdict(), c)
+        jobs[c.setting, c.side] = job._replace(
+            effort=Effort.quick, keeps=c.setting.kernel != "linear"
+        )
+    return list(jobs.values())
 
 
 def _weighted_jobs(search: Search) -> list[Job]:
     """The best soft-bag model that takes a mean, with the paper's instance weights in it."""
-    options = [c for c in search.candidates if c.side and c.params.get("k") not in (1, "all")]
-    options = [c for c in options if c.viewed]  # the others were trained on wider bags
+    options = [c for c in search.candidates if c.setting and c.viewed and c.k not in (1, "all")]
     if not options or not isinstance(search.target, Classes):
         return []
     best = min(options, key=lambda candidate: candidate.loss)
-    params = best.params | {"weighting": GMMWeights(COMPONENTS)}
-    return [_job(search, SoftBagSVM(tol=TOL), params, best.side)._replace(effort=Effort.thorough)]
+    assert best.setting is not None
+    params = best.setting._asdict() | {"weighting": GMMWeights(COMPONENTS), "tol": TOL}
+    return [_job(search, SoftBagSVM, params, best)._replace(effort=Effort.thorough)]
 
 
 PROTOTYPES = Family("ismil", Tier.raced, _prototype_jobs, explains=True)
-WEIGHTED = Family("soft_bag", Tier.finer, _weighted_jobs, explains=True)
+CCCP = Family("soft_bag", Tier.papers, _cccp_jobs, explains=True, monotone=True)
+WEIGHTED = Family("soft_bag", Tier.papers, _weighted_jobs, explains=True)

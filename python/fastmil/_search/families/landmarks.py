@@ -1,16 +1,14 @@
 """Ridge models on how near a bag comes to each of some instances, and how much of it lies there."""
 
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ..._models.ridge.spaces import LandmarkSpace
-from ..candidates import Candidate, Effort, Job
+from ..candidates import Effort, Job, Needs
 from ..family import Family, Tier
 from ..search import Search
-from .rows import row_candidates
+from .rows import Rows, centred, row_job
 
 VARIANTS = [
     ("nearest", "linear", Effort.quick),
@@ -21,27 +19,20 @@ VARIANTS = [
 
 
 def jobs(search: Search) -> list[Job]:
-    def work(statistic: str, params: dict[str, Any]) -> list[Candidate]:
-        survey = search.survey
-        kernel, whitening = survey.nystroem.kernel, survey.nystroem.whitening
-        space = LandmarkSpace(
-            statistic,
-            survey.landmark_scaling,
-            kernel,
-            None if statistic == "nearest" else whitening,
-            np.zeros(len(kernel.points), np.float32),
-        )
-        rows = space.rows(survey.least, survey.mean, search.bags._totals)
-        space = replace(space, center=rows.mean(axis=0, dtype=float).astype(np.float32))
-        rows -= space.center
-        return row_candidates(search, space, rows, params)
+    def make(statistic: str) -> Rows:
+        survey, nearest = search.survey, statistic == "nearest"
+        kernel, whitening = survey.nystroem.kernel, None if nearest else survey.nystroem.whitening
+        space = LandmarkSpace(statistic, survey.landmark_scaling, kernel, whitening, np.zeros(1))
+        return centred(space, survey.least if nearest else survey.mean, search.bags)
 
     found = []
     for statistic, metric, effort in VARIANTS:
         if statistic == "sum" and search.target.quantity:
             effort = Effort.standard
-        params = {"statistics": [f"landmark {statistic}"], "metric": metric}
-        found.append(Job(params, partial(work, statistic, params), effort))
+        params = {"statistics": [f"landmark {statistic}"]}
+        found.append(
+            row_job(search, partial(make, statistic), metric, params, effort, Needs.survey)
+        )
     return found
 
 

@@ -11,10 +11,10 @@ from ..._passes.pooling import STATISTICS
 from ..._passes.scaling import Scaling
 from ..._passes.views import Filled
 from ..._runtime.types import Floats
-from ..candidates import Candidate, Effort, Job
+from ..candidates import Effort, Job
 from ..family import Family, Tier
 from ..search import Search
-from .rows import TUNED_BAGS, row_candidates
+from .rows import TUNED_BAGS, Rows, row_job
 
 SAMPLE = 4096  # bags, from which each statistic's scale is taken
 LEAST_COVARIATE_RATIO = 0.1  # of their part in a distance to that of the instances
@@ -59,9 +59,7 @@ def _without_flags(space: PooledSpace, d: int, width: int) -> PooledSpace:
     return replace(space, scaling=Scaling(space.scaling.center, space.scaling.scale * kept))
 
 
-def _with_covariates(
-    search: Search, space: PooledSpace, rows: Floats, metric: str
-) -> tuple[CovariateSpace, Floats]:
+def _with_covariates(search: Search, space: PooledSpace, rows: Floats, metric: str) -> Rows:
     """A covariate counts in a distance as much as a feature does, or more if features are many."""
     assert search.coding is not None
     facts = search.coding(search.given.covariates)
@@ -70,36 +68,36 @@ def _with_covariates(
     of_rows = float(np.sum(np.abs(rows[:SAMPLE]) ** power)) or 1.0
     ratio = max(LEAST_COVARIATE_RATIO, len(search.coding.categories) / search.given.n_features)
     factor = float((ratio * of_rows / of_facts) ** (1 / power))
-    return CovariateSpace(space, search.coding, factor), np.hstack([rows, factor * facts])
+    return Rows(CovariateSpace(space, search.coding, factor), np.hstack([rows, factor * facts]))
 
 
 def jobs(search: Search) -> list[Job]:
-    def work(params: dict[str, Any]) -> list[Candidate]:
-        pooled = _pooled(search, params["statistics"])
-        sample = pooled
+    def make(statistics: list[str], scaling: str, metric: str) -> Rows:
+        sample = pooled = _pooled(search, statistics)
         if len(pooled) > SAMPLE:
             sample = pooled[search.rng().choice(len(pooled), SAMPLE, replace=False)]
-        space = PooledSpace.fit(sample, params["statistics"], params["scaling"])
+        space = PooledSpace.fit(sample, statistics, scaling)
         if isinstance(search.view, Filled):
             space = _without_flags(space, search.given.n_features, search.bags.n_features)
-        rows = space.rows(pooled)
-        if search.coding is None:
-            return row_candidates(search, space, rows, params)
-        joint, rows = _with_covariates(search, space, rows, params["metric"])
-        return row_candidates(search, joint, rows, params | {"covariates": True})
+        rows = space.rows(pooled, search.bags)
+        return _with_covariates(search, space, rows, metric) if search.coding else Rows(space, rows)
 
     found = []
     variants = list(VARIANTS)
-    if not search.plan.keep_instances:
+    if not search.settings.keep_instances:
         variants += LINEAR_VARIANTS
     if search.target.quantity:
         variants += QUANTITY_VARIANTS
     if len(search.target) > TUNED_BAGS:
         variants.append((STATISTICS, "clipped", "manhattan", Effort.standard))
     for statistics, scaling, metric, effort in variants:
-        params = {"statistics": list(statistics), "scaling": scaling, "metric": metric}
+        params: dict[str, Any] = {"statistics": list(statistics), "scaling": scaling}
+        if search.coding:
+            params["covariates"] = True
         found.append(
-            Job(params, partial(work, params), effort, passes=False, keeps=metric != "linear")
+            row_job(
+                search, partial(make, list(statistics), scaling, metric), metric, params, effort
+            )
         )
     return found
 

@@ -1,14 +1,21 @@
 """Ridge models on one row a bag, for the families that make such rows."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
+from ..._bags import Bags
 from ..._models.ridge.model import RowModel, row_distances
 from ..._models.ridge.solver import REFIT_BAGS, Fit, PenaltyPath, Ridge
 from ..._models.ridge.spaces import RowSpace
+from ..._models.scoring import Viewed
 from ..._passes.distances import decayed, usual_gamma
+from ..._passes.views import View
 from ..._runtime.types import Floats, Indices, Matrix
-from ..candidates import Candidate, Effort, Job
+from ..candidates import Candidate, Effort, Job, Needs
 from ..family import Family, Tier
 from ..search import Search
 
@@ -20,22 +27,60 @@ THOROUGH_FACTORS = (1, 10)  # on the penalty
 
 
 def fits(search: Search, path: PenaltyPath, usual: float) -> list[tuple[float, Fit]]:
-    """Numbers may be all noise or none, and many bags can tell how much: the penalty is tuned."""
+    """The fits to offer, with their penalties. For numbers and for many bags, that is tuned."""
     if search.target.quantity or len(search.target) > TUNED_BAGS:
         return [search.ridge.tuned(path, usual)]
-    factors = THOROUGH_FACTORS if search.plan.effort == Effort.thorough else (1,)
+    factors = THOROUGH_FACTORS if search.settings.effort == Effort.thorough else (1,)
     return [(usual * factor, path(usual * factor)) for factor in factors]
 
 
+class Rows(NamedTuple):
+    """The training bags in some space."""
+
+    space: RowSpace
+    rows: Matrix
+
+
+def row_job(
+    search: Search,
+    make: Callable[[], Rows],
+    metric: str,
+    params: dict[str, Any],
+    effort: Effort = Effort.quick,
+    needs: Needs = Needs.statistics,
+    view: View | Literal["search"] | None = "search",
+) -> Job:
+    """The job of fitting ridge models to the rows that `make` gives of the bags' `view`."""
+    params = params | {"metric": metric}
+
+    def work() -> list[Candidate]:
+        found = row_candidates(search, make(), metric, params)
+        if view == "search":
+            return found
+        return [
+            Candidate(c.params, c.scores, Viewed(view, c.model) if view else c.model, viewed=False)
+            for c in found
+        ]
+
+    return Job(params, work, effort, needs, keeps=metric != "linear")
+
+
+def centred(space: Any, values: Floats, bags: Bags) -> Rows:
+    """The rows of a space whose `center` is still zero, once that is set to their mean."""
+    rows = space.rows(values, bags)
+    center = rows.mean(axis=0, dtype=float).astype(np.float32)
+    return Rows(replace(space, center=center), rows - center)
+
+
 def row_candidates(
-    search: Search, space: RowSpace, rows: Matrix, params: dict[str, Any]
+    search: Search, table: Rows, metric: str, params: dict[str, Any]
 ) -> list[Candidate]:
-    """`params` name the metric. A kernel's gamma is 1 / the mean distance between bags."""
-    if params["metric"] != "linear":
-        return _kernel_candidates(search, search.ridge, space, rows, params, None)
+    """Ridge models on some rows. A kernel's gamma is 1 / the mean distance between bags."""
+    if metric != "linear":
+        return _kernel_candidates(search, search.ridge, table, metric, params, None)
     found = []
-    for penalty, fit in fits(search, search.ridge.on_features(rows), LINEAR_PENALTY):
-        model = RowModel.linear(space, fit.dual, fit.bias)
+    for penalty, fit in fits(search, search.ridge.on_features(table.rows), LINEAR_PENALTY):
+        model = RowModel.linear(table.space, fit.coef, fit.bias)
         found.append(Candidate(params | {"penalty": penalty}, fit.held_out, model))
     return found
 
@@ -43,12 +88,13 @@ def row_candidates(
 def _kernel_candidates(
     search: Search,
     ridge: Ridge,
-    space: RowSpace,
-    rows: Matrix,
+    table: Rows,
+    metric: str,
     params: dict[str, Any],
     penalty: float | None,
 ) -> list[Candidate]:
-    points, metric = rows[ridge.basis], params["metric"]
+    space, rows = table
+    points = rows[ridge.basis]
     between = row_distances(points, points, metric)
     gamma = usual_gamma(between)
 
@@ -59,12 +105,12 @@ def _kernel_candidates(
     solved = [(penalty, path(penalty))] if penalty else fits(search, path, PENALTY)
     found = []
     for own, fit in solved:
-        model = RowModel(space, points, metric, gamma, fit.dual, fit.bias)
+        model = RowModel(space, points, metric, gamma, fit.coef, fit.bias)
         found.append(Candidate(params | {"gamma": gamma, "penalty": own}, fit.held_out, model))
         if not ridge.exact and len(search.target) <= REFIT_BAGS:
             exactly = Ridge(search.target, search.folds, None, search.rng(), REFIT_BAGS)
             found[-1].refit = partial(
-                _kernel_candidates, search, exactly, space, rows, params | {"exact": True}, own
+                _kernel_candidates, search, exactly, table, metric, params | {"exact": True}, own
             )
     return found
 
@@ -72,7 +118,7 @@ def _kernel_candidates(
 def _refit_jobs(search: Search) -> list[Job]:
     best = sorted((c for c in search.eligible if c.refit), key=lambda c: c.loss)[:REFITS]
     return [
-        Job(c.params | {"exact": True}, c.refit, Effort.standard, passes=False)
+        Job(c.params | {"exact": True}, c.refit, Effort.standard, Needs.statistics)
         for c in best
         if c.refit
     ]

@@ -9,7 +9,7 @@ from ..._models.soft_bag.model import Scorer, SoftBagModel
 from ..._passes.scaling import Standardize
 from ..._passes.views import Chosen
 from ..._targets.witness import plausible_sides
-from ..candidates import Candidate, Effort, Job, Probe
+from ..candidates import Candidate, Effort, Job, Probe, Setting
 from ..family import Family, Tier
 from ..search import Search
 from ..selection import least_losses
@@ -34,10 +34,11 @@ def _whole_bag_jobs(search: Search) -> list[Job]:
         features = search.statistics.scaled(True)
         center = features.bag_means.mean(axis=0)
         fit = search.ridge.on_features((features.bag_means - center).astype("f4"))(MEANS_PENALTY)
-        scorer = Scorer(features.scaling, None, fit.dual, fit.bias - fit.dual @ center)
+        scorer = Scorer(features.scaling, None, fit.coef, fit.bias - fit.coef @ center)
         model = SoftBagModel(scorer, np.ones(len(fit.bias)), "all", None)
         variance = float(features.bag_means.var(axis=0).sum()) or 1.0
-        return [Candidate(params | {"C": 1 / (MEANS_PENALTY * variance)}, fit.held_out, model)]
+        setting = Setting("all", "linear", True, None, 1 / (MEANS_PENALTY * variance))
+        return [Candidate(params | {"C": setting.C}, fit.held_out, model, k="all", setting=setting)]
 
     return [Job(params, work, keeps=False)]
 
@@ -45,10 +46,10 @@ def _whole_bag_jobs(search: Search) -> list[Job]:
 def _variants(search: Search) -> list[Variant]:
     """A single witness and several, on each side that is not yet ruled out."""
     losses = least_losses(search.candidates)
-    sides = plausible_sides(losses) if losses else search.plan.sides
+    sides = plausible_sides(losses) if losses else search.settings.sides
     large = int(np.clip(np.ceil(np.median(search.bags.sizes) / LARGE_K_DIVISOR), 2, LARGE_K))
     # The mean of the top k is monotone only while a bag has k instances.
-    single_only = search.plan.monotone or search.bags.sizes.max() == 1
+    single_only = search.settings.monotone or search.bags.sizes.max() == 1
     ks = [1] if single_only else [1, large]
     return [Variant(side, k) for k in ks for side in sides]
 
@@ -76,7 +77,7 @@ def _job(
 
 
 def _linear_jobs(search: Search) -> list[Job]:
-    stages = QUICK_STAGES if search.plan.effort == Effort.quick else LINEAR_STAGES
+    stages = QUICK_STAGES if search.settings.effort == Effort.quick else LINEAR_STAGES
     jobs = [_job(search, "linear", True, stages, Effort.quick)]
     if view := wide_view(search):
         jobs.append(_job(search, "linear", "pareto", stages, Effort.quick, view))
@@ -90,21 +91,23 @@ def _kernel_jobs(search: Search) -> list[Job]:
     ]
     spreads = np.sqrt(search.statistics.variance[search.statistics.varying])
     if not len(spreads) or spreads.std() < SAME_SCALE * spreads.mean():
-        unscaled = [job._replace(excuse="the features have one scale already") for job in unscaled]
+        unscaled = [
+            job._replace(skip_reason="the features have one scale already") for job in unscaled
+        ]
     jobs = [_job(search, "rbf", True, KERNEL_STAGES, Effort.standard), *unscaled]
     if search.statistics.lowest.min() >= 0:
-        effort = Effort.standard if search.plan.method == "soft_bag" else Effort.thorough
+        effort = Effort.standard if search.settings.method == "soft_bag" else Effort.thorough
         jobs.append(_job(search, "chi2", False, KERNEL_STAGES, effort))
     return jobs
 
 
 def _finer_jobs(search: Search) -> list[Job]:
     """Other values of k and C, from the best solution so far."""
-    if not (solved := [c for c in search.candidates if c in search.starts]):
+    if not (solved := [c for c in search.candidates if c.start]):
         return []
     best = min(solved, key=lambda candidate: candidate.loss)
-    trials, start = search.starts[best]
-    ks = [1] if search.plan.monotone else sorted({start.variant.k, *FINER_KS})
+    trials, start = best.start
+    ks = [1] if search.settings.monotone else sorted({start.variant.k, *FINER_KS})
     usual_size = np.median(search.bags.sizes)
     variants = [Variant(best.side, k) for k in ks if k == start.variant.k or k < usual_size]
     C = start.C or LINEAR_STAGES[0][0]
@@ -114,12 +117,14 @@ def _finer_jobs(search: Search) -> list[Job]:
         found = trials.train(variants, stages, start.solution)
         return [trials.candidate(trained) for trained in found]
 
-    excuse = None
-    behind = best.loss > min(c.loss for c in search.eligible)
-    if behind and search.plan.effort < Effort.thorough:
-        excuse = "other models are ahead of the soft-bag ones"
+    skip_reason = None
+    behind = best.loss > min(c.loss for c in search.eligible or solved)
+    if behind and search.settings.effort < Effort.thorough:
+        skip_reason = "other models are ahead of the soft-bag ones"
     params = soft_bag_params(trials.kernel, variants[-1].k, trials.standardize)
-    return [Job(params, work, Effort.standard, excuse=excuse, keeps=trials.kernel != "linear")]
+    return [
+        Job(params, work, Effort.standard, skip_reason=skip_reason, keeps=trials.kernel != "linear")
+    ]
 
 
 WHOLE_BAGS = Family("soft_bag", Tier.means, _whole_bag_jobs, explains=True)

@@ -18,7 +18,7 @@ from ..._passes.views import Chosen
 from ..._passes.whitening import Covariance, Diagonal, Whitening
 from ..._runtime.types import Floats, Mask
 from ..._targets.base import Target
-from ..candidates import Candidate
+from ..candidates import Candidate, Setting
 from ..search import Search
 from ..survey import LEAST_SAMPLE
 
@@ -54,7 +54,7 @@ class Trials:
         self.survey = None if view else search.survey
         self.statistics = Statistics.of(view(search.given)) if view else search.statistics
         width = self.survey.width if self.survey else 0
-        if search.races and search.plan.method != "soft_bag":
+        if search.races and search.settings.method != "soft_bag":
             width = min(width, FEW_LANDMARKS)
         self.space = Space(self.statistics, kernel, standardize, None, width, search.rng())
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
@@ -69,7 +69,7 @@ class Trials:
         """From a `Trained.solution`, if given. A probe has a few folds, and no full pass."""
         target, folds = self.search.target, self.search.folds
         trains = folds.trains[: self.search.probed_folds] if probing else folds.trains
-        features = self._mapped(self.survey.handy if self.survey else self.statistics.bags)
+        features = self._mapped(self.survey.shortlisted if self.survey else self.statistics.bags)
         whitening = self._whitening(features)
         size = PROBLEM_BYTES * (len(target) + 2 * features.bags.n_features) * len(variants)
         step = max(1, int(BATCH_SHARE * self.search.bags._allowance / (size * len(trains))))
@@ -94,12 +94,14 @@ class Trials:
         params = soft_bag_params(self.kernel, k, self.standardize) | {"gamma": self.space.gamma}
         if trained.C:
             params["C"] = trained.C * self.unit
-        candidate = Candidate(params, trained.scores, model, side)
+        setting = Setting(
+            k, self.kernel, self.standardize, self.space.gamma, (trained.C or 1) * self.unit
+        )
+        candidate = Candidate(params, trained.scores, model, side, k, setting, (self, trained))
         if self.view:
             params["features"] = len(self.view.columns)
             candidate.model = Viewed(self.view, model)
             candidate.viewed = False
-        self.search.starts[candidate] = self, trained
         return candidate
 
     def _mapped(self, bags: Bags) -> Features:
@@ -154,7 +156,9 @@ class _Problems:
             solution = np.tile(start.reshape(-1, start.shape[-1]), (len(self.variants), 1))
         if self.shortlist:
             solution = self._descend(solution, *stages[0])
-            self.shortlist.renew(self.trials.space.scorer(solution[:, :-1].copy(), solution[:, -1]))
+            self.shortlist.follow(
+                self.trials.space.scorer(solution[:, :-1].copy(), solution[:, -1])
+            )
             self.features = self.trials._mapped(self.shortlist.bags)
         for C, steps in stages:
             solution = path[C] = self._descend(solution, C, steps)

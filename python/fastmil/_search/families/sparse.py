@@ -1,15 +1,13 @@
 """Ridge models on sparse rows, for bags of more features than `Search.bags` keeps."""
 
 from functools import cache, partial
-from typing import Any
 
 from ..._models.ridge.spaces import SparseSpace
-from ..._models.scoring import Viewed
 from ..._passes.views import Chosen
-from ..candidates import Candidate, Effort, Job
+from ..candidates import Effort, Job, Needs
 from ..family import Family, Tier
 from ..search import Search
-from .rows import row_candidates
+from .rows import Rows, row_job
 
 MOST_FEATURES = 1 << 15  # those that vary most. The others are too rare to learn from
 VARIANTS = [
@@ -33,9 +31,8 @@ def jobs(search: Search) -> list[Job]:
         return []
     bags = cache(partial(view, search.given))
 
-    def work(space: SparseSpace, params: dict[str, Any]) -> list[Candidate]:
-        found = row_candidates(search, space, space(bags()), params)
-        return [Candidate(c.params, c.scores, Viewed(view, c.model), viewed=False) for c in found]
+    def make(space: SparseSpace) -> Rows:
+        return Rows(space, space(bags()))
 
     found = []
     for space, metric, effort in VARIANTS:
@@ -43,10 +40,11 @@ def jobs(search: Search) -> list[Job]:
         params = {
             "statistics": [space.statistic],
             "scaling": scaling,
-            "metric": metric,
             "features": len(view.columns),
         }
-        found.append(Job(params, partial(work, space, params), effort, keeps=metric != "linear"))
+        found.append(
+            row_job(search, partial(make, space), metric, params, effort, Needs.instances, view)
+        )
     return found
 
 

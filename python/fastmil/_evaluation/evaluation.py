@@ -2,36 +2,21 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import numpy as np
 
+from .._report.page import write_report
 from .._runtime.messages import warn
 from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats
+from .._study.held_out import PER_GROUP, HeldOut, Metrics
+from .._study.study import Study
+from .._study.titles import TITLES
 from .._targets.binary import Binary
-from .held_out import PER_GROUP, HeldOut, Metrics
-from .study import Example, Study
-
-__all__ = ["TITLES", "Evaluation", "Example", "Study"]  # pickles look for the last two here
-
-TITLES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "auc": "AUC",
-    "average_precision": "average precision",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "brier": "Brier score",
-    "r2": "R²",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "spearman": "Spearman",
-    "c_index": "c-index",
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,8 +48,6 @@ class Evaluation(Record):
         "accuracy accuracy_std balanced_accuracy balanced_accuracy_std auc auc_std fit_time folds",
         study="_study",
     )
-    # The report lies in a higher layer, so the package puts its writer here.
-    _write_report: ClassVar[Callable[["Evaluation", Any], None]]
 
     accuracy: float
     accuracy_std: float
@@ -88,6 +71,10 @@ class Evaluation(Record):
         vars(result)["_study"] = study
         return result
 
+    def _with(self, **facts: Any) -> "Evaluation":
+        """The same result, with more facts for its report: see `Study`."""
+        return self._of(dataclasses.replace(self._known, **facts), self.folds["fit_time"].tolist())
+
     @property
     def _known(self) -> Study:
         if self._study is None:
@@ -98,15 +85,7 @@ class Evaluation(Record):
 
     @property
     def predictions(self) -> dict[str, Array]:
-        study = self._known
-        rows, groups = study.held_out, study.bags.groups
-        return {
-            "bag": study.ids[rows.target.places],
-            "group": (study.ids if groups is None else groups)[rows.target.places],
-            "repeat": rows.repeat,
-            "fold": rows.fold,
-            **rows.target.table(rows.predicted, study.names),
-        }
+        return self._known.predictions
 
     @property
     def metrics(self) -> Metrics:
@@ -135,7 +114,7 @@ class Evaluation(Record):
         ----------
         path : str or path
         """
-        type(self)._write_report(self, path)
+        write_report(self._known, self.folds, path)
 
     def __getattr__(self, name: str) -> float:
         if name.removesuffix("_std") not in vars(self).get("folds", ()):

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from .._runtime.memory import check_growth
+from .._runtime.numbers import decimal_mark, is_number
 from .._runtime.optional import need
 from .frames import guess
-from .numbers import decimal_mark, is_number
 from .text import PACKINGS, SPREADSHEETS, Dialect
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late

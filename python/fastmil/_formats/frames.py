@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from .._runtime.messages import listing, warn
+from .._runtime.numbers import to_number
 from .._runtime.optional import need
 from .._runtime.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import number_by_appearance
-from .convert import SKIP_ADVICE, all_usable, float_type
-from .covariates import cell_number, stray_word
-from .numbers import to_number
+from .._stores.convert import SKIP_ADVICE, all_usable, float_type
+from .._stores.covariates import cell_number, stray_word
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
 MAX_COLUMNS_SHOWN = 20
@@ -199,14 +199,6 @@ def _numbers(frame: Any, column: Any) -> Array:
             f"{column!r}, which is not a number. Correct it, or leave the column out with ignore=."
         )
     return np.asarray(np.array([*numbers, np.nan], float)[codes])
-
-
-def is_numeric(cell: Any) -> bool:
-    try:
-        float(cell)
-    except (TypeError, ValueError):
-        return False
-    return "_" not in str(cell)  # which Python's float would drop
 
 
 def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:

@@ -14,14 +14,14 @@ import numpy as np
 from .._runtime.errors import FileError, naming
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
+from .._runtime.numbers import is_number
 from .._runtime.optional import need
 from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats, Indices
-from .convert import all_usable, float_type, match_columns, not_finite
+from .._stores.convert import all_usable, float_type, match_columns, not_finite
 from .delimited import Delimited
 from .extents import Extents, hdf5_extents
 from .frames import LABEL_NAMES, find_column, guess, numbers_in, row_numbers
-from .numbers import is_number
 from .tensors import load_tensors, to_array
 from .text import Dialect
 

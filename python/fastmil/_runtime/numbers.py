@@ -46,3 +46,12 @@ def decimal_mark(cells: list[str]) -> str | None:
             "decimal=',' or decimal='.'."
         )
     return "," if commas else None
+
+
+def is_numeric(cell: Any) -> bool:
+    """Whether Python reads it as a number."""
+    try:
+        float(cell)
+    except (TypeError, ValueError):
+        return False
+    return "_" not in str(cell)  # which Python's float would drop

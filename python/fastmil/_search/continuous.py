@@ -1,4 +1,4 @@
-"""What `AutoMILRegressor` and `AutoMILSurvival` share: labels that are high or low."""
+"""What `AutoMILRegressor` and `AutoMILSurvival` share: labels on a continuous scale."""
 
 from typing import Any, ClassVar, Self
 
@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._bags import Bags, BagsLike
-from .._models.base import all_or_nothing
 from .._models.predictor import strongest
-from .._runtime.threads import threads
 from .._runtime.types import Floats, Indices, Seed
-from .._stores.convert import column_names
+from .._targets.base import Target
 from .._targets.reading import read_target
-from .blend import SideBySide
+from .blend import BlendPerColumn
 from .leaderboard import rows_of
 from .searcher import Searcher
 from .selection import Shares, choose, choose_side
@@ -20,7 +18,7 @@ from .selection import Shares, choose, choose_side
 SIDES = {1: "highest", -1: "lowest"}
 
 
-class GradedSearcher(Searcher):
+class ContinuousSearcher(Searcher):
     _task: ClassVar[str]
     top_: Any
 
@@ -47,7 +45,6 @@ class GradedSearcher(Searcher):
         self.random_state = random_state
         self.verbose = verbose
 
-    @all_or_nothing
     def fit(
         self,
         bags: BagsLike,
@@ -66,31 +63,32 @@ class GradedSearcher(Searcher):
         groups : array of shape (n_bags,), optional
             A group never sits on both sides of an inner fold. By default the bags' own.
         """
-        given = Bags(self._for_training(bags), groups=groups)
-        target = read_target(self._task, y, given.sizes, given.ids, sample_weight)
-        with threads(self.n_jobs):
-            search = self._prepare(self._bags_of(target, given), target, (1, -1))
-            self._explore(search)
-            several = target.n_columns > 1
-            searches = [search.column(c) for c in range(target.n_columns)] if several else [search]
-            choices = [choose(own, choose_side(own), None) for own in searches]
+        return self._fit(bags, y, sample_weight, groups=groups)
+
+    def _read_target(self, y: ArrayLike, bags: Bags, sample_weight: ArrayLike | None) -> Target:
+        return read_target(self._task, y, bags.sizes, bags.ids, sample_weight)
+
+    def _learn(self, bags: Bags, target: Target, names: list[str] | None) -> None:
+        search = self._prepare(bags, target, (1, -1))
+        self._explore(search)
+        several = target.n_columns > 1
+        searches = [search.column(c) for c in range(target.n_columns)] if several else [search]
+        choices = [choose(own, choose_side(own), None) for own in searches]
 
         members: Shares = dict.fromkeys(search.candidates, 0.0)
         for own, choice in zip(searches, choices, strict=True):
             for whole, part in zip(search.candidates, own.candidates, strict=True):
                 members[whole] += choice.members.get(part, 0) / len(choices)
         side_params = {side: {"top": word} for side, word in SIDES.items()}
-        self.leaderboard_ = rows_of(search, members, search.judge.score, side_params)
-        self._model = SideBySide([choice.model for choice in choices])
+        self.leaderboard_ = rows_of(search, members, search.held_out_target.score, side_params)
+        self._model = BlendPerColumn([choice.model for choice in choices])
         ks = [choice.best_k for choice in choices]
         tops = [SIDES[int(side)] for side in self._model.witness]
         self.best_k_, self.top_ = (ks, tops) if several else (ks[0], tops[0])
         outputs = np.hstack([choice.outputs for choice in choices])
-        self._readout = search.judge.readout_of(outputs, column_names(y))
+        self._readout = search.held_out_target.readout_of(outputs, names)
         if not self.keep_instances:
-            self._readout = self._readout.anonymous(search.judge)
-        self._remember_features(given)
-        return self
+            self._readout = self._readout.anonymous(search.held_out_target)
 
     def predict(self, bags: BagsLike) -> Floats:
         """Each bag's numbers, or for survival its log risk: the higher, the sooner the event.

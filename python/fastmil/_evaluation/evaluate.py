@@ -29,6 +29,9 @@ from .._runtime.progress import progress_bar
 from .._runtime.threads import threads
 from .._runtime.types import Indices, Seed
 from .._stores.convert import column_names, to_floats
+from .._study.held_out import HeldOut
+from .._study.levels import rebalanced
+from .._study.study import Example, Study, one_row_each, outline_of, with_coords
 from .._targets.base import Predicted, Target
 from .._targets.binary import Binary
 from .._targets.classes import OneClassABag
@@ -36,9 +39,6 @@ from .._targets.folds import CV, Fold, is_fold_for_each, make_folds
 from .._targets.grouping import grouped
 from .._targets.reading import read_classes, read_target, task_of
 from .evaluation import Evaluation
-from .held_out import HeldOut
-from .levels import rebalanced
-from .study import Example, Study, one_row_each, outline_of, with_coords
 
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
 

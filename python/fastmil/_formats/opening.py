@@ -9,9 +9,9 @@ import numpy as np
 
 from .._runtime.messages import listing
 from .._runtime.types import Array
-from .base import Store
-from .cluster import ClusterStore, gathered
-from .files import FileStore
+from .._stores.base import Store
+from .._stores.cluster import ClusterStore, gathered
+from .._stores.files import FileStore
 from .sources import Options, Source
 
 

@@ -1,0 +1,1 @@
+"""`evaluate`: measures any estimator on bags that it has not seen."""

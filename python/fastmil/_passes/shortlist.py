@@ -1,0 +1,76 @@
+"""A few instances of each large bag, held in memory so that training needs few full passes."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from .._bags import Bags
+from .._runtime.types import Array, Floats, Indices, Mask
+from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, offsets_of
+from .parts import bags_of, join
+
+COPIES = 3  # of a shortlist as it is renewed
+
+Gathered = tuple[
+    Indices, Floats
+]  # of a part: the instances that are wanted, and the new ones' rows
+
+
+def room_for(bags: Bags, allowance: int) -> int:
+    """How many instances a shortlist may hold within so many bytes."""
+    return allowance // (COPIES * (bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES))
+
+
+class Shortlist:
+    """`bags` are the rows `instances` of the `full` bags, which are ascending.
+
+    A pass says which instances it wants, at least one a bag. Others stay while there is `room`.
+    """
+
+    bags: Bags
+
+    def __init__(self, full: Bags, room: int, rng: np.random.Generator) -> None:
+        self.full, self.room, self._rng = full, room, rng
+        self.instances: Indices = np.empty(0, np.int64)
+        self._rows: Floats = np.empty((0, full.n_features), full.dtype)
+
+    def renew(self, choose: Callable[[Part], Mask]) -> None:
+        """One pass, in which `choose` marks the wanted instances of each part."""
+        gather = self.gatherer()
+        self.keep(self.full._map(lambda part: gather(part, choose(part))))
+
+    def gatherer(self) -> Callable[[Part, Mask], Gathered]:
+        """For a pass that does other work too: a function whose results are for `keep`."""
+        marks = np.zeros(self.full.sizes.sum(), bool)
+        marks[self.instances] = True
+        known = np.packbits(marks)  # a cluster's workers are sent this
+
+        def gather(part: Part, wanted: Mask) -> Gathered:
+            marked = np.flatnonzero(wanted)
+            places = marked + part.instances.start
+            return places, part.X[part.rows()[marked[~_is_set(known, places)]]]
+
+        return gather
+
+    def keep(self, parts: Iterable[Gathered]) -> None:
+        chosen, rows = zip(*parts, strict=True)
+        wanted = join(chosen)
+        idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
+        instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
+        merged = np.empty((len(instances), self.full.n_features), self.full.dtype)
+        is_old = np.isin(instances, self.instances, assume_unique=True)
+        for block in np.array_split(np.flatnonzero(is_old), 16):  # so that no further copy exists
+            merged[block] = self._rows[np.searchsorted(self.instances, instances[block])]
+        borders = np.cumsum(list(map(len, rows)))[:-1]
+        for places, own in zip(np.split(np.flatnonzero(~is_old), borders), rows, strict=True):
+            merged[places] = own
+        self.instances, self._rows = instances, merged
+        sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
+        weights = self.full._weights[instances] if self.full._weighted else UNIFORM
+        self.bags = bags_of(merged, sizes, weights)
+
+
+def _is_set(bits: Array, places: Indices) -> Mask:
+    """Looks up bits as `numpy.packbits` packs them: the first is a byte's highest."""
+    byte, bit = np.divmod(places, 8)
+    return np.asarray((bits[byte] >> (7 - bit)) & 1, bool)
