@@ -144,17 +144,20 @@ void bind_passes(py::module_& module) {
             return std::tuple(as_tuple(s), std::move(s.columns), std::move(s.borders));
           },
           WithoutGil())
-      .def("quantile", quantile, WithoutGil())
+      .def("quantiles", quantiles, WithoutGil())
       .def("scores", instance_scores, WithoutGil())
       .def("top_pass", answer)
       .def(
           "top_gradient",
           [](const Block& block, View<Matrix> W, View<Vector> bias, View<Indices> k,
-             View<Matrix> values, View<Matrix> costs, Loss loss, Workers& workers) {
-            TopGradient out = top_gradient(block, {W, bias, k, values, costs, loss}, workers);
+             View<Matrix> values, View<Matrix> costs, Loss loss, Workers& workers,
+             View<Matrix> offsets) {
+            TopGradient out =
+                top_gradient(block, {W, bias, k, values, costs, loss, offsets}, workers);
             return std::tuple(std::move(out.scores), std::move(out.sums));
           },
-          WithoutGil())
+          py::arg("W"), py::arg("bias"), py::arg("k"), py::arg("values"), py::arg("costs"),
+          py::arg("loss"), py::arg("workers"), py::arg("offsets") = Matrix(), WithoutGil())
       .def("quadratic_form", quadratic_form, WithoutGil())
       .def("log_density", log_density, WithoutGil())
       .def("gauss_sum", gauss_sum, WithoutGil())

@@ -106,6 +106,25 @@ void pairwise(Pairing pairing, Tile<T> tile, Panel<T> panel, T* out, Index strid
   }
 }
 
+/// Batcher's odd-even merge sort, whose comparisons do not depend on the values: all lanes at once.
+template <class T>
+void sort_columns(T* values, Index n) {
+  constexpr int W = kLanes<T>, width = kPanelVectors * W;
+  for (Index run = 1; run < n; run *= 2) {
+    for (Index gap = run; gap > 0; gap /= 2) {
+      for (Index first = gap % run; first + gap < n; first += 2 * gap) {
+        if ((first ^ (first + gap)) >= 2 * run) continue;  // they lie in two merges
+        T* const end = values + lesser(first + gap, n - gap) * width;
+        for (T* low = values + first * width; low < end; low += W) {
+          const Vec<T> a = load<W>(low), b = load<W>(low + gap * width);
+          store<W>(low, lesser(a, b));
+          store<W>(low + gap * width, greater(a, b));
+        }
+      }
+    }
+  }
+}
+
 /// An insertion sort in every lane: each value sinks through the k highest so far.
 template <class T>
 void column_top(const T* values, Index n, Index stride, Index k, T* highest) {

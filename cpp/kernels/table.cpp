@@ -24,6 +24,7 @@ constexpr Kernels<T> make_kernels() {
   k.nearest = nearest<T>;
   k.column_min = column_min<T>;
   k.column_top = column_top<T>;
+  k.sort_columns = sort_columns<T>;
   k.invert = invert<T>;
   k.decay = decay<T>;
   k.decay_sum = decay_sum<T>;

@@ -87,6 +87,8 @@ struct Kernels {
   void (*column_min)(const T* values, Index n, Index m, Index stride, T* best);
   /// For `panel_width` columns: row j of `highest` gets each one's j-th largest value, for j < k.
   void (*column_top)(const T* values, Index n, Index stride, Index k, T* highest);
+  /// Sorts each of the `panel_width` columns of n rows that follow each other.
+  void (*sort_columns)(T* values, Index n);
   /// values = exp(-gamma * values), or exp(-gamma * sqrt(values)) if `root`; values >= 0.
   void (*decay)(T* values, Index n, T gamma, bool root);
   /// Prepares a row for Pairing::chi2, and returns what stands for its norm.

@@ -68,8 +68,8 @@ class Observed {
 
 using Weighted = std::vector<std::pair<double, double>>;  ///< values, each with its weight
 
-double quantile_of(Weighted& values, double share) {
-  std::sort(values.begin(), values.end());
+/// Of sorted values.
+double quantile_of(const Weighted& values, double share) {
   double total = 0, below = 0;
   for (const auto& [value, weight] : values) total += weight;
   const double wanted = share * total, rounding = 1e-12 * total;
@@ -80,6 +80,52 @@ double quantile_of(Weighted& values, double share) {
   }
   return std::numeric_limits<double>::quiet_NaN();
 }
+
+/// One thread's quantiles of bags without gaps or weights.
+template <class T>
+class PlainQuantiles {
+ public:
+  explicit PlainQuantiles(const Block& block)
+      : block_(block), zero_(block.d()), one_(block.d(), 1), row_(block.d()) {}
+
+  void write(Index bag, View<Vector> shares, double* out) {
+    const Index n = block_.sizes[bag], d = block_.d(), width = kernels<T>().panel_width;
+    const Index at_once = round_up(1 + kMostSorted / n, width);
+    for (Index first = 0; first < d; first += at_once) {
+      const Index count = std::min(at_once, d - first);
+      load_panels(bag, first, count);
+      for (Index j = 0; j < count; ++j) {
+        T* column = &panels_[j / width * width * n + j % width];
+        if (j % width == 0) kernels<T>().sort_columns(column, n);
+        for (Index s = 0; s < shares.size(); ++s) {
+          const double wanted = shares[s] * double(n), rounding = 1e-12 * double(n);
+          const Index low = std::max(Index(std::ceil(wanted - rounding)) - 1, Index{0});
+          const Index high = std::min(Index(wanted + rounding), n - 1);
+          out[s * d + first + j] = (double(column[low * width]) + column[high * width]) / 2;
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr Index kMostSorted = 1 << 22;  ///< values at a time
+
+  void load_panels(Index bag, Index first, Index count) {
+    const Index n = block_.sizes[bag], d = block_.d(), width = kernels<T>().panel_width;
+    panels_.resize(n * round_up(count, width));
+    for (Index i = 0; i < n; ++i) {
+      T norm;
+      kernels<T>().load(block_.rows(bag, i, 1), zero_.data(), one_.data(),
+                        {row_.data(), &norm, 1, d, d});
+      for (Index j = 0; j < count; j += width) {
+        std::copy_n(&row_[first + j], std::min(width, count - j), &panels_[j * n + i * width]);
+      }
+    }
+  }
+
+  const Block& block_;
+  Buffer<T> zero_, one_, row_, panels_;
+};
 
 /// Each bag's columns that have a value, ascending.
 void find_pattern(const Block& block, SparseSummary& out, Workers& workers) {
@@ -122,17 +168,31 @@ std::pair<Summary, Matrix> summarize_observed(const Block& block, Workers& worke
   return {std::move(out), std::move(shares)};
 }
 
-Matrix quantile(const Block& block, double share, Workers& workers) {
-  Matrix out(block.n_bags(), block.d());
+Matrix quantiles(const Block& block, View<Vector> shares, bool gaps, Workers& workers) {
+  require(!block.sparse(), "these instances must be dense");
+  require((shares.array() > 0 && shares.array() < 1).all(), "a share lies between 0 and 1");
+  const Index d = block.d();
+  Matrix out(block.n_bags(), shares.size() * d);
   with_precision(block, [&](auto precision) {
-    for_each_bag(block.offsets, 64 * block.d(), workers, [&] {
-      return [&, observed = Observed<decltype(precision)>(block),
-              columns = std::vector<Weighted>(block.d())](Index bag) mutable {
+    using T = decltype(precision);
+    if (!gaps && block.weights.size() == 0) {
+      return for_each_bag(block.offsets, 16 * d, workers, [&] {
+        return [&, own = PlainQuantiles<T>(block)](Index bag) mutable {
+          own.write(bag, shares, out.row(bag).data());
+        };
+      });
+    }
+    for_each_bag(block.offsets, 64 * d, workers, [&] {
+      return [&, observed = Observed<T>(block),
+              columns = std::vector<Weighted>(d)](Index bag) mutable {
         observed.each(bag, [&](Index j, double value, double weight) {
           columns[j].emplace_back(value, weight);
         });
-        for (Index j = 0; j < block.d(); ++j) {
-          out(bag, j) = quantile_of(columns[j], share);
+        for (Index j = 0; j < d; ++j) {
+          std::sort(columns[j].begin(), columns[j].end());
+          for (Index s = 0; s < shares.size(); ++s) {
+            out(bag, s * d + j) = quantile_of(columns[j], shares[s]);
+          }
           columns[j].clear();
         }
       };

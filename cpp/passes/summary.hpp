@@ -18,10 +18,10 @@ Summary summarize(const Block& block, Workers& workers);
 /// is measured; where that is zero, the four statistics are NaN.
 std::pair<Summary, Matrix> summarize_observed(const Block& block, Workers& workers);
 
-/// Bags x features: the least measured value that has this share of the weight at or below it.
-/// Where that is the share exactly, the middle between it and the next, as for the median of an
-/// even count.
-Matrix quantile(const Block& block, double share, Workers& workers);
+/// Bags x (each share's features): the least measured value that has this share of the weight at or
+/// below it. Where that is the share exactly, the middle between it and the next, as for the median
+/// of an even count. Without `gaps` or weights, it is many times faster.
+Matrix quantiles(const Block& block, View<Vector> shares, bool gaps, Workers& workers);
 
 /// For sparse instances. The tables have one pattern, the columns that each bag has values in.
 struct SparseSummary : SummaryIn<Vector> {

@@ -48,6 +48,7 @@ class BagReducer {
       const bool weighted = block_.weights.size() && k > 1;
       bag_scores[p] =
           (weighted ? solve_weighted(bag, p, k) : total / double(k)) + problems_.bias[p];
+      if (problems_.offsets.size()) bag_scores[p] += problems_.offsets(bag, p);
 
       const double cost = problems_.costs(bag, p);
       const auto [loss, slope] =
@@ -155,6 +156,9 @@ TopGradient top_gradient(const Block& block, const Problems& problems, Workers& 
     require(block.n_bags() > 0 && table.rows() == block.n_bags() && table.cols() == m,
             "values and costs must be bags x problems");
   }
+  require(problems.offsets.size() == 0 ||
+              (problems.offsets.rows() == block.n_bags() && problems.offsets.cols() == m),
+          "offsets must be bags x problems");
   return with_precision(block, [&](auto precision) {
     return top_gradient_in<decltype(precision)>(block, problems, workers);
   });

@@ -25,6 +25,7 @@ struct Problems {
   View<Indices> k;
   View<Matrix> values, costs;
   Loss loss;
+  View<Matrix> offsets;  ///< what each bag's covariates add to its scores; or empty
 };
 
 struct TopGradient {

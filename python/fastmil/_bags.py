@@ -29,7 +29,7 @@ from ._runtime.messages import name_bag, warn
 from ._runtime.parameters import MISSING, check_parameters
 from ._runtime.records import Fields, OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices, Matrix
-from ._runtime.values import number_by_appearance, one_a_bag
+from ._runtime.values import number_by_appearance, one_a_bag, refuse_other_order
 from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
 from ._stores.convert import (
     SKIP_ADVICE,
@@ -69,6 +69,9 @@ class Bags(OpenRecord):
         strings, for `EachInstance` to turn into numbers.
     ids, groups : one value a bag, optional
         A bag's name, and the patient or other unit that must not be split between folds.
+    sites : one value a bag, optional
+        The hospital, scanner, plate or batch. `fit` then chooses a model for a site that it has not
+        seen, and `evaluate` tests on such sites. New bags need none.
     coords : one array a bag with a row an instance, optional
         Where each instance lies, for pictures.
     feature_names : list of str, optional
@@ -91,7 +94,7 @@ class Bags(OpenRecord):
     _stored = Stored(
         "bags",
         1,
-        "ids groups coords feature_names covariates missing",
+        "ids groups sites coords feature_names covariates missing",
         store="_store",
         numbers="_numbers",
         weights="_weights",
@@ -101,6 +104,7 @@ class Bags(OpenRecord):
 
     ids: Array | None = None
     groups: Array | None = None
+    sites: Array | None = None
     coords: Array | None = None
     feature_names: list[str] | None = None
     covariates: Array | None = None
@@ -117,6 +121,7 @@ class Bags(OpenRecord):
         *,
         ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        sites: ArrayLike | None = None,
         coords: Iterable[ArrayLike] | None = None,
         feature_names: Sequence[str] | None = None,
         weights: Any = None,
@@ -135,7 +140,7 @@ class Bags(OpenRecord):
             else:
                 X, sizes, names = gather(list(bags), None if ids is None else np.asarray(ids))
             self._hold(X, sizes, ids, names if feature_names is None else feature_names, missing)
-        self._describe(ids, groups, coords, feature_names, weights, covariates)
+        self._describe(ids, groups, sites, coords, feature_names, weights, covariates)
 
     @classmethod
     def from_offsets(
@@ -145,6 +150,7 @@ class Bags(OpenRecord):
         *,
         ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        sites: ArrayLike | None = None,
         coords: Iterable[ArrayLike] | None = None,
         feature_names: Sequence[str] | None = None,
         weights: Any = None,
@@ -159,7 +165,7 @@ class Bags(OpenRecord):
             A C-contiguous float array is not copied. It may be a `numpy.memmap`.
         offsets : array of n_bags + 1 integers
             Bag b is `X[offsets[b]:offsets[b + 1]]`.
-        ids, groups, coords, feature_names, weights, covariates, missing
+        ids, groups, sites, coords, feature_names, weights, covariates, missing
             As for `Bags`.
         """
         matrix = to_floats(to_matrix(X, "X"))
@@ -177,7 +183,7 @@ class Bags(OpenRecord):
         names = column_names(X) if feature_names is None else feature_names
         bags = cls.__new__(cls)
         bags._hold(matrix, sizes, ids, names, missing)
-        bags._describe(None, groups, coords, None, weights, covariates)
+        bags._describe(None, groups, sites, coords, None, weights, covariates)
         return bags
 
     @classmethod
@@ -223,6 +229,7 @@ class Bags(OpenRecord):
         bag: Any,
         *,
         group: Any = None,
+        site: Any = None,
         coords: Any = None,
         ignore: Any = None,
         weight: Any = None,
@@ -239,6 +246,8 @@ class Bags(OpenRecord):
             The bag of each row.
         group : column name, optional
             The patient or other unit that folds must keep together.
+        site : column name, optional
+            The hospital, scanner, plate or batch.
         coords : list of column names, optional
         ignore : column name or list, optional
             Columns to leave out, such as the label's.
@@ -249,11 +258,11 @@ class Bags(OpenRecord):
         missing : {"error", "skip"}, default="error"
         """
         frame = as_pandas(frame)
-        bag, groups, places, others, weights, facts = (
+        bag, groups, sites, places, others, weights, facts = (
             [find_column(frame.columns, name) for name in as_list(names)]
-            for names in ([bag], group, coords, ignore, weight, covariates)
+            for names in ([bag], group, site, coords, ignore, weight, covariates)
         )
-        taken = {*bag, *groups, *places, *others, *weights, *facts}
+        taken = {*bag, *groups, *sites, *places, *others, *weights, *facts}
         features = [column for column in frame.columns if column not in taken]
         for name in guess(features, LABEL_NAMES):
             warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
@@ -268,6 +277,8 @@ class Bags(OpenRecord):
             description["covariates"] = bag_covariates(frame, facts, ids, numbers)
         if groups:
             description["groups"] = bag_groups(frame, groups[0], ids, numbers)
+        if sites:
+            description["sites"] = bag_groups(frame, sites[0], ids, numbers)
         if places:
             description["coords"] = np.split(numbers_in(frame, places)[order], offsets[1:-1])
         names = features if all(isinstance(name, str) for name in features) else None
@@ -281,6 +292,7 @@ class Bags(OpenRecord):
         key: str | None = None,
         ids: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        sites: ArrayLike | None = None,
         client: Any = None,
         missing: str = "error",
     ) -> "Bags":
@@ -292,7 +304,7 @@ class Bags(OpenRecord):
             One `.h5`, `.npy`, `.pt` or `.csv` file a bag, or a list of files to join into one.
         key : str, optional
             The array of features in `.h5` and `.pt` files. Any array "coords" becomes `coords`.
-        ids, groups : one value a bag, optional
+        ids, groups, sites : one value a bag, optional
             As for `Bags`. By default the ids are the files' names.
         client : dask.distributed.Client, optional
             Its workers read the files, and keep them in memory.
@@ -306,7 +318,7 @@ class Bags(OpenRecord):
         if ids is None:
             ids = [own[0].stem for own in lists if own]
         sources = [[opened[path] for path in own] for own in lists]
-        return cls._from_sources(sources, client, ids=ids, groups=groups)
+        return cls._from_sources(sources, client, ids=ids, groups=groups, sites=sites)
 
     @property
     def sizes(self) -> Indices:
@@ -351,7 +363,7 @@ class Bags(OpenRecord):
         chosen._numbers = numbers
         if self._weighted:
             chosen._weights = self._weights[ranges(offsets_of(self.sizes)[:-1][key], chosen.sizes)]
-        for name in ("ids", "groups", "coords", "covariates", "_files"):
+        for name in ("ids", "groups", "sites", "coords", "covariates", "_files"):
             if (values := getattr(self, name)) is not None:
                 setattr(chosen, name, values[key])
         return chosen
@@ -459,6 +471,7 @@ class Bags(OpenRecord):
         self,
         ids: Any,
         groups: Any = None,
+        sites: Any = None,
         coords: Any = None,
         feature_names: Any = None,
         weights: Any = None,
@@ -468,6 +481,9 @@ class Bags(OpenRecord):
             self.ids = one_a_bag(ids, len(self), "ids")
         if groups is not None:
             self.groups = one_a_bag(groups, len(self), "groups")
+        if sites is not None:
+            refuse_other_order(sites, self.ids, "sites")
+            self.sites = one_a_bag(sites, len(self), "sites")
         if coords is not None:
             arrays = np.fromiter(map(np.asarray, coords), object)
             self.coords = one_a_bag(arrays, len(self), "coords")

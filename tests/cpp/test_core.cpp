@@ -85,10 +85,10 @@ void check_passes(Index d, Workers& workers) {
   check("top scores", answer.scores, top);
   check("cuts", (answer.cuts * direction).eval(), top);
   for (Index copies : {1, 3}) {
-    const Matrix W = w.replicate(copies, 1), ones = Matrix::Ones(n_bags, copies);
+    const Matrix W = w.replicate(copies, 1), ones = Matrix::Ones(n_bags, copies), no_offsets;
     const Vector bias = Vector::Zero(copies);
-    const TopGradient out =
-        top_gradient(block, {W, bias, counts.head(copies), ones, ones, Loss::linear}, workers);
+    const TopGradient out = top_gradient(
+        block, {W, bias, counts.head(copies), ones, ones, Loss::linear, no_offsets}, workers);
     check("batched top scores", out.scores, top.replicate(1, copies));
   }
 }

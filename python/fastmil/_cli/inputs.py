@@ -40,6 +40,7 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
         bag=args.bag,
         label=args.label,
         group=args.group,
+        site=args.site,
         coords=args.coords,
         ignore=args.ignore,
         weight=args.weight,

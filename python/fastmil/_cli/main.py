@@ -16,7 +16,7 @@ from .._runtime.memory import memory_limit
 from .parser import make_parser
 
 _OPTIONS = (
-    "bag|labels?|group|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding|"
+    "bag|labels?|group|site|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding|"
     "weight|covariates|where|time|event|censored"
 )
 # As a message spells one: bag=, skip_unmatched=True, or before a quoted or numeric value.

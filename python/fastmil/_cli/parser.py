@@ -144,6 +144,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
     add("--bag", metavar="COLUMN", help="the bags' ids (default: a usual name, as bag or slide_id)")
     add("--label", help="the labels (default: label or class); repeat for multi-label", **several)  # type: ignore[arg-type]
     add("--group", metavar="COLUMN", help="a patient or other unit that folds must keep together")
+    add("--site", metavar="COLUMN", help="the hospital or batch: learn for, and test on, new ones")
     add("--coords", nargs=2, default=[], metavar=("X", "Y"), help="a table's columns of positions")
     add("--ignore", help="a column that is no feature; may be repeated", **several)  # type: ignore[arg-type]
     add("--weight", metavar="COLUMN", help="how much each instance counts in its bag")

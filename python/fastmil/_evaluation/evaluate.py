@@ -66,9 +66,10 @@ def evaluate(
     bags, y
         As for `fit`.
     cv : int, splitter, list of (train, test) positions, array or "prefit", default=10
-        A number gives shuffled, stratified folds; fewer if a class or the groups are fewer. An
-        array gives each bag's fold, or its site to leave one site out at a time; -1 is never
-        tested. "prefit" tests a fitted model as it is on all the bags.
+        A number gives shuffled, stratified folds, which keep any `sites` of the bags whole; fewer
+        if a class, the groups or the sites are fewer. An array gives each bag's fold, or its site
+        to leave one site out at a time; -1 is never tested. "prefit" tests a fitted model as it is
+        on all the bags.
     n_repeats : int, default=1
         How often to draw a number of folds anew.
     groups : one value a bag, optional
@@ -106,7 +107,8 @@ def evaluate(
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
     means, originals = _means_and_copies(bags)
-    target = grouped(_target_for(model, y, bags), bags, originals)
+    split = bags._replace(sites=None) if isinstance(cv, str) else bags  # a test holds no site out
+    target = grouped(_target_for(model, y, bags), split, originals)
     state = legacy_state(random_state)
     if isinstance(cv, str):
         _check_frozen(model, target)
@@ -117,8 +119,9 @@ def evaluate(
         for _ in range(n_repeats):
             folds += make_folds(cv, target, bags.groups, state, lenient=True)
         folds = rebalanced(folds, target, state)
-        # The models' own folds keep copies together too, without warning of them again.
+        # The models' own folds keep copies and sites together too, without the same warnings.
         whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
+        whole = whole._replace(sites=target.sites)
         results = _run_folds(model, whole, target, folds, n_jobs, verbose)
     seconds, answers, examples = zip(*results, strict=True)
     held_out = HeldOut.of(target, [test for _, test in folds], list(answers))

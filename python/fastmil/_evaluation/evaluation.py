@@ -37,6 +37,7 @@ class Evaluation(Record):
     baselines : dict
         The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
         one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
+        "site" is for the site alone, in folds by patient, since a new site would tell nothing.
     folds : dict
         Each metric, and the `fit_time`, fold by fold. A metric's name is also an attribute, as in
         `result.auc`: the mean over the folds. `auc_std` is the deviation between them.
@@ -94,8 +95,17 @@ class Evaluation(Record):
     @cached_property
     def baselines(self) -> dict[str, "Evaluation"]:
         study = self._known
-        no_time = np.zeros(len(study.folds)).tolist()
-        return {name: self._of(study.of_baseline(name), no_time) for name in study.baselines}
+        studies = {name: study.of_baseline(name) for name in study.baselines}
+        return {name: self._of(own, [0.0] * len(own.folds)) for name, own in studies.items()}
+
+    def by(self, values: Any) -> dict[Any, Metrics]:
+        """The `metrics` of each subgroup. Bags without a value are in none.
+
+        Parameters
+        ----------
+        values : one value a bag, the name of a covariate, or "site"
+        """
+        return {value: rows.metrics for value, rows in self._known.by(values).items()}
 
     def compare(self, other: "Evaluation") -> Metrics:
         """This result's metrics less another's, with intervals from the same resamples of both.

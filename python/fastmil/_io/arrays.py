@@ -32,7 +32,7 @@ def read_npz(path: Path, named: Columns) -> Dataset:
     with np.load(path) as data:
         if "offsets" not in data or not ("X" in data or set(CSR) <= set(data)):
             raise ValueError(f"it needs the arrays X and offsets, but has {listing(list(data))}.")
-        description = {name: data.get(name) for name in ("ids", "groups", "feature_names")}
+        description = {name: data.get(name) for name in ("ids", "groups", "sites", "feature_names")}
         covariates = data.get("covariates")
         names = data.get("covariate_names")
         if covariates is not None and names is not None:

@@ -51,7 +51,8 @@ def with_table(
     groups = None if named.group is None else bag_groups(frame, named.group, ids, numbers)
     columns = [find_column(frame.columns, name) for name in named.covariates]
     covariates = bag_covariates(frame, columns, ids, numbers)
-    bags = Bags(bags, groups=groups, covariates=covariates or None)
+    sites = None if named.site is None else bag_groups(frame, named.site, ids, numbers)
+    bags = Bags(bags, groups=groups, sites=sites, covariates=covariates or None)
     found = {} if named.predicting else {str(c): _labels(frame, c, ids, numbers) for c in labels}
     if found and named.survival:
         found = _survival(found, named)

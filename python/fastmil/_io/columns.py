@@ -22,6 +22,7 @@ class Columns:
     bag: Any = None
     label: list[Any] = field(default_factory=list)
     group: Any = None
+    site: Any = None
     coords: list[Any] = field(default_factory=list)
     ignore: list[Any] = field(default_factory=list)
     weight: Any = None
@@ -55,7 +56,7 @@ class Columns:
     @property
     def about_bags(self) -> list[Any]:
         """The named columns that tell of whole bags, other than the labels."""
-        names = (self.group, self.fold, *self.covariates, *self.where)
+        names = (self.group, self.site, self.fold, *self.covariates, *self.where)
         return [name for name in names if name is not None]
 
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:

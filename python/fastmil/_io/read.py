@@ -45,6 +45,7 @@ def read(
     bag: str | int | None = None,
     label: str | int | list[str] | None = None,
     group: str | int | None = None,
+    site: str | int | None = None,
     coords: list[str] | None = None,
     ignore: str | int | list[Any] | None = None,
     weight: str | int | None = None,
@@ -81,6 +82,8 @@ def read(
         default label, bag, features.
     group : column name, optional
         The patient or other unit that folds must keep together; it becomes `bags.groups`.
+    site : column name, optional
+        The hospital, scanner, plate or batch; it becomes `bags.sites`.
     coords : list of column names, optional
         Each instance's position in a table; it becomes `bags.coords`.
     ignore : column name or list, optional
@@ -127,6 +130,7 @@ def read(
         bag=bag,
         label=as_list(label),
         group=group,
+        site=site,
         coords=as_list(coords),
         ignore=as_list(ignore),
         weight=weight,

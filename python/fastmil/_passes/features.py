@@ -36,17 +36,17 @@ class Statistics:
     span: Floats  # of each column, from its least value to its greatest
     varying: Mask  # the columns that are not constant
     lowest: Floats  # of each bag
-    pooled: Floats | None = None  # on request, each bag's mean, std, min and max side by side
+    pooled: Floats | None = None  # on request, each bag's mean, std, min, max and any quantiles
 
     @classmethod
-    def of(cls, bags: Bags, pooled: bool = False) -> "Statistics":
+    def of(cls, bags: Bags, pooled: bool = False, quantiles: Sequence[float] = ()) -> "Statistics":
         unscaled = Features(bags, Scaling.identity(bags.n_features))
         shares = bags._totals / bags._totals.sum()
         with np.errstate(over="ignore", invalid="ignore"):
             if bags._sparse:
                 found = _of_sparse(unscaled, shares)
             else:
-                found = _of_dense(unscaled, shares, pooled)
+                found = _of_dense(unscaled, shares, pooled, quantiles)
         rows, mean, variance, low, high, lowest = found
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
@@ -99,12 +99,16 @@ class Statistics:
         return Features(self.bags, Scaling.identity(self.bags.n_features), self)
 
 
-def _of_dense(unscaled: "Features", shares: Floats, pooled: bool) -> tuple[Matrix, ...]:
+def _of_dense(
+    unscaled: "Features", shares: Floats, pooled: bool, quantiles: Sequence[float]
+) -> tuple[Matrix, ...]:
     """The bags' rows; each column's mean, variance, minimum and maximum; each bag's minimum."""
 
     def reduce(block: Block, part: Part) -> tuple[Floats, ...]:
         mean, variance, low, high = block.summarize(workers())
         kept = [mean, np.sqrt(variance), low, high] if pooled else [mean]
+        if quantiles:
+            kept.append(block.quantiles(np.array(quantiles), False, workers()))
         return join(kept, axis=1), variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
 
     means, variances, lowest, lows, highs = zip(*unscaled.map(reduce), strict=True)

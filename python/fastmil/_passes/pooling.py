@@ -63,11 +63,13 @@ def statistics_of(
         "sum": lambda: mean * (values["size"]() * shares),
         "size": lambda: bags_in(part)._totals[:, None],
         "observed": lambda: np.broadcast_to(shares, mean.shape),
-        "median": lambda: block.quantile(0.5, workers()),
     }
-    columns = [
-        values[s]() if isinstance(s, str) else block.quantile(s, workers()) for s in statistics
-    ]
+    levels = {s: 0.5 if s == "median" else s for s in statistics if s not in values}
+    quantiles = {}
+    if levels:
+        table = block.quantiles(np.array([*levels.values()], float), np.ndim(shares) > 0, workers())
+        quantiles = dict(zip(levels, np.hsplit(table, len(levels)), strict=True))
+    columns = [quantiles[s] if s in quantiles else values[s]() for s in statistics]
     if sparse.issparse(mean):
         return sparse.csr_array(sparse.hstack(list(map(sparse.csr_array, columns)), "csr"))
     return np.hstack(columns)

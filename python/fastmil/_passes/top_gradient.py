@@ -18,11 +18,15 @@ def top_gradient(
     values: Floats,
     costs: Floats,
     loss: Loss,
+    offsets: Floats | None = None,
 ) -> tuple[Floats, Floats]:
     """Bags × problems of scores, and for each problem the gradient by w and b, and the loss."""
 
     def one_part(block: Block, part: Part) -> tuple[Floats, Floats]:
-        return block.top_gradient(W, bias, k, values[part.bags], costs[part.bags], loss, workers())
+        own = np.empty((0, 0)) if offsets is None else offsets[part.bags]
+        return block.top_gradient(
+            W, bias, k, values[part.bags], costs[part.bags], loss, workers(), own
+        )
 
     scores, sums = [], np.zeros((len(W), W.shape[1] + 2))
     for own_scores, own_sums in features.map(one_part):

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 
 from .._bags import Bags
 from .._runtime.records import Fields, Record, Stored
@@ -35,7 +36,10 @@ def zero_filled(bags: Bags, gapped: Indices) -> Bags:
 
 @dataclass(frozen=True)
 class Chosen(Record):
-    """Some features of sparse bags, once those are `zero_filled`: the ones that vary most."""
+    """Some features of sparse bags, once those are `zero_filled`.
+
+    They are the ones that vary most, either in their own units or beside their range.
+    """
 
     _stored = Stored("chosen", 2, "columns dense gapped")
 
@@ -50,7 +54,9 @@ class Chosen(Record):
     @classmethod
     def fit(cls, statistics: Statistics, count: int, gapped: Indices, *, dense: bool) -> "Chosen":
         count = int(np.clip(np.count_nonzero(statistics.varying), 1, count))
-        return cls(np.sort(np.argsort(-statistics.variance, kind="stable")[:count]), dense, gapped)
+        unitless = statistics.variance / np.where(statistics.varying, statistics.span, np.inf) ** 2
+        ranks = np.minimum(rankdata(-statistics.variance), rankdata(-unitless))
+        return cls(np.sort(np.argsort(ranks, kind="stable")[:count]), dense, gapped)
 
     def __call__(self, bags: Bags) -> Bags:
         narrowed = zero_filled(bags, self.gapped)._with_columns(self.columns)

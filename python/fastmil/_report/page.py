@@ -47,6 +47,7 @@ def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike
         metrics=rows.metrics,
         baselines={BASELINES[name]: own.metrics for name, own in baselines.items()},
         gains={BASELINES[name]: rows.less(own) for name, own in baselines.items()},
+        subgroups=_subgroups(study),
         decision=_decision(rows),
         charts=charts_of(rows, baselines.get("mean"), study.names),
         confusion=_confusion(rows.target, rows.predicted.labels),
@@ -69,6 +70,8 @@ def _cohort(study: Study) -> dict[str, str]:
         lines["Bags"] += f", of which {tested:,} were tested"
     if bags.groups is not None:
         lines["Groups"] = f"{len(np.unique(bags.groups)):,}"
+    if bags.sites is not None:
+        lines["Sites"] = f"{len(np.unique(bags.sites)):,}"
     lines["Instances"] = (
         f"{sizes.sum():,}: {sizes.min():,} to {sizes.max():,} a bag, median {np.median(sizes):,.0f}"
     )
@@ -76,6 +79,11 @@ def _cohort(study: Study) -> dict[str, str]:
     if covariates := Inputs.of(bags).covariates:
         lines["Covariates"] = ", ".join(map(str, covariates))
     return lines | {"Labels": describe_labels(target.task, target.y, study.names)}
+
+
+def _subgroups(study: Study) -> dict[str, dict[Any, HeldOut]]:
+    """The rows of each value, for whatever the results are split by."""
+    return {} if study.bags.sites is None else {"site": study.by("site")}
 
 
 def _decision(rows: HeldOut) -> str | None:

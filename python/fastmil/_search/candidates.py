@@ -46,6 +46,7 @@ class Candidate:
     k: K | Literal["sum"] | None = None  # if a bag's score is that of its top k instances
     setting: Setting | None = None  # of the `SoftBagSVM` that is most like it
     start: Any = None  # from which a later tier can go on
+    penalty: float | None = None  # of a ridge model
     scout: bool = False  # whether it only shows the way to a model, and is never kept itself
     viewed: bool = True  # whether the model takes `Search.bags`, and not `Search.given`
     anchor: bool = False  # whether the blend should leave this model only as far as it has proof

@@ -34,7 +34,8 @@ def tried(rows: list[Row]) -> list[Row]:
 def describe(row: Row) -> str:
     """A row in a few words."""
     params = dict(row["params"])
-    words = ["+".join(params.pop("statistics"))] if "statistics" in params else []
+    names = (s if isinstance(s, str) else "quantiles" for s in params.pop("statistics", ()))
+    words = ["+".join(dict.fromkeys(names))]
     words += [params.pop(name) for name in ("kernel", "metric") if name in params]
     if not params.pop("standardize", True):
         words.append("unscaled")
@@ -49,4 +50,4 @@ def describe(row: Row) -> str:
             "tol",
         ):
             words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
-    return f"{row['family']}: {', '.join(words)}"
+    return f"{row['family']}: {', '.join(filter(None, words))}"

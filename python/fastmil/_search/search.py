@@ -21,7 +21,7 @@ from .._runtime.types import Indices
 from .._targets.base import Target
 from .._targets.classes import Classes
 from .._targets.folds import Folds, make_folds
-from .._targets.grouping import grouped
+from .._targets.grouping import grouped, with_largest_site_split
 from .._targets.survival import FEWEST_PATIENTS
 from .blend import Column
 from .candidates import Candidate, Effort, Untried
@@ -32,6 +32,9 @@ PROBED_BAGS = 100  # fewer cannot tell a gain from luck
 # Distances between sparse instances take the features that vary most: so many for each value that
 # an instance stores.
 DENSE_A_STORED, LEAST_DENSE, MOST_DENSE = 4, 64, 256
+QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
+# They are taken of bags of some size and of few features, as far as so many values can be sorted.
+LEAST_SIZE, MOST_FEATURES, MOST_SORTED = 16, 128, 1 << 28
 
 
 @dataclass(frozen=True)
@@ -56,17 +59,19 @@ class Search:
         self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags._sparse else None
         self.view = self._choose_view()
         self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
-        self.statistics = Statistics.of(self.bags, pooled=True)
+        self.quantiles = QUANTILES if _are_distributions(self.bags) else ()
+        self.statistics = Statistics.of(self.bags, True, self.quantiles)
 
         summaries = self.sparse.bag_means if self.sparse else self.statistics.pooled
         self.mean_weight = float(target.weights.mean())
         target = replace(target, weights=target.weights / self.mean_weight)
-        self.target = target = grouped(target, bags, find_copies(bags, summaries))
+        target = grouped(target, bags, find_copies(bags, summaries))
+        self.target = target = with_largest_site_split(target)
         splits = make_folds(cv, target, bags.groups, legacy_state(settings.seed), rough=True)
         self.folds = folds = Folds(splits, len(bags))
         self.held_out_target = target[folds.tested]  # rates held-out scores
         self.ridge = Ridge(
-            target, folds, target.units if isinstance(cv, Integral) else None, self.rng()
+            target, folds, target.blocks if isinstance(cv, Integral) else None, self.rng()
         )
         self.candidates: list[Candidate] = []
         self.untried: list[Untried] = []
@@ -139,3 +144,8 @@ class Search:
         return [
             c for c in self.candidates if self.settings.method in ("auto", c.family) and not c.scout
         ]
+
+
+def _are_distributions(bags: Bags) -> bool:
+    few = bags.n_features <= MOST_FEATURES and bags.sizes.sum() * bags.n_features <= MOST_SORTED
+    return bool(few and np.median(bags.sizes) >= LEAST_SIZE)

@@ -48,9 +48,8 @@ def choose(search: Search, side: int, score: Score | None) -> Choice:
         held_out_target, options, STEPS, score, search.settings.choosing_deadline
     )
     explainers = choose_explainers(search, side)
-    members = toward_anchor(
-        held_out_target, with_covariates(held_out_target, members, options), options
-    )
+    members = toward_anchor(held_out_target, members, options)
+    members = with_covariates(held_out_target, members, options)
     if held_out_target.quantity:  # its one explainer may have no side
         side = next(iter(explainers)).side or 1
     with_k = [c for c in search.eligible if c.k and c.side != -side]
@@ -109,7 +108,7 @@ def with_covariates(held_out_target: Target, members: Shares, options: list[Cand
 
 
 def toward_anchor(held_out_target: Target, members: Shares, options: list[Candidate]) -> Shares:
-    """With few events, inner scores are mostly noise, and a standard model is hard to beat."""
+    """The blend, drawn toward a standard model unless it is better: inner scores are noisy."""
     anchor = next((c for c in options if c.anchor), None)
     if anchor is None:
         return members

@@ -14,14 +14,15 @@ from .._passes.pooling import pool, sparse_gaps
 from .._passes.views import Chosen, zero_filled
 from .._runtime.parameters import legacy_state
 from .._runtime.threads import threads
-from .._runtime.types import Floats
+from .._runtime.types import Array, Floats
 from .._stores.convert import to_dense
 from .._targets.base import Predicted, Target
 from .._targets.folds import Fold, Folds, make_folds
+from .._targets.grouping import with_largest_site_split
 
 PENALTIES = np.logspace(-3, 2.5, 12)  # times the rows' total variance
 INNER_FOLDS = 5
-MOST_SPARSE_FEATURES = 4096
+MOST_SPARSE_FEATURES, MOST_SITES = 4096, 256
 
 
 def baseline_answers(
@@ -46,6 +47,14 @@ def baseline_answers(
         }
 
 
+def site_answers(sites: Array, target: Target, folds: list[Fold]) -> list[Predicted]:
+    """What the site alone tells of the label. The folds must share their sites."""
+    codes = np.unique(sites, return_inverse=True)[1]
+    rows = (codes[:, None] == np.argsort(-np.bincount(codes))[:MOST_SITES]).astype(np.float32)
+    with threads(None), warnings.catch_warnings(action="ignore"):
+        return [_tuned_answer([rows], target, fold) for fold in folds]
+
+
 def _standardized_means(bags: Bags) -> Floats:
     """Scaled to a total variance of 1. Sparse features keep their proportions."""
     if is_sparse := bags._sparse:
@@ -67,13 +76,13 @@ def _with_covariates(means: Floats, facts: Floats | None) -> list[Floats]:
 def _tuned_answer(options: list[Floats], target: Target, fold: Fold) -> Predicted:
     """Ridge regression, with the rows and the penalty that do best in inner folds."""
     train, test = fold
-    own = replace(target[train], places=np.arange(len(train)))
+    own = with_largest_site_split(replace(target[train], places=np.arange(len(train))))
     try:
         inner = Folds(make_folds(INNER_FOLDS, own, None, legacy_state(0), rough=True), len(train))
     except ValueError:  # too few bags to tune on
         return target.answer(own.uninformed[[0] * len(test)])
     wide = 2 * options[0].shape[1] > len(train)
-    ridge = Ridge(own, inner, own.units, np.random.default_rng(0), None if wide else 1)
+    ridge = Ridge(own, inner, own.blocks, np.random.default_rng(0), None if wide else 1)
     held_out, tested = [], []
     for rows in options:
         centred = np.asarray(rows - rows[train].mean(axis=0), np.float32)

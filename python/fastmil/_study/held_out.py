@@ -67,6 +67,10 @@ class HeldOut:
             self.fold[rows],
         )
 
+    @property
+    def n_bags(self) -> int:
+        return len(np.unique(self.target.places))
+
     @cached_property
     def fold_rows(self) -> list[Indices]:
         """The rows of each fold, repeat after repeat."""

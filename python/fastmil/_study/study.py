@@ -8,16 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._bags import Bags
+from .._runtime.messages import listing
+from .._runtime.parameters import legacy_state
 from .._runtime.types import Array, Floats, Indices, Matrix
-from .._runtime.values import number_by_appearance
+from .._runtime.values import are_absent, number_by_appearance, one_a_bag, refuse_other_order
 from .._stores.base import UNIFORM
 from .._stores.memory import store_in_memory
 from .._targets.base import Target
 from .._targets.classes import Classes
-from .._targets.folds import Fold
+from .._targets.folds import Fold, make_folds
 from .._targets.reading import read_classes
-from .baseline import baseline_answers
+from .baseline import baseline_answers, site_answers
 from .held_out import HeldOut
+
+SITE_FOLDS = 5  # for the baseline on the site alone
 
 
 class Example(NamedTuple):
@@ -77,12 +81,51 @@ class Study:
             target = replace(target, weights=weighted.weights)
         tests = [test for _, test in self.folds]
         answers = baseline_answers(self.bags, self.means, target, self.folds)
-        return {name: HeldOut.of(self.target, tests, own) for name, own in answers.items()}
+        found = {name: HeldOut.of(self.target, tests, own) for name, own in answers.items()}
+        if self.bags.sites is not None:
+            folds = self._folds_by_patient
+            own = site_answers(self.bags.sites, replace(target, sites=None), folds)
+            found["site"] = HeldOut.of(self.target, [test for _, test in folds], own)
+        return found
+
+    @cached_property
+    def _folds_by_patient(self) -> list[Fold]:
+        """Folds of the tested bags that ignore the sites."""
+        tested = np.unique(self.held_out.target.places)
+        target = replace(self.target[tested], sites=None)
+        folds = make_folds(SITE_FOLDS, target, None, legacy_state(0), rough=True)
+        return [(tested[train], tested[test]) for train, test in folds]
+
+    def by(self, values: Any) -> dict[Any, HeldOut]:
+        """The held-out rows of each subgroup: see `Evaluation.by`."""
+        bags, names = self.bags, self.bags._covariate_names or []
+        if isinstance(values, str):
+            known = dict(
+                zip(
+                    names,
+                    bags.covariates.T if names and bags.covariates is not None else (),
+                    strict=True,
+                )
+            )
+            known |= {} if bags.sites is None else {"site": bags.sites}
+            if values not in known:
+                advice = f", or one of {listing(list(known))}" if known else ""
+                raise ValueError(f"The bags have no {values!r}. Give a value for each bag{advice}.")
+            values = known[values]
+        refuse_other_order(values, bags.ids, "by")
+        values = one_a_bag(values, len(bags), "by")[self.held_out.target.places]
+        present = np.flatnonzero(~are_absent(values))
+        kinds, codes = np.unique(values[present], return_inverse=True)
+        return {kind: self.held_out[present[codes == n]] for n, kind in enumerate(kinds.tolist())}
 
     def of_baseline(self, name: str) -> "Study":
         """The study as if that baseline had been its model."""
         call = f"{self.call}.baselines[{name!r}]"
-        own = replace(self, held_out=self.baselines[name], means=None, examples=[], call=call)
+        folds = self._folds_by_patient if name == "site" else self.folds
+        own = replace(
+            self, folds=folds, held_out=self.baselines[name], means=None, examples=[], call=call
+        )
+        own = replace(own, fold_names=None) if name == "site" else own
         vars(own)["baselines"] = {}
         return own
 

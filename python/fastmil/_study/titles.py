@@ -14,4 +14,9 @@ TITLES = {
     "spearman": "Spearman",
     "c_index": "c-index",
 }
-BASELINES = {"mean": "Bag mean", "covariates": "Covariates alone", "size": "Bag size alone"}
+BASELINES = {
+    "mean": "Bag mean",
+    "covariates": "Covariates alone",
+    "size": "Bag size alone",
+    "site": "Site alone, in folds by patient",
+}

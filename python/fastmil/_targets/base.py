@@ -28,6 +28,7 @@ class Target(ABC):
     witness: int | None  # the side that holds the witnesses, if it is known: see witness.py
     # Each bag's patient, or other unit whose bags are not independent. By default its own.
     groups: Indices | None = field(default=None, kw_only=True)
+    sites: Indices | None = field(default=None, kw_only=True)  # if folds are to keep them whole
     # A number that equal bags share. By default its own.
     copy_of: Indices | None = field(default=None, kw_only=True)
 
@@ -49,7 +50,13 @@ class Target(ABC):
 
     def __getitem__(self, bags: Indices | Mask) -> Self:
         fields = {name: getattr(self, name)[bags] for name in self.per_bag}
+        fields["sites"] = None if self.sites is None else self.sites[bags]
         return replace(self, groups=self.units[bags], copy_of=self.originals[bags], **fields)
+
+    @property
+    def blocks(self) -> Indices:
+        """The number of each bag's site, or else of its group: what is held out as a whole."""
+        return self.units if self.sites is None else self.sites
 
     @property
     def units(self) -> Indices:
@@ -87,6 +94,10 @@ class Target(ABC):
     def can_train_on(self, bags: Indices) -> bool:
         """Whether a model could learn anything from these bags alone."""
         return True
+
+    def is_confounded(self, sites: Indices) -> bool:
+        """Whether some site holds a label that no other could teach."""
+        return False
 
     @abstractmethod
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:

@@ -119,6 +119,9 @@ class OneClassABag(Classes):
     def can_train_on(self, bags: Indices) -> bool:
         return len(np.unique(self.strata[bags])) > 1
 
+    def is_confounded(self, sites: Indices) -> bool:
+        return any(len(np.unique(sites[own])) == 1 for own in self.per_class(self.member).T)
+
     def for_scorer(self, name: str, side: int) -> tuple[Classes, str, dict[str, Any]]:
         return self, name, {"sample_weight": self.weights[:, 0]}
 

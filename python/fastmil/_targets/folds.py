@@ -17,6 +17,7 @@ from .._runtime.values import check_present, one_a_bag
 from .base import Target
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
+MOST_EVEN = 64  # groups: so few are dealt by scikit-learn even where rough folds would do
 CV = at_least(2) | Rule(
     lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
     "a splitter, a list of (train, test) positions or a fold for each bag",
@@ -39,12 +40,14 @@ def make_folds(
     published ones may, draw only a warning.
     """
     strata = target.strata
-    known = target.units if groups is None or target.groups is not None else groups
+    known = target.blocks if groups is None or target.groups is not None else groups
     units = np.unique(known, return_inverse=True)[1]
     drawn = hasattr(cv, "split") and not isinstance(cv, PredefinedSplit)
     if isinstance(cv, Integral):
         alone = groups is None and units.max() + 1 == len(units)
-        folds = _stratified(int(cv), target, None if alone else units, state, rough)
+        folds = _stratified(
+            int(cv), target, None if alone else units, state, rough and units.max() > MOST_EVEN
+        )
     else:
         if drawn:
             grouping = {} if groups is None else {"groups": groups}

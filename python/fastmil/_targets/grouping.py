@@ -1,4 +1,4 @@
-"""Which bags are not independent: those of one group, and copies of each other."""
+"""Which bags are not independent: those of one group or site, and copies of each other."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -8,13 +8,14 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .._bags import Bags
-from .._runtime.messages import name_bag, warn
-from .._runtime.types import Indices
+from .._runtime.messages import listing, name_bag, warn
+from .._runtime.types import Array, Indices
 from .._runtime.values import number_by_appearance
 from .base import Target
 from .doubts import warn_of_doubtful_groups
 
 T = TypeVar("T", bound=Target)
+LARGEST_SITE = 0.7  # of the bags
 
 
 def grouped(target: T, bags: Bags, originals: Indices) -> T:
@@ -35,4 +36,40 @@ def grouped(target: T, bags: Bags, originals: Indices) -> T:
         )
         links = sparse.coo_array((np.ones(len(bags)), (units, units[originals])), (len(bags),) * 2)
         units = connected_components(links, directed=False)[1][units].astype(np.int64)
-    return replace(target, groups=units, copy_of=originals)
+    target = replace(target, groups=units, copy_of=originals)
+    return target if bags.sites is None else replace(target, sites=_sites(target, bags.sites))
+
+
+def _sites(target: Target, given: Array) -> Indices | None:
+    """The number of each bag's site, or None if no site can be held out. A group has one site."""
+    names, own = number_by_appearance(given, "sites")
+    _, firsts, unit = np.unique(target.units, return_index=True, return_inverse=True)
+    sites = own[firsts[unit]]
+    if (astray := np.flatnonzero(sites != own)).size:
+        both = names[[sites[astray[0]], own[astray[0]]]].tolist()
+        warn(
+            f"Some patients or other groups ({len(set(unit[astray])):,}) have bags in several "
+            f"sites, such as {listing(both)}. Folds keep each with the site of its first bag."
+        )
+    if np.ptp(sites) == 0:
+        problem = "All bags are of one site"
+    elif target.is_confounded(sites):
+        problem = (
+            "The sites cannot be told apart from the label: a class, or every event, is in one "
+            "site alone, so a model may learn the site in its place"
+        )
+    else:
+        return sites
+    warn(f"{problem}. The sites are not used, and no result holds for another one.")
+    return None
+
+
+def with_largest_site_split(target: T) -> T:
+    """The target without a site so large that too little would be left to learn from.
+
+    Each group of such a site stands for a site of its own.
+    """
+    if target.sites is None or np.bincount(target.sites).max() <= LARGEST_SITE * len(target):
+        return target
+    largest = target.sites == np.bincount(target.sites).argmax()
+    return replace(target, sites=np.where(largest, len(target) + target.units, target.sites))

@@ -94,6 +94,9 @@ class Numbers(Target):
     def stratify(self, n_folds: int) -> tuple[Indices, int]:
         return _ranges(self.values[:, 0], min(MOST_STRATA, max(1, len(self) // n_folds))), len(self)
 
+    def is_confounded(self, sites: Indices) -> bool:
+        return any(np.ptp(self.values[sites != site]) == 0 for site in np.unique(sites)[:2])
+
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
         """Least squares. Scores that fall as the numbers rise do so by chance, and get no say."""
         mean, level = self._mean(scores), self._mean(self.values)
@@ -117,7 +120,7 @@ class Numbers(Target):
         errors = np.abs(outputs - self.values) * self.spread
         count = len(np.unique(self.originals))
         # These errors chose the model, and so are too small, as in Akaike's final prediction error.
-        n = min(count, metrics.effective_count(outputs[:, 0] - self.values[:, 0], self.units))
+        n = min(count, metrics.effective_count(outputs[:, 0] - self.values[:, 0], self.blocks))
         quantiles = np.quantile(errors, LEVELS, axis=0) * np.sqrt((n + FITTED) / max(n - FITTED, 1))
         return NumberReadout(
             self.center, self.spread, self.numbers.ndim == 1, quantiles, count, names

@@ -91,6 +91,9 @@ class Survival(Target):
     def can_train_on(self, bags: Indices) -> bool:
         return bool(self.event[bags].any())
 
+    def is_confounded(self, sites: Indices) -> bool:
+        return len(np.unique(sites[self.event])) == 1
+
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
         mean = scores.mean(axis=1)
         spread = scores.std(axis=1) + LEAST_SPREAD

@@ -44,7 +44,7 @@ def choose_threshold(wanted: Any, held_out: Binary, log_odds: Floats) -> float:
             f"A {aim} of {rate} cannot be set by {n_bags} bags of that class, and may come "
             "out lower."
         )
-    n = min(n_bags, effective_count(scores, held_out.units[own]))
+    n = min(n_bags, effective_count(scores, held_out.blocks[own]))
     missed = (n + 1) * (1 - rate) - SPARE_BAGS
     place = missed if aim == "sensitivity" else n + 1 - missed  # from 1 to n
     border = np.quantile(scores, np.clip((place - 1) / max(n - 1, 1), 0, 1))

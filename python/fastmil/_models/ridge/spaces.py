@@ -11,7 +11,7 @@ from ..._bags import Bags
 from ..._passes.covariates import Coding
 from ..._passes.kernel import Kernel
 from ..._passes.plan import MeanKernel, Nearest, Plan, Pooled, Summary, Top, Unplanned
-from ..._passes.pooling import pool
+from ..._passes.pooling import Statistic, pool
 from ..._passes.scaling import Scaling, varies
 from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.threads import workers
@@ -43,7 +43,7 @@ class PooledSpace(RowSpace):
 
     _stored = Stored("pooled_space", 2, "statistics knots scaling limit")
 
-    statistics: list[str]
+    statistics: list[Statistic]
     knots: Floats
     scaling: Scaling
     limit: float  # on the size of a scaled value
@@ -53,8 +53,8 @@ class PooledSpace(RowSpace):
         return fields | {"limit": FAR}
 
     @classmethod
-    def fit(cls, sample: Floats, statistics: list[str], scaling: str) -> "PooledSpace":
-        """From pooled rows. `scaling` is "std", "clipped", "range", "rank" or "none"."""
+    def fit(cls, sample: Floats, statistics: list[Statistic], scaling: str) -> "PooledSpace":
+        """From pooled rows. `scaling` is "std", "clipped", "rank" or "none"."""
         knots, values = sample[:0].copy(), sample
         if scaling == "rank":
             places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
@@ -65,8 +65,6 @@ class PooledSpace(RowSpace):
         high = values.max(axis=0).astype(float)
         if scaling in ("std", "clipped"):
             spread = values.std(axis=0)
-        elif scaling == "range":
-            spread = high - low
         else:
             spread = np.full(len(low), np.max(high - low))
         scale = np.divide(1, spread, out=np.zeros_like(low), where=varies(low, high, low.dtype))
@@ -167,3 +165,41 @@ class CovariateSpace(RowSpace):
     def rows(self, values: Matrix, bags: Bags) -> Floats:
         facts = self.factor * self.coding(bags.covariates)
         return facts if self.space is None else np.hstack([self.space.rows(values, bags), facts])
+
+
+@dataclass(frozen=True)
+class DampedSpace(RowSpace):
+    """Another space's rows, less a share of their part along each of some orthonormal axes."""
+
+    _stored = Stored("damped_space", 1, "space axes shares")
+
+    space: RowSpace
+    axes: Floats
+    shares: Floats
+
+    @property
+    def summary(self) -> Summary:
+        return self.space.summary
+
+    def rows(self, values: Matrix, bags: Bags) -> Floats:
+        return self.damp(self.space.rows(values, bags))
+
+    def damp(self, rows: Floats) -> Floats:
+        return np.asarray(rows - (rows @ self.axes.T * self.shares) @ self.axes)
+
+
+@dataclass(frozen=True)
+class WeightedSpace(RowSpace):
+    """Another space's rows, with a weight for each column."""
+
+    _stored = Stored("weighted_space", 1, "space weights")
+
+    space: RowSpace
+    weights: Floats
+
+    @property
+    def summary(self) -> Summary:
+        return self.space.summary
+
+    def rows(self, values: Matrix, bags: Bags) -> Floats:
+        return np.asarray(self.space.rows(values, bags) * self.weights)

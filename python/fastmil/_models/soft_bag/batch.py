@@ -24,6 +24,7 @@ from ..._runtime.lbfgs import minimize_together
 from ..._runtime.types import Floats, Indices, Mask, Matrix
 from ..._targets.base import Target
 
+EFFECT_PENALTY = 5.0  # on a covariate's coefficient, in bags
 LEAST_SPREAD = 0.02  # of a start's bag scores: at w = 0, all instances would tie
 
 
@@ -35,6 +36,7 @@ class Batch:
     costs: Floats
     k: Indices  # of each problem
     loss: Loss
+    offsets: Floats | None = None  # what each bag's covariates add to its scores
 
     def __getitem__(self, problems: Indices) -> "Batch":
         values = self.values.take(problems, axis=1)
@@ -75,6 +77,18 @@ class Batch:
         errors = self._mean((factor * scores + bias - self.values) ** 2)
         return factor, bias, (factor**2 * norms + total * errors) / 2
 
+    def effects(self, facts: Floats, scores: Floats | None = None) -> Floats:
+        """Problems × covariates: their coefficients by least squares, beside any bag scores."""
+        found = []
+        for p, (values, costs) in enumerate(zip(self.values.T, self.costs.T, strict=True)):
+            X = np.column_stack(
+                [facts, np.ones(len(facts)), *([] if scores is None else [scores[:, p]])]
+            )
+            weighted = X.T * (costs / costs.max())
+            penalty = np.where(np.arange(X.shape[1]) < facts.shape[1], EFFECT_PENALTY, 1e-6)
+            found.append(np.linalg.solve(weighted @ X + np.diag(penalty), weighted @ values))
+        return np.array(found)[:, : facts.shape[1]]
+
     def descend(
         self,
         features: Features,
@@ -91,7 +105,7 @@ class Batch:
             nonlocal done
             W, bias = _split(x)
             scores, sums = top_gradient(
-                features, W, bias, self.k, self.values, self.costs, self.loss
+                features, W, bias, self.k, self.values, self.costs, self.loss, self.offsets
             )
             sums[:, :-2] += W
             values = sums[:, -1] + np.sum(W**2, axis=1) / 2

@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import _core
 from ..._bags import Bags
+from ..._passes.covariates import Coding
 from ..._passes.features import Features
 from ..._passes.kernel import Kernel
 from ..._passes.plan import Summary, Top, Unplanned
@@ -109,3 +110,28 @@ class SumModel(Record, Planned):
 
     def head(self, means: Floats, bags: Bags) -> Floats:
         return (means + self.scorer.bias) * bags._totals[:, None] + self.bias
+
+
+@dataclass(frozen=True)
+class WithCovariates(Record, Planned):
+    """A soft-bag model's score, plus a linear one of the covariates, which no instance gets."""
+
+    _stored = Stored("with_covariates", 1, "model coding coef")
+
+    model: SoftBagModel
+    coding: Coding
+    coef: Floats
+
+    @property
+    def witness(self) -> Floats:
+        return self.model.witness
+
+    @property
+    def summary(self) -> Summary:
+        return self.model.summary
+
+    def head(self, tops: Floats, bags: Bags) -> Floats:
+        return self.model.head(tops, bags) + self.coding(bags.covariates) @ self.coef.T
+
+    def instance_scores(self, bags: Bags) -> Floats:
+        return self.model.instance_scores(bags)

@@ -1,6 +1,7 @@
 """The families of models. A new one is a file, and a line here."""
 
 from . import (
+    adapted,
     additive,
     chamfer,
     concepts,
@@ -22,8 +23,10 @@ FAMILIES = [
     additive.ADDITIVE,
     sparse.SPARSE,
     landmarks.LANDMARKS,
+    adapted.DAMPED,
     soft_bag.LINEAR,
     concepts.CONCEPTS,
+    adapted.FEATURE_WEIGHTS,
     soft_bag.KERNEL,
     chamfer.CHAMFER,
     estimators.PROTOTYPES,

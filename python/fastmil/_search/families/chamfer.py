@@ -13,7 +13,7 @@ from ..._targets.folds import Folds
 from ..candidates import Candidate, Effort, Job, Probe
 from ..family import Family, Tier
 from ..search import Search
-from .rows import fits
+from .rows import fits, usual_penalties
 
 # Every pair of instances is compared, so a pair of bags costs the square of their size.
 SMALL_BAG = {Effort.standard: 16, Effort.thorough: 128}
@@ -47,7 +47,7 @@ def jobs(search: Search) -> list[Job]:
             gamma = usual_gamma(matrix, sharpness)
             kernel = decayed(between.copy(), gamma)
             path = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis)
-            for penalty, fit in fits(search, path, PENALTY):
+            for penalty, fit in fits(ridge, path, usual_penalties(search, PENALTY)):
                 model = ChamferModel(
                     own.scaling, instances, own.sizes, own.bags._weights, gamma, fit.coef, fit.bias
                 )
@@ -61,7 +61,7 @@ def jobs(search: Search) -> list[Job]:
         places = np.flatnonzero(np.isin(search.folds.tested, basis))
         tested = np.searchsorted(basis, search.folds.tested[places])
         folds = Folds([(np.arange(0), tested)], len(basis))
-        alone = Ridge(search.target[basis], folds, search.target.units[basis], search.rng())
+        alone = Ridge(search.target[basis], folds, search.target.blocks[basis], search.rng())
         gram = decayed(matrix.copy(), usual_gamma(matrix))
         fit = alone.on_kernel(gram.__getitem__, gram, basis)(PENALTY)
         return Probe(places, fit.held_out[None])

@@ -15,7 +15,7 @@ from ..._models.soft_bag.weights import GMMWeights
 from ..._passes.sampling import evenly_spaced
 from ..._runtime.types import Floats, Mask
 from ..._targets.classes import Classes
-from ..candidates import Candidate, Effort, Job, Probe
+from ..candidates import Candidate, Effort, Job
 from ..family import Family, Tier
 from ..search import Search
 from ..selection import STEPS, choose_side, greedy_shares
@@ -62,12 +62,7 @@ def _job(
             Candidate(_as_users_give(params, search), scores, models[-1], side, k, viewed=not plain)
         ]
 
-    def probe() -> Probe:
-        bags = search.survey.shortlisted
-        models = [trained(bags, train) for train in search.folds.trains[: search.probed_folds]]
-        return Probe(search.probed, held_out(bags, models)[None])
-
-    return Job(params, work, Effort.standard, probe=probe)
+    return Job(params, work, Effort.standard)
 
 
 def _as_users_give(params: dict[str, Any], search: Search) -> dict[str, Any]:
@@ -78,17 +73,15 @@ def _as_users_give(params: dict[str, Any], search: Search) -> dict[str, Any]:
 
 
 def _prototype_jobs(search: Search) -> list[Job]:
-    """IS-MIL. Beside other families it keeps its initial prototypes, which are nearly as good."""
+    """IS-MIL. Beside other families it adds little, and keeps its initial prototypes."""
     if not isinstance(search.target, Classes):
         return []
     usual = {"C": ISMIL().C}
     few = usual | {"max_prototypes": FEW_PROTOTYPES, "max_sources": FEW_SOURCES}
     if search.settings.method == "ismil":
-        return [_job(search, ISMIL, own)._replace(probe=None) for own in (usual, few)]
-    rough, whole = (
-        _job(search, ISMIL, own | {"max_iter": 1, "kde": "exact"}) for own in (few, usual)
-    )
-    return [rough, whole._replace(effort=Effort.thorough)]
+        return [_job(search, ISMIL, own) for own in (usual, few)]
+    initial = usual | {"max_iter": 1, "kde": "exact"}
+    return [_job(search, ISMIL, initial)._replace(effort=Effort.thorough)]
 
 
 def _cccp_jobs(search: Search) -> list[Job]:

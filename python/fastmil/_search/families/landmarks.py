@@ -18,20 +18,28 @@ VARIANTS = [
 ]
 
 
-def jobs(search: Search) -> list[Job]:
-    def make(statistic: str) -> Rows:
-        survey, nearest = search.survey, statistic == "nearest"
-        kernel, whitening = survey.nystroem.kernel, None if nearest else survey.nystroem.whitening
-        space = LandmarkSpace(statistic, survey.landmark_scaling, kernel, whitening, np.zeros(1))
-        return centred(space, survey.least if nearest else survey.mean, search.bags)
+def landmark_rows(search: Search, statistic: str) -> Rows:
+    survey, nearest = search.survey, statistic == "nearest"
+    kernel, whitening = survey.nystroem.kernel, None if nearest else survey.nystroem.whitening
+    space = LandmarkSpace(statistic, survey.landmark_scaling, kernel, whitening, np.zeros(1))
+    return centred(space, survey.least if nearest else survey.mean, search.bags)
 
+
+def jobs(search: Search) -> list[Job]:
     found = []
     for statistic, metric, effort in VARIANTS:
         if statistic == "sum" and search.target.quantity:
             effort = Effort.standard
         params = {"statistics": [f"landmark {statistic}"]}
         found.append(
-            row_job(search, partial(make, statistic), metric, params, effort, Needs.survey)
+            row_job(
+                search,
+                partial(landmark_rows, search, statistic),
+                metric,
+                params,
+                effort,
+                Needs.survey,
+            )
         )
     return found
 

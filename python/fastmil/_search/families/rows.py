@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -24,14 +24,28 @@ PENALTY, LINEAR_PENALTY = 0.06, 1.0
 TUNED_BAGS = 2048  # past so many, the penalty is tuned for classes too
 REFITS = 3  # of the models on a sample of the bags
 THOROUGH_FACTORS = (1, 10)  # on the penalty
+SITE_FACTORS = (7, 50)  # the same with sites, which a low penalty lets a model learn by heart
+
+Penalties = list[float] | float
 
 
-def fits(search: Search, path: PenaltyPath, usual: float) -> list[tuple[float, Fit]]:
-    """The fits to offer, with their penalties. For numbers and for many bags, that is tuned."""
+def fits(ridge: Ridge, path: PenaltyPath, penalties: Penalties) -> list[tuple[float, Fit]]:
+    """The fits at some penalties, or the one that is tuned from a single penalty."""
+    if isinstance(penalties, float):
+        return [ridge.tuned(path, penalties)]
+    return [(penalty, path(penalty)) for penalty in penalties]
+
+
+def usual_penalties(search: Search, usual: float) -> Penalties:
+    """The penalties to try, or for numbers and for many bags the one to tune from."""
     if search.target.quantity or len(search.target) > TUNED_BAGS:
-        return [search.ridge.tuned(path, usual)]
-    factors = THOROUGH_FACTORS if search.settings.effort == Effort.thorough else (1,)
-    return [(usual * factor, path(usual * factor)) for factor in factors]
+        return usual
+    if search.target.sites is not None and usual < LINEAR_PENALTY:
+        return [usual * factor for factor in SITE_FACTORS]
+    return [
+        usual * factor
+        for factor in (THOROUGH_FACTORS if search.settings.effort == Effort.thorough else (1,))
+    ]
 
 
 class Rows(NamedTuple):
@@ -75,44 +89,41 @@ def centred(space: Any, values: Floats, bags: Bags) -> Rows:
 def row_candidates(
     search: Search, table: Rows, metric: str, params: dict[str, Any]
 ) -> list[Candidate]:
-    """Ridge models on some rows. A kernel's gamma is 1 / the mean distance between bags."""
-    if metric != "linear":
-        return _kernel_candidates(search, search.ridge, table, metric, params, None)
-    found = []
-    for penalty, fit in fits(search, search.ridge.on_features(table.rows), LINEAR_PENALTY):
-        model = RowModel.linear(table.space, fit.coef, fit.bias)
-        found.append(Candidate(params | {"penalty": penalty}, fit.held_out, model))
+    """Ridge models on some rows. Those on a sample of the bags can be refitted on all."""
+    ridge = search.ridge
+    penalties = usual_penalties(search, LINEAR_PENALTY if metric == "linear" else PENALTY)
+    found = ridge_candidates(ridge, table, metric, params, penalties)
+    if metric != "linear" and not ridge.exact and len(search.target) <= REFIT_BAGS:
+        exactly = Ridge(search.target, search.folds, None, search.rng(), REFIT_BAGS)
+        for c in found:
+            again = exactly, table, metric, params | {"exact": True}, [cast(float, c.penalty)]
+            c.refit = partial(ridge_candidates, *again)
     return found
 
 
-def _kernel_candidates(
-    search: Search,
-    ridge: Ridge,
-    table: Rows,
-    metric: str,
-    params: dict[str, Any],
-    penalty: float | None,
+def ridge_candidates(
+    ridge: Ridge, table: Rows, metric: str, params: dict[str, Any], penalties: Penalties
 ) -> list[Candidate]:
+    """A model for each penalty. A kernel's gamma is 1 / the mean distance between bags."""
     space, rows = table
-    points = rows[ridge.basis]
-    between = row_distances(points, points, metric)
-    gamma = usual_gamma(between)
+    if metric == "linear":
+        path, model = ridge.on_features(rows), partial(RowModel.linear, space)
+    else:
+        points = rows[ridge.basis]
+        between = row_distances(points, points, metric)
+        gamma = usual_gamma(between)
 
-    def kernel(bags: Indices) -> Floats:
-        return decayed(row_distances(rows[bags], points, metric), gamma)
+        def kernel(bags: Indices) -> Floats:
+            return decayed(row_distances(rows[bags], points, metric), gamma)
 
-    path = ridge.on_kernel(kernel, decayed(between, gamma), ridge.basis)
-    solved = [(penalty, path(penalty))] if penalty else fits(search, path, PENALTY)
-    found = []
-    for own, fit in solved:
-        model = RowModel(space, points, metric, gamma, fit.coef, fit.bias)
-        found.append(Candidate(params | {"gamma": gamma, "penalty": own}, fit.held_out, model))
-        if not ridge.exact and len(search.target) <= REFIT_BAGS:
-            exactly = Ridge(search.target, search.folds, None, search.rng(), REFIT_BAGS)
-            found[-1].refit = partial(
-                _kernel_candidates, search, exactly, table, metric, params | {"exact": True}, own
-            )
-    return found
+        path = ridge.on_kernel(kernel, decayed(between, gamma), ridge.basis)
+        model, params = partial(RowModel, space, points, metric, gamma), params | {"gamma": gamma}
+    return [
+        Candidate(
+            params | {"penalty": penalty}, fit.held_out, model(fit.coef, fit.bias), penalty=penalty
+        )
+        for penalty, fit in fits(ridge, path, penalties)
+    ]
 
 
 def _refit_jobs(search: Search) -> list[Job]:

@@ -81,13 +81,17 @@ def _linear_jobs(search: Search) -> list[Job]:
     jobs = [_job(search, "linear", True, stages, Effort.quick)]
     if view := wide_view(search):
         jobs.append(_job(search, "linear", "pareto", stages, Effort.quick, view))
+        # A marker of small values is lost beside large counts, unless all have one scale.
+        jobs.append(_job(search, "linear", True, stages, Effort.standard, view))
     return jobs
 
 
 def _kernel_jobs(search: Search) -> list[Job]:
+    # Two kernels seldom add to a blend of all families, but do to one of soft-bag models alone.
+    seldom = Effort.standard if search.settings.method == "soft_bag" else Effort.thorough
     unscaled = [
         _job(search, "linear", False, LINEAR_STAGES, Effort.standard),
-        _job(search, "rbf", False, KERNEL_STAGES, Effort.standard),
+        _job(search, "rbf", False, KERNEL_STAGES, seldom),
     ]
     spreads = np.sqrt(search.statistics.variance[search.statistics.varying])
     if not len(spreads) or spreads.std() < SAME_SCALE * spreads.mean():
@@ -96,8 +100,7 @@ def _kernel_jobs(search: Search) -> list[Job]:
         ]
     jobs = [_job(search, "rbf", True, KERNEL_STAGES, Effort.standard), *unscaled]
     if search.statistics.lowest.min() >= 0:
-        effort = Effort.standard if search.settings.method == "soft_bag" else Effort.thorough
-        jobs.append(_job(search, "chi2", False, KERNEL_STAGES, effort))
+        jobs.append(_job(search, "chi2", False, KERNEL_STAGES, seldom))
     return jobs
 
 

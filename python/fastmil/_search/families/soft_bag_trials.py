@@ -9,7 +9,7 @@ import numpy as np
 from ..._bags import Bags
 from ..._models.scoring import Viewed
 from ..._models.soft_bag.batch import Variant, fold_batch
-from ..._models.soft_bag.model import K, SoftBagModel
+from ..._models.soft_bag.model import K, SoftBagModel, WithCovariates
 from ..._models.soft_bag.space import Space
 from ..._passes.features import Features, Statistics
 from ..._passes.scaling import Standardize
@@ -37,6 +37,7 @@ class Trained(NamedTuple):
     C: float  # 0 for the start, which the witness iteration found
     scores: Floats  # the held-out bags of the folds that were trained × columns
     solution: Floats  # folds × columns × (w, b)
+    effects: Floats  # folds × columns × covariates
 
 
 class Trials:
@@ -58,6 +59,11 @@ class Trials:
             width = min(width, FEW_LANDMARKS)
         self.space = Space(self.statistics, kernel, standardize, None, width, search.rng())
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
+        self.facts = (
+            search.coding(search.given.covariates)
+            if search.coding
+            else np.empty((len(search.bags), 0))
+        )
 
     def train(
         self,
@@ -83,6 +89,7 @@ class Trials:
             pieces[0]._replace(
                 scores=np.hstack([piece.scores for piece in pieces]),
                 solution=np.concatenate([piece.solution for piece in pieces], axis=1),
+                effects=np.concatenate([piece.effects for piece in pieces], axis=1),
             )
             for pieces in zip(*chunks, strict=True)
         ]
@@ -90,7 +97,9 @@ class Trials:
     def candidate(self, trained: Trained) -> Candidate:
         (side, k), final = trained.variant, trained.solution[-1]
         scorer = self.space.scorer(final[:, :-1].copy(), final[:, -1].copy())
-        model = SoftBagModel(scorer, np.full(len(final), float(side)), k, None)
+        model: Any = SoftBagModel(scorer, np.full(len(final), float(side)), k, None)
+        if self.search.coding:
+            model = WithCovariates(model, self.search.coding, side * trained.effects[-1])
         params = soft_bag_params(self.kernel, k, self.standardize) | {"gamma": self.space.gamma}
         if trained.C:
             params["C"] = trained.C * self.unit
@@ -142,6 +151,7 @@ class _Problems:
         self.features = features
         self.whitening = whitening
         self.batch = fold_batch(target, trains, variants, trials.unit)
+        self.effects: Floats = np.zeros((len(self.batch.k), 0))
         self.shape = len(variants), len(trains), target.n_columns
         # A probe stays on the shortlist. Other models renew it once, and are scored on whole bags.
         self.shortlist = None if probing or not trials.survey else trials.survey.shortlist
@@ -154,6 +164,12 @@ class _Problems:
                 path[0] = solution  # a good model in its own right where classes are many
         else:
             solution = np.tile(start.reshape(-1, start.shape[-1]), (len(self.variants), 1))
+        if self.trials.facts.size:  # they are fitted beside the start, and then stay
+            scores = top_means(
+                self.features, solution[:, :-1].copy(), solution[:, -1].copy(), self.batch.k
+            )
+            self.effects = self.batch.effects(self.trials.facts, scores)
+            self.batch = replace(self.batch, offsets=self.trials.facts @ self.effects.T)
         if self.shortlist:
             solution = self._descend(solution, *stages[0])
             self.shortlist.follow(
@@ -169,9 +185,11 @@ class _Problems:
         return batch.descend(self.features, self.whitening, solution, steps)
 
     def _start(self, C: float) -> Floats:
-        """From the bag means. A single linear witness is also sought from the oddest instances."""
+        """A first solution from the bag means, or for a single witness the oddest instances."""
         batch = replace(self.batch, costs=C * self.batch.costs)
-        space = self.trials.space
+        space, facts = self.trials.space, self.trials.facts
+        if facts.size:  # witnesses are sought for what the covariates leave unexplained
+            batch = replace(batch, values=batch.values - facts @ batch.effects(facts).T)
         means = self.features.bag_means if space.nystroem else space.whole.bag_means
         W = batch.contrast(self.whitening, means, means)
         owners = np.arange(len(batch.k))
@@ -196,22 +214,26 @@ class _Problems:
         return np.column_stack([factor[:, None] * W, bias])[best]
 
     def _scored(self, path: dict[float, Floats]) -> list[Trained]:
-        """All solutions are scored in one pass. Of the starts, only those of single witnesses."""
+        """Score all solutions in one pass; of the starts, only those of single witnesses."""
         folds, trials = self.trials.search.folds, self.trials
+        effects = self.effects.reshape(*self.shape, self.trials.facts.shape[1])
         kept = [
-            (C, variant, own)
+            Trained(variant, C, np.empty(0), own, own_effects)
             for C, solution in path.items()
-            for variant, own in zip(self.variants, solution.reshape(*self.shape, -1), strict=True)
+            for variant, own, own_effects in zip(
+                self.variants, solution.reshape(*self.shape, -1), effects, strict=True
+            )
             if C or variant.k == 1
         ]
-        rows = np.array([own for _, _, own in kept])
-        k = np.repeat([variant.k for _, variant, _ in kept], rows[0, ..., 0].size)
+        rows = np.array([own.solution for own in kept])
+        k = np.repeat([own.variant.k for own in kept], rows[0, ..., 0].size)
         flat = rows.reshape(len(k), -1)
         features = trials._mapped(trials.search.bags) if self.shortlist else self.features
         scores = top_means(features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
         scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
+        if trials.facts.size:
+            scores += np.tensordot(trials.facts, [own.effects for own in kept], (1, 3))
         held_out = folds.held_out(list(np.moveaxis(scores, 2, 0))).astype(np.float32)
         return [
-            Trained(variant, C, variant.side * held_out[:, number], own)
-            for number, (C, variant, own) in enumerate(kept)
+            own._replace(scores=own.variant.side * held_out[:, n]) for n, own in enumerate(kept)
         ]
