@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import fastmil
 from attention import CoxAttention
-from common import data_folder, header, main, percent, row
+from common import data_folder, header, main, row
 from fastmil import AutoMIL, BagPooler, Bags, evaluate
 from tasks import COHORTS, FIELDS, auc, stored, stored_folds
 
@@ -100,47 +100,21 @@ def _warns(model: AutoMIL, bags: Any) -> bool:
     return any("far from the training data" in str(warning.message) for warning in caught)
 
 
-def sites() -> None:
-    """Trained on half of the sites, with a threshold for 95% sensitivity; five such halves"""
-    header(
-        "",
-        "Sensitivity on the other sites",
-        "Specificity",
-        "Warnings: other sites",
-        "Features × 1.5",
-        "Features permuted",
-    )
+def shifts() -> None:
+    """Warnings of a shift, after training on half of the sites; five such halves"""
+    header("", "Other sites", "Features × 1.5", "Features permuted")
     for cohort in ("BRCA", "NSCLC"):
         (bags, y, _) = stored(*COHORTS[cohort])
         site = _array(cohort, "site")
-        found = []
+        warned = []
         for seed in range(5):
             rng = np.random.default_rng(seed)
             own = np.isin(site, rng.permutation(np.unique(site))[::2])
-            model = fastmil.fit(bags[own], y[own], threshold={"sensitivity": 0.95})
-            result = evaluate(model, bags[~own], y[~own], cv="prefit")
-            order = rng.permutation(bags.n_features)
-            others = (
-                bags[~own],
-                [1.5 * bag for bag in bags[~own]],
-                [bag[:, order] for bag in bags[~own]],
-            )
-            found.append(
-                [
-                    result.sensitivity,
-                    result.specificity,
-                    *(_warns(model, other) for other in others),
-                ]
-            )
-        rates, warned = np.hsplit(np.array(found), [2])
-        row(
-            cohort,
-            *(
-                f"{percent(own):.1f} ({100 * own.min():.0f} to {100 * own.max():.0f})"
-                for own in rates.T
-            ),
-            *(f"{own.sum():.0f} of 5" for own in warned.T),
-        )
+            model, order = fastmil.fit(bags[own], y[own]), rng.permutation(bags.n_features)
+            rest = bags[~own]
+            others = rest, [1.5 * bag for bag in rest], [bag[:, order] for bag in rest]
+            warned.append([_warns(model, other) for other in others])
+        row(cohort, *(f"{count} of 5" for count in np.sum(warned, axis=0)))
 
 
 def cost() -> None:
@@ -178,4 +152,4 @@ def sharing() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, survival, hipt, sites, cost, sharing)
+    main(__doc__, survival, hipt, shifts, cost, sharing)

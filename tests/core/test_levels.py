@@ -27,8 +27,8 @@ def test_the_other_levels_pass_the_core_tests(level):
     assert result.returncode == 0, result.stdout
 
 
-def test_an_unknown_level_fails_the_import():
-    result = python("avx9000", "-c", "import fastmil")
+def test_an_unknown_level_fails_at_first_use():
+    result = python("avx9000", "-c", "import fastmil; fastmil.Bags")
     assert result.returncode != 0
     assert "FASTMIL_ISA" in result.stderr
     assert "baseline" in result.stderr

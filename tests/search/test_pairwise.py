@@ -17,7 +17,7 @@ FACTORS = {
     "label": ["two", "three", "several", "number", "numbers", "survival"],
     "store": ["memory", "float16", "mapped", "files"],
     "bags": ["plain", "sparse", "gaps", "sparse gaps", "single", "large"],
-    "extra": [None, "weights", "covariates", "groups", "copies", "sample_weight"],
+    "extra": [None, "weights", "covariates", "groups", "sites", "copies", "sample_weight"],
     "method": ["auto", "soft_bag", "pooled", "chamfer", "ismil"],
     "effort": ["quick", "standard", "thorough"],
     "cv": [3, KFold(2, shuffle=True, random_state=0)],
@@ -35,7 +35,7 @@ def is_possible(case):
         or (not classes and (case["of classes"] or case["method"] == "ismil"))
         or (case["of classes"] == "threshold" and case["label"] != "two")
         or (case["of classes"] == "monotone" and case["method"] not in ("auto", "soft_bag"))
-        or (case["extra"] == "groups" and case["cv"] != 3)
+        or (case["extra"] in ("groups", "sites") and case["cv"] != 3)
         or (not case["keep_instances"] and case["method"] in ("chamfer", "ismil"))
     )
 
@@ -99,6 +99,7 @@ def make_data(case, folder):
         "weights": rng.integers(3, size=(N, size)) + (np.arange(size) == 0),
         "covariates": {"age": rng.normal(size=N), "sex": rng.choice(["f", "m", None], N)},
         "groups": np.arange(N) // 2,
+        "sites": np.arange(N) // 12,
     }
     return Bags(bags, **{name: own for name, own in extras.items() if name == case["extra"]}), y
 

@@ -56,8 +56,9 @@ class BagPredictor(BagEstimator):
         self._readout = replace(cast(Any, self._readout), names=label_names)
 
     def _decisions(self, bags: BagsLike) -> Floats:
+        bags = self._whole(bags)
         with threads(self.n_jobs):
-            return self._readout.decisions(score_bags(self._model.bag_scores, self._whole(bags)))
+            return self._readout.decisions(score_bags(self._model.bag_scores, bags))
 
     def _labels(self, decisions: Floats) -> Array:
         return decisions

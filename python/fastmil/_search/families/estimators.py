@@ -22,6 +22,7 @@ from ..selection import STEPS, choose_side, greedy_shares
 
 FEW_PROTOTYPES, FEW_SOURCES = 128, 256  # with which IS-MIL costs about one pass a fold
 MOST_FINISHED = 4  # settings that CCCP is run for, beside the explainer's
+CLOSER = 8  # the explainer is also fitted at this many times its C
 LEVEL_SAMPLE = 24  # bags. All folds' models score the same ones, so their chance errors cancel
 COMPONENTS, TOL = 4, 0.02  # a rough mixture, and a rough solution, are enough to weigh instances
 
@@ -98,12 +99,11 @@ def _cccp_jobs(search: Search) -> list[Job]:
     chosen = sorted(shares, key=lambda c: -shares[c])[:MOST_FINISHED]
     explainer = min((c for c in scouts if c.side != -side), key=lambda c: c.loss)
     jobs = {}
-    for c in [*chosen, explainer]:
+    for c, factor in [*((c, 1) for c in chosen), (explainer, 1), (explainer, CLOSER)]:
         assert c.setting is not None
-        job = _job(search, SoftBagSVM, c.setting._asdict(), c)
-        jobs[c.setting, c.side] = job._replace(
-            effort=Effort.quick, keeps=c.setting.kernel != "linear"
-        )
+        setting = c.setting._replace(C=c.setting.C * factor)
+        job = _job(search, SoftBagSVM, setting._asdict(), c)
+        jobs[setting, c.side] = job._replace(effort=Effort.quick, keeps=setting.kernel != "linear")
     return list(jobs.values())
 
 
