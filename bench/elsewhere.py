@@ -119,7 +119,9 @@ def random_sites() -> None:
 
 def _rates(split: Split) -> tuple[float, float]:
     model = _fit(split, threshold={"sensitivity": 0.9})
-    called, positive = (own == model.pos_label_ for own in (model.predict(split.test), split.truth))
+    called, positive = (
+        own == model.classes_[1] for own in (model.predict(split.test), split.truth)
+    )
     return called[positive].mean(), 1 - called[~positive].mean()
 
 

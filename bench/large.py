@@ -28,11 +28,11 @@ from tasks import COHORTS, stored
 TILES, D, TEST = 8000, 1024, range(400, 440)
 
 
-def slide_file(number: int, chunked: bool = False) -> Path:
-    path = CACHE / ("one-row-chunks" if chunked else "slides") / f"{number:03}.h5"
+def slide_file(number: int, chunked: bool = False, tiles: int = TILES, d: int = D) -> Path:
+    path = CACHE / ("one-row-chunks" if chunked else f"slides-{tiles}-{d}") / f"{number:03}.h5"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        X, witness = make_slide(number, TILES, D)
+        X, witness = make_slide(number, tiles, d)
         with h5py.File(draft := path.with_suffix(".part"), "w") as file:
             file.create_dataset("features", data=X.astype("f2"), chunks=(1, D) if chunked else None)
             file["witness"] = witness
@@ -40,8 +40,8 @@ def slide_file(number: int, chunked: bool = False) -> Path:
     return path
 
 
-def slide_files(numbers: range, chunked: bool = False) -> list[Path]:
-    return list(Parallel(-1)(delayed(slide_file)(number, chunked) for number in numbers))
+def slide_files(numbers: range, chunked: bool = False, **shape: int) -> list[Path]:
+    return list(Parallel(-1)(delayed(slide_file)(number, chunked, **shape) for number in numbers))
 
 
 def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -50,14 +50,14 @@ def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(work, *arguments).result()
 
 
-def _fit_files(model: Any, paths: list[Path], tests: list[Path]) -> list[Any]:
+def fit_files(model: Any, paths: list[Path], tests: list[Path]) -> list[Any]:
     rows, read_into, take = [0], Source.read_into, Source.take
     Source.read_into = lambda source, out: rows.append(len(out)) or read_into(source, out)
     Source.take = lambda source, some: rows.append(len(some)) or take(source, some)
     begin = time.perf_counter()
-    model.fit(Bags.from_files(paths), np.arange(len(paths)) % 2)
+    model.fit(training := Bags.from_files(paths), np.arange(len(paths)) % 2)
     seconds = time.perf_counter() - begin
-    reads = sum(rows) / (len(paths) * TILES)
+    reads = sum(rows) / training.sizes.sum()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     bags = Bags.from_files(tests)
     truth = np.array([h5py.File(path)["witness"] for path in tests])
@@ -82,7 +82,7 @@ def cohort() -> None:
         ("`fastmil.fit`", AutoMIL(), 400, False),
     ]
     for name, model, n, chunked in cases:
-        row(name, n, *in_fresh_process(_fit_files, model, slide_files(range(n), chunked), tests))
+        row(name, n, *in_fresh_process(fit_files, model, slide_files(range(n), chunked), tests))
 
 
 def objective() -> None:

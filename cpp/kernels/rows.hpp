@@ -130,9 +130,35 @@ void add_rows(Rows x, const Index* rows, const T* weights, Index k, const T* cen
   });
 }
 
+/// The squares of float16 values cannot overflow a float, so a few rows are summed in that.
+void summarize_halves(const Half* data, Index n, Index d, ColumnSums sums) {
+  for (Index first = 0; first < n; first += kRowsInSum) {
+    const Index last = lesser(first + kRowsInSum, n);
+    cover<kLanes<float>>(0, d, [=](Index j, auto width) {
+      constexpr int W = width.value;
+      const auto origin = load_as<float, W>(sums.origin + j);
+      Vec<float, W> sum = {}, squares = {};
+      auto low = load_as<float, W>(sums.min + j), high = load_as<float, W>(sums.max + j);
+      for (Index i = first; i < last; ++i) {
+        __builtin_prefetch(data + last * d + j * kRowsInSum + (i - first) * W);
+        const auto value = load_as<float, W>(data + i * d + j), shifted = value - origin;
+        sum += shifted;
+        squares += shifted * shifted;
+        low = lesser(low, value);
+        high = greater(high, value);
+      }
+      add_as_doubles<float, W>(sum, sums.sum + j);
+      add_as_doubles<float, W>(squares, sums.squares + j);
+      for (int lane = 0; lane < W; ++lane) sums.min[j + lane] = low[lane];
+      for (int lane = 0; lane < W; ++lane) sums.max[j + lane] = high[lane];
+    });
+  }
+}
+
 template <class T>
 void summarize(Rows x, ColumnSums sums) {
   with_stored<T>(x, [=](auto data) {
+    if constexpr (sizeof(*data) == sizeof(Half)) return summarize_halves(data, x.n, x.d, sums);
     cover<4>(0, x.n, [=](Index i, auto rows) {
       constexpr int R = rows.value;
       cover<kLanes<double>>(0, x.d, [=](Index j, auto width) {

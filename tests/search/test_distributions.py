@@ -9,7 +9,6 @@ import fastmil
 from fastmil import Bags
 from fastmil._passes.pooling import pool
 
-
 METHOD = "averaged_inverted_cdf"
 
 

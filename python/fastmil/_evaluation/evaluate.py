@@ -1,16 +1,13 @@
 """Honest cross-validation of any estimator of bags."""
 
-import time
-import warnings
 from hashlib import md5
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -18,31 +15,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.base import BagEstimator
-from .._models.predictor import BagPredictor
 from .._passes.copies import find_copies
 from .._passes.pooling import pool
-from .._passes.sampling import evenly_spaced
-from .._runtime.memory import under_this_limit
 from .._runtime.messages import listing
 from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
-from .._runtime.progress import progress_bar
 from .._runtime.threads import threads
 from .._runtime.types import Indices, Seed
+from .._search.survey import Groundwork
 from .._stores.convert import column_names, to_floats
 from .._study.held_out import HeldOut
 from .._study.levels import rebalanced
-from .._study.study import Example, Study, one_row_each, outline_of, with_coords
-from .._targets.base import Predicted, Target
-from .._targets.binary import Binary
+from .._study.study import Study, one_row_each, outline_of, with_coords
+from .._targets.base import Target
 from .._targets.classes import OneClassABag
-from .._targets.folds import CV, Fold, is_fold_for_each, make_folds
+from .._targets.folds import CV, is_fold_for_each, make_folds
 from .._targets.grouping import grouped
 from .._targets.reading import read_classes, read_target, task_of
 from .evaluation import Evaluation
-
-N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
-
-FoldResult = tuple[float, Predicted, list[Example]]  # first the seconds that its fit took
+from .folds import groundwork_for, run_folds, try_on
 
 
 def evaluate(
@@ -76,7 +66,8 @@ def evaluate(
         A group never sits on both sides of a drawn fold, and fixed folds that split one draw a
         warning. By default the bags' own. Copies of a bag stay together in any case.
     n_jobs : int, optional
-        Folds to run at once, by default one; through joblib and so also on its Dask backend.
+        Folds to run at once, through joblib and so also on its Dask backend. By default the folds
+        run in this process, and those of an `AutoMIL` share its threads and one memory limit.
     random_state : int, generator or None, default=0
     verbose : bool, optional
         Whether to show progress; by default only on a terminal.
@@ -106,14 +97,15 @@ def evaluate(
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
     bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
-    means, originals = _means_and_copies(bags)
+    shared = None if isinstance(cv, str) else groundwork_for(model, bags)
+    means, originals = _means_and_copies(bags, shared)
     split = bags._replace(sites=None) if isinstance(cv, str) else bags  # a test holds no site out
     target = grouped(_target_for(model, y, bags), split, originals)
     state = legacy_state(random_state)
     if isinstance(cv, str):
         _check_frozen(model, target)
         folds = [(np.arange(0), np.arange(len(bags)))]
-        results = [(0.0, *_test(model, bags, target, np.arange(len(bags)), N_EXAMPLES))]
+        results = [(0.0, *try_on(model, bags, target, np.arange(len(bags))))]
     else:
         folds = []
         for _ in range(n_repeats):
@@ -122,7 +114,7 @@ def evaluate(
         # The models' own folds keep copies and sites together too, without the same warnings.
         whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
         whole = whole._replace(sites=target.sites)
-        results = _run_folds(model, whole, target, folds, n_jobs, verbose)
+        results = run_folds(model, whole, target, folds, shared, n_jobs, verbose)
     seconds, answers, examples = zip(*results, strict=True)
     held_out = HeldOut.of(target, [test for _, test in folds], list(answers))
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
@@ -148,7 +140,7 @@ def evaluate(
     return Evaluation._of(study, seconds)
 
 
-def _means_and_copies(bags: Bags) -> tuple[Bags | None, Indices]:
+def _means_and_copies(bags: Bags, shared: Groundwork | None) -> tuple[Bags | None, Indices]:
     """In one pass: each bag's mean as a bag of its own, and the first bag that equals each."""
     if bags.dtype == object:
         digests = b"".join(
@@ -157,8 +149,11 @@ def _means_and_copies(bags: Bags) -> tuple[Bags | None, Indices]:
         return None, find_copies(
             bags, np.frombuffer(digests, np.uint64).reshape(len(bags), 2) * 1.0
         )
-    with threads(None):
-        rows = pool(bags._counted(), ["mean", "std"], gaps=bags.missing == "skip")
+    if shared:
+        rows = shared.pooled[:, : 2 * bags.n_features]
+    else:
+        with threads(None):
+            rows = pool(bags._counted(), ["mean", "std"], gaps=bags.missing == "skip")
     means = one_row_each(bags, to_floats(rows[:, : bags.n_features].copy()))
     np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
     return means, find_copies(bags, rows)
@@ -191,54 +186,3 @@ def _rule_for_gaps(model: Any) -> str:
     if isinstance(model, BagEstimator) and get_tags(model).input_tags.allow_nan:
         return "skip"
     return "error"
-
-
-def _run_folds(
-    model: Any,
-    bags: Bags,
-    target: Target,
-    folds: list[Fold],
-    n_jobs: int | None,
-    verbose: bool | None,
-) -> list[FoldResult]:
-    run = delayed(under_this_limit(_run_fold))
-    jobs = (
-        run(clone(model), bags, target, train, test, N_EXAMPLES if number == 0 else 0)
-        for number, (train, test) in enumerate(folds)
-    )
-    finished = Parallel(n_jobs, return_as="generator")(jobs)
-    with progress_bar("evaluate", " folds", verbose, iterable=finished, total=len(folds)) as bar:
-        return list(bar)
-
-
-def _run_fold(
-    model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
-) -> FoldResult:
-    begin = time.perf_counter()
-    options = {}
-    if bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV):
-        options["groups"] = bags.groups[train]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The groups parameter is ignored")
-        model.fit(bags[train], target.y[train], **options)
-    seconds = time.perf_counter() - begin
-    return seconds, *_test(model, bags, target, test, n_examples)
-
-
-def _test(
-    model: Any, bags: Bags, target: Target, test: Indices, n_examples: int
-) -> tuple[Predicted, list[Example]]:
-    """The examples are spread evenly from the lowest score to the highest."""
-    predicted = target.ask(model, bags[test])
-    if not n_examples or not isinstance(model, BagPredictor):
-        return predicted, []
-    ranks = evenly_spaced(len(test), n_examples)
-    chosen = test[np.argsort(predicted.scores[:, 0])[ranks]]
-    with warnings.catch_warnings(action="ignore"):  # `ask` has given them for all the bags
-        maps = model._maps(bags[chosen])
-    if (
-        isinstance(target, Binary)
-        and (positive := target.labels[target.positive]) != model.pos_label_
-    ):
-        maps = [(-scores, f"evidence for {positive}") for scores, _ in maps]
-    return predicted, [Example(int(b), *shown) for b, shown in zip(chosen, maps, strict=True)]

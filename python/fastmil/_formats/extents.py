@@ -34,6 +34,14 @@ class Extents(Record):
         pieces = sliding_window_view(span, piece)[self.offsets - first]
         target[:] = pieces.reshape(-1)[: len(target)]
 
+    def take_into(self, path: Path, rows: Indices, out: Floats) -> None:
+        pieces, within = np.divmod(rows, self.rows)
+        with path.open("rb", buffering=0) as file:
+            for row, offset in zip(out, self.offsets[pieces] + within * out[0].nbytes, strict=True):
+                file.seek(offset)
+                if file.readinto(row.view(np.uint8).data) < row.nbytes:
+                    raise ValueError("it has been cut short.")
+
 
 def _fill(path: Path, offset: int, target: Any) -> None:
     with path.open("rb") as file:

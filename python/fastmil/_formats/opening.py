@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import listing
+from .._runtime.memory import under_this_limit
+from .._runtime.messages import collected_warnings, listing, warn
 from .._runtime.types import Array
 from .._stores.base import Store
 from .._stores.cluster import ClusterStore, gathered
@@ -18,11 +19,20 @@ from .sources import Options, Source
 def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:
     """With a Dask client, its workers open them."""
     paths = [path.absolute() for path in paths]
-    opener = partial(Source, options=options)
-    found = (
-        gathered(client, client.map(opener, paths, pure=False)) if client else map(opener, paths)
-    )
-    return dict(zip(paths, found, strict=True))
+    if not client:
+        return {path: Source(path, options) for path in paths}
+    opener = under_this_limit(partial(_opened_there, options=options))
+    sources = {}
+    for source, complaints in gathered(client, client.map(opener, paths, pure=False)):
+        sources[source.path] = source
+        for message in complaints:
+            warn(message)
+    return sources
+
+
+def _opened_there(path: Path, options: Options) -> tuple[Source, list[str]]:
+    with collected_warnings() as complaints:
+        return Source(path, options), complaints
 
 
 def store_of(sources: list[list[Source]], client: Any) -> Store:

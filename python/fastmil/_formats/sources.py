@@ -153,19 +153,36 @@ class Source(Record):
     def take(self, rows: Indices) -> Floats:
         """Some instances; a few are read alone."""
         if len(rows) < FEW_ROWS * self.size:
-            with self._unchanged(), self._opened() as (array, _):
-                if array.shape[-2:] == (self.size, self.n_features):
-                    distinct, places = np.unique(rows, return_inverse=True)
-                    found = np.reshape(array[..., distinct, :], (len(distinct), -1))[places]
-                    if np.isfinite(found).all():  # if not, the whole read names the place
-                        return np.asarray(found, self.dtype)
+            with self._unchanged():
+                found = self._few(rows)
+            # If a value is bad, the whole read names its place.
+            if found is not None and all_usable(found, self.missing):
+                return found
         whole = np.empty((self.size, self.n_features), self.dtype)
         self.read_into(whole)
         return whole[rows]
 
+    def _few(self, rows: Indices) -> Floats | None:
+        if self.extents:
+            found = np.empty((len(rows), self.n_features), self.stored)
+            self.extents.take_into(self.path, rows, found)
+            return np.asarray(found, self.dtype)
+        with self._opened() as (array, _):
+            if array.shape[-2:] != (self.size, self.n_features):
+                return None
+            distinct, places = np.unique(rows, return_inverse=True)
+            found = np.reshape(array[..., distinct, :], (len(distinct), -1))[places]
+            return np.asarray(found, self.dtype)
+
     def allowing_gaps(self) -> "Source":
         twin = copy.copy(self)
         twin.missing = "skip"
+        return twin
+
+    def bare(self) -> "Source":
+        """Without its coordinates and weights, which a cluster's workers need not be sent."""
+        twin = copy.copy(self)
+        twin.coords = twin.weights = None
         return twin
 
     def reorder(self, like: "Source") -> None:

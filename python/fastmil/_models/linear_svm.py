@@ -1,14 +1,12 @@
 """The linear SVM on one feature vector a bag, for several problems at once."""
 
-import warnings
-
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from .. import _core
 from .._core import SvmSolutions
-from .._runtime.messages import warn
+from .._runtime.messages import ignoring, warn
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices
 
@@ -53,6 +51,6 @@ def crammer_singer(
     """
     svm = LinearSVC(multi_class="crammer_singer", C=1, tol=JOINT_TOL, random_state=seed)
     # scikit-learn 1.8 leaves this solver's count of steps unset, and so warns at random.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with ignoring(category=ConvergenceWarning):
         svm.fit(features, classes, sample_weight=cost)
     return svm.coef_, svm.intercept_.copy()

@@ -57,6 +57,16 @@ class Statistics:
         )
 
     @classmethod
+    def from_pooled(cls, bags: Bags, pooled: Floats) -> "Statistics":
+        """Of dense bags whose `pooled` rows are known, with no pass."""
+        means, deviations, lows, highs = np.hsplit(pooled[:, : 4 * bags.n_features], 4)
+        shares = bags._totals / bags._totals.sum()
+        mean, low, high = shares @ means, lows.min(axis=0), highs.max(axis=0)
+        variance = shares @ (deviations**2 + (means - mean) ** 2)
+        varying = varies(low, high, bags.dtype)
+        return cls(bags, means, mean, variance, high - low, varying, lows.min(axis=1), pooled)
+
+    @classmethod
     def of_columns(cls, bags: Bags) -> "Statistics":
         """For very many bags, a row for each would cost more than the pass. These have none."""
         store, starts = bags._store, offsets_of(bags.sizes)[:-1]

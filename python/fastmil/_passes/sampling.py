@@ -5,14 +5,30 @@ from bisect import bisect_right
 import numpy as np
 
 from .. import _core
+from .._bags import Bags
 from .._runtime.threads import workers
 from .._runtime.types import Floats, Indices, Mask
 from .._stores.base import UNIFORM, offsets_of, places_in_bags
+from .parts import bags_of
 
 
 def evenly_spaced(length: int, n: int) -> Indices:
     """Up to n distinct positions, from the first to the last."""
     return np.unique(np.linspace(0, length - 1, n).astype(np.int64))
+
+
+def spread_over_each(sizes: Indices, count: int) -> Indices:
+    """Up to `count` instances of each bag, evenly spaced."""
+    counts = np.minimum(sizes, count)
+    size, own, first = (np.repeat(a, counts) for a in (sizes, counts, offsets_of(sizes)[:-1]))
+    return np.asarray(first + places_in_bags(counts) * size // own)
+
+
+def thinned(bags: Bags, count: int) -> Bags:
+    """Dense bags in memory, of up to `count` evenly spaced instances of each of these."""
+    kept = spread_over_each(bags.sizes, count)
+    weights = bags._weights[kept] if bags._weighted else UNIFORM
+    return bags_of(bags._take(kept), np.minimum(bags.sizes, count), weights)
 
 
 def top_of_each(merit: Floats, sizes: Indices, counts: Indices | None = None) -> Mask:

@@ -22,11 +22,12 @@ from .._stores.base import offsets_of
 from .._stores.convert import to_dense
 from .features import Statistics
 from .pooling import pool
-from .sampling import evenly_spaced
+from .sampling import evenly_spaced, thinned
 from .views import View
 
 SAMPLES = np.array([1, 4, 16, 32])  # numbers of bags, for which the training bags' shift is known
 DRAWS, MOST_FEATURES = 12, 128
+ROWS_SEEN = 512  # of a far larger bag
 SMOOTHING = 0.25  # keeps the log of a feature that is constant in some bags small
 LEAST_SHIFT, MARGIN = 0.2, 1.5  # a warning takes that, plus this many times the training bags' most
 MOST_AXES, FEATURES_AN_AXIS = 8, 8
@@ -83,6 +84,8 @@ class Profile(Record):
         """Reads a few of the bags."""
         some = bags[evenly_spaced(len(bags), SAMPLES[-1])]
         some = self.view(some) if self.view else some
+        if some.sizes.mean() > 4 * ROWS_SEEN:
+            some = thinned(some._counted(), ROWS_SEEN)
         with np.errstate(over="ignore", invalid="ignore"):
             pooled = to_dense(pool(some, ["mean", "std"]))
             shift = _shift(self._reaches(pooled, some.n_features).mean(axis=0))

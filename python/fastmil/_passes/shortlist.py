@@ -1,6 +1,9 @@
 """A few instances of each large bag, held in memory so that training needs few full passes."""
 
+import math
 from collections.abc import Callable, Iterable
+from tempfile import SpooledTemporaryFile, TemporaryFile
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +13,10 @@ from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, offsets_of
 from .parts import bags_of, join
 
 COPIES = 3  # of a shortlist as it is renewed
+BLOCKS = 32  # in which rows are moved, so that no further copy exists
 
-Gathered = tuple[
-    Indices, Floats
-]  # of a part: the instances that are wanted, and the new ones' rows
+# Of a part: the instances that are wanted, and the new ones' rows.
+Gathered = tuple[Indices, Floats]
 
 
 def room_for(bags: Bags, allowance: int) -> int:
@@ -53,21 +56,35 @@ class Shortlist:
         return gather
 
     def keep(self, parts: Iterable[Gathered]) -> None:
-        chosen, rows = zip(*parts, strict=True)
-        wanted = join(chosen)
-        idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
-        instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
-        merged = np.empty((len(instances), self.full.n_features), self.full.dtype)
-        is_old = np.isin(instances, self.instances, assume_unique=True)
-        for block in np.array_split(np.flatnonzero(is_old), 16):  # so that no further copy exists
-            merged[block] = self._rows[np.searchsorted(self.instances, instances[block])]
-        borders = np.cumsum(list(map(len, rows)))[:-1]
-        for places, own in zip(np.split(np.flatnonzero(~is_old), borders), rows, strict=True):
-            merged[places] = own
+        """Rows that would take more than their share of the memory limit go to temporary files."""
+        share, chosen = self.full._allowance // COPIES, []
+        with SpooledTemporaryFile(share) as fresh:
+            for places, rows in parts:
+                chosen.append(places)
+                fresh.write(np.ascontiguousarray(rows, self.full.dtype).data)
+            wanted = join(chosen)
+            idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
+            instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
+            merged = _table((len(instances), self.full.n_features), self.full.dtype, share)
+            is_old = np.isin(instances, self.instances, assume_unique=True)
+            fresh.seek(0)
+            for block in np.array_split(np.arange(len(instances)), BLOCKS):
+                old, new = block[is_old[block]], block[~is_old[block]]
+                merged[old] = self._rows[np.searchsorted(self.instances, instances[old])]
+                values = np.frombuffer(fresh.read(len(new) * merged[0].nbytes), merged.dtype)
+                merged[new] = values.reshape(len(new), merged.shape[1])
         self.instances, self._rows = instances, merged
         sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
         weights = self.full._weights[instances] if self.full._weighted else UNIFORM
         self.bags = bags_of(merged, sizes, weights)
+
+
+def _table(shape: tuple[int, int], dtype: np.dtype[Any], most_bytes: int) -> Floats:
+    """An empty array. A large one lies in a file without a name, which goes when the array does."""
+    if math.prod(shape) * dtype.itemsize <= most_bytes:
+        return np.empty(shape, dtype)
+    with TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 def _is_set(bits: Array, places: Indices) -> Mask:

@@ -15,6 +15,7 @@ from .features import Features
 from .parts import join
 
 FLOOR = 0.1  # of the mean variance, added in every direction: rare ones are mostly noise
+FAINT = 2.0  # times the variance of the rest; a sample of noise alone has such axes
 
 
 class Covariance(Protocol):
@@ -59,6 +60,13 @@ class Whitening:
     def times(self, rows: Floats, power: float) -> Floats:
         along = (rows @ self.axes.T) * (self.variances**power - self.rest**power)
         return np.asarray(along @ self.axes + rows * self.rest**power)
+
+    def without_faint_axes(self) -> "Whitening":
+        """Fewer axes, for cheaper passes: those that hardly stand out from the rest are dropped."""
+        kept = self.variances >= min(FAINT * self.rest, self.variances.max())
+        if len(self.axes) == self.axes.shape[1]:  # there is no rest
+            return self
+        return Whitening(self.axes[kept], self.variances[kept], self.rest)
 
     def oddness(self, features: Features) -> Floats:
         """Each instance's squared Mahalanobis distance from the centre."""

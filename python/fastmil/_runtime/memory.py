@@ -5,7 +5,8 @@ import re
 import zipfile
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +22,8 @@ _CGROUP_FILES = {  # by the controllers of a line in /proc/self/cgroup: versions
 }
 _UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
 _limit: int | None = None
+# The limit of another process, for one task: a worker's threads may serve several at once.
+_lent: ContextVar[int | None] = ContextVar("lent limit", default=None)
 
 
 def memory_limit(size: int | str | None) -> AbstractContextManager[object]:
@@ -49,19 +52,21 @@ def memory_limit(size: int | str | None) -> AbstractContextManager[object]:
 
 def under_this_limit(function: Callable[..., R]) -> Callable[..., R]:
     """The function, with the limit that holds now, also if another process calls it."""
-    limit = _limit
+    return partial(_limited, _limit, function)
 
-    def limited(*arguments: Any) -> R:
-        with memory_limit(limit):
-            return function(*arguments)
 
-    return limited
+def _limited(limit: int | None, function: Callable[..., R], *arguments: Any) -> R:
+    token = _lent.set(limit)
+    try:
+        return function(*arguments)
+    finally:
+        _lent.reset(token)
 
 
 def allowance(in_memory: bool = False) -> int:
     """The limit in bytes, for work on bags that are in memory or not."""
-    if _limit is not None:
-        return _limit
+    if limit := _lent.get() or _limit:
+        return limit
     if text := os.environ.get("FASTMIL_MEMORY"):
         return _parse(text, "FASTMIL_MEMORY")
     usual = min(DEFAULT, physical_memory() // 2)

@@ -1,13 +1,19 @@
 """How messages name bags, list values and reach the user."""
 
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from .types import Array
 
 MAX_SHOWN = 200  # characters of one value
+_filtering = threading.RLock()
+_collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
 def name_bag(position: int, ids: Array | None) -> str:
@@ -23,8 +29,30 @@ def listing(items: list[Any], limit: int = 8) -> str:
     return ", ".join(repr(item)[:MAX_SHOWN] for item in items[:limit]) + more
 
 
+@contextmanager
+def ignoring(message: str = "", category: type[Warning] = Warning) -> Iterator[None]:
+    """Drop some warnings. The filters are the process's, so threads take turns to change them."""
+    with _filtering, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message, category)
+        yield
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather what this thread gives to `warn`, as a cluster's worker must to pass it on."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning that points at the line of the user's program that called the package."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     package = str(Path(__file__).parent.parent)
     frame = sys._getframe()
     level = 1

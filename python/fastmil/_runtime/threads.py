@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -18,6 +18,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _current: ContextVar[Workers | None] = ContextVar("workers", default=None)
+_one_of_many = ContextVar("in a thread of parallel_map", default=False)
 _limiting_blas = threading.Lock()
 
 
@@ -40,7 +41,7 @@ def workers() -> Workers:
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
     """Give the core `n_jobs` threads, and BLAS one: its results depend on its thread count."""
-    token = _current.set(Workers(count_threads(n_jobs)))
+    token = _current.set(workers() if _one_of_many.get() else Workers(count_threads(n_jobs)))
     try:
         with ExitStack() as stack:
             # BLAS has one limit for the process. A second caller would restore the first's.
@@ -68,9 +69,12 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if n_threads <= 1:
         return [function(item) for item in items]
     serial = Workers(1, workers().seconds_left)
-    with ThreadPoolExecutor(n_threads, initializer=_current.set, initargs=(serial,)) as pool:
+    context = copy_context()
+    context.run(_current.set, serial)
+    context.run(_one_of_many.set, True)
+    with ThreadPoolExecutor(n_threads) as pool:
         try:
-            return list(pool.map(function, items))
+            return list(pool.map(lambda item: context.copy().run(function, item), items))
         except BaseException:
             serial.cancel()
             raise

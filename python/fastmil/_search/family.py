@@ -16,7 +16,8 @@ class Tier(IntEnum):
     witnesses = 2
     raced = 3
     finer = 4
-    papers = 5  # where a method names one of the papers' algorithms
+    whole_bags = 5  # models that were tested on shortlists are tested again
+    papers = 6  # where a method names one of the papers' algorithms
 
 
 class Family(NamedTuple):

@@ -38,7 +38,11 @@ def explore(search: Search, families: Sequence[Family], progress: Progress) -> N
 
 def _takes_part(family: Family, search: Search) -> bool:
     """Whether the method wants a family. The first that score instances are always wanted."""
-    first_explainers = family.explains and family.tier <= Tier.witnesses
+    first_explainers = family.explains and family.tier in (
+        Tier.means,
+        Tier.witnesses,
+        Tier.whole_bags,
+    )
     return first_explainers or search.settings.method in ("auto", family.name)
 
 

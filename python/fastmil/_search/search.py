@@ -25,16 +25,13 @@ from .._targets.grouping import grouped, with_largest_site_split
 from .._targets.survival import FEWEST_PATIENTS
 from .blend import Column
 from .candidates import Candidate, Effort, Untried
-from .shortlist import SearchShortlist
-from .survey import Survey
+from .shortlist import SearchShortlist, quota_for
+from .survey import Groundwork, Survey, are_dear, quantiles_for
 
 PROBED_BAGS = 100  # fewer cannot tell a gain from luck
 # Distances between sparse instances take the features that vary most: so many for each value that
 # an instance stores.
 DENSE_A_STORED, LEAST_DENSE, MOST_DENSE = 4, 64, 256
-QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-# They are taken of bags of some size and of few features, as far as so many values can be sorted.
-LEAST_SIZE, MOST_FEATURES, MOST_SORTED = 16, 128, 1 << 28
 
 
 @dataclass(frozen=True)
@@ -53,14 +50,27 @@ class Settings:
 
 
 class Search:
-    def __init__(self, bags: Bags, target: Target, cv: Any, settings: Settings) -> None:
+    def __init__(
+        self,
+        bags: Bags,
+        target: Target,
+        cv: Any,
+        settings: Settings,
+        shared: Groundwork | None = None,
+    ) -> None:
         self.given, self.settings = bags, settings
         self.gapped = sparse_gaps(bags)
         self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags._sparse else None
         self.view = self._choose_view()
         self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
-        self.quantiles = QUANTILES if _are_distributions(self.bags) else ()
-        self.statistics = Statistics.of(self.bags, True, self.quantiles)
+        if shared:
+            self.quantiles, self.survey = shared.quantiles, shared.survey
+            self.statistics = Statistics.from_pooled(self.bags, shared.pooled)
+        else:
+            self.quantiles = quantiles_for(self.bags)
+            self.statistics = Statistics.of(self.bags, True, self.quantiles)
+        self.quota = shared.survey.quota if shared else quota_for(self.bags)
+        self.dear = bool(shared) or are_dear(self.bags)
 
         summaries = self.sparse.bag_means if self.sparse else self.statistics.pooled
         self.mean_weight = float(target.weights.mean())
@@ -112,7 +122,18 @@ class Search:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.statistics, self.target, self.folds, self.rng())
+        return Survey(self.statistics, self.rng())
+
+    @cached_property
+    def shortlist(self) -> SearchShortlist | None:
+        if not self.quota:
+            return None
+        return SearchShortlist(self.bags, self.quota, self.survey.anchors, self.survey.anchor_rows)
+
+    @property
+    def shortlisted(self) -> Bags:
+        """The bags on which many passes are affordable: their shortlists, if they are large."""
+        return self.shortlist.bags if self.shortlist else self.bags
 
     @property
     def probed_folds(self) -> int:
@@ -129,9 +150,7 @@ class Search:
     def races(self) -> bool:
         """Whether jobs are raced. On few small bags, a probe would be nearly the work itself."""
         few_folds = 2 * self.probed_folds <= len(self.folds.tests)
-        return self.settings.effort < Effort.thorough and (
-            few_folds or SearchShortlist.pays(self.bags)
-        )
+        return self.settings.effort < Effort.thorough and (few_folds or self.quota > 0)
 
     @property
     def scouting(self) -> bool:
@@ -144,8 +163,3 @@ class Search:
         return [
             c for c in self.candidates if self.settings.method in ("auto", c.family) and not c.scout
         ]
-
-
-def _are_distributions(bags: Bags) -> bool:
-    few = bags.n_features <= MOST_FEATURES and bags.sizes.sum() * bags.n_features <= MOST_SORTED
-    return bool(few and np.median(bags.sizes) >= LEAST_SIZE)

@@ -21,6 +21,7 @@ from .families import FAMILIES
 from .leaderboard import tried
 from .schedule import explore
 from .search import Search, Settings
+from .survey import Groundwork
 
 # Of a time budget: the share for trying models, and that by which the blend must be chosen.
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
@@ -30,6 +31,7 @@ class Searcher(BagPredictor):
     leaderboard_: list[dict[str, Any]]
     best_k_: Any
     _profile: Profile | None = None
+    _groundwork: Groundwork  # `evaluate` may leave it for the next fit
     _uses = (WEIGHTS, COVARIATES, GAPS)
     _rules: ClassVar[Mapping[str, Rule]] = {
         "method": one_of(*METHODS),
@@ -55,7 +57,8 @@ class Searcher(BagPredictor):
             deadline=begin + TRYING_SHARE * budget,
             choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
-        search = Search(bags, target, self.cv, settings)
+        shared = self.__dict__.pop("_groundwork", None)
+        search = Search(bags, target, self.cv, settings, shared and shared.some(target.places))
         self._coding = search.coding
         self._profile = Profile.of(search.statistics, search.view, search.rng())
         return search

@@ -1,9 +1,10 @@
-"""Which instances the search shortlists: odd ones, random ones, and its models' top ones.
+"""Which instances the search shortlists: odd ones, ordinary ones, and its models' top ones.
 
-A full pass renews them. Scores that reach the leaderboard always come from whole bags.
+A bag's instances are nominated only by models that did not train on it. So its list owes nothing to
+its label, and held-out scores on the lists can be trusted until the whole bags are scored.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,74 +12,56 @@ import numpy as np
 from .. import _core
 from .._bags import Bags
 from .._models.soft_bag.model import Scorer
-from .._passes.features import Features
-from .._passes.parts import bags_in, join
-from .._passes.sampling import sample_from_each, top_of_each
+from .._passes.parts import bags_in
+from .._passes.sampling import top_of_each
 from .._passes.shortlist import Gathered, Shortlist, room_for
 from .._runtime.memory import allowance
 from .._runtime.threads import workers
-from .._runtime.types import Floats, Indices, Mask
+from .._runtime.types import Floats, Indices
 from .._stores.base import Part
 
 # Instances a bag. Bags that are not SHORTER times longer are not worth listing.
-LEAST_QUOTA, MOST_QUOTA, SHORTER = 16, 192, 4
-ANCHOR_SHARE = 1 / 8  # of the quota goes to the oddest instances, and as much to random ones
-TOP_SHARE = 1 / 4  # of the quota: the most that one model may nominate
+LEAST_QUOTA, SPILLED_QUOTA, MOST_QUOTA, SHORTER = 16, 64, 192, 4
+ANCHOR_SHARE = 1 / 8  # of the quota goes to the oddest instances, and as much to ordinary ones
+TOP_SHARE = 1 / 2  # of the quota: the most that one model may nominate
 MODELS_AT_ONCE = 64
 
-Listed = tuple[Gathered, Indices]  # of a part: what the shortlist keeps, and the anchors' places
+
+def quota_for(bags: Bags) -> int:
+    """Instances a bag, or 0 if no list pays. Where memory is short, a list goes to a file.
+
+    It goes by the limit for files, so that the store changes no model.
+    """
+    longest = int(bags.sizes.mean() / SHORTER)
+    room = room_for(bags, allowance()) // len(bags)
+    quota = min(MOST_QUOTA, max(room, min(SPILLED_QUOTA, longest)))
+    return quota if LEAST_QUOTA <= quota <= longest else 0
 
 
 class SearchShortlist(Shortlist):
-    """It holds a quota of each bag. The odd and the random instances are *anchors*, which stay."""
+    """It holds a quota of each bag. It starts with the survey's *anchors* alone, which stay."""
 
-    def __init__(self, features: Features, rng: np.random.Generator) -> None:
-        super().__init__(features.bags, 0, rng)
-        self.quota = self.quota_for(features.bags)
-        counts = np.minimum(features.sizes, int(ANCHOR_SHARE * self.quota))
-        self.anchors = sample_from_each(features.sizes, counts, rng)
+    def __init__(self, bags: Bags, quota: int, anchors: Indices, rows: Floats) -> None:
+        super().__init__(bags, 0, np.random.default_rng(0))
+        self.quota, self.anchors, self.has_followed = quota, anchors, False
+        self.keep([(anchors, rows)])
 
-    @staticmethod
-    def quota_for(bags: Bags) -> int:
-        """Instances a bag. It goes by the limit for files, so that the store changes no model."""
-        return min(MOST_QUOTA, room_for(bags, allowance()) // len(bags))
-
-    @classmethod
-    def pays(cls, bags: Bags) -> bool:
-        quota = cls.quota_for(bags)
-        return quota >= LEAST_QUOTA and bool(bags.sizes.mean() >= SHORTER * quota)
-
-    def chooser(self, scorer: Scorer) -> Callable[[Part, Floats | None], Listed]:
-        """A function for a pass. Given the part's oddness, it also anchors the oddest instances."""
+    def follow(self, scorers: Sequence[Scorer], folds: Indices) -> None:
+        """In one pass, fill bag b's other places with its top instances by `scorers[folds[b]]`."""
         quota, anchors, gather = self.quota, self.anchors, self.gatherer()
 
-        def choose(part: Part, oddness: Floats | None) -> Listed:
-            def top(merit: Floats, share: float) -> Mask:
-                counts = np.minimum(part.sizes, int(share * quota))
-                return top_of_each(merit, part.sizes, counts)
-
+        def choose(part: Part) -> Gathered:
+            bags, own = bags_in(part), folds[part.bags]
+            merit = np.empty(part.sizes.sum())
+            for fold in np.unique(own):
+                ranks = _ranks(scorers[fold], bags[own == fold], int(TOP_SHARE * quota))
+                merit[np.repeat(own == fold, part.sizes)] = -np.min(list(ranks), axis=0)
             first, last = np.searchsorted(anchors, [part.instances.start, part.instances.stop])
-            anchored = np.zeros(part.sizes.sum(), bool)
-            anchored[anchors[first:last] - part.instances.start] = True
-            if oddness is not None:
-                anchored |= top(oddness, ANCHOR_SHARE)
-            ranks = np.min(
-                list(_ranks(scorer, bags_in(part), max(1, int(TOP_SHARE * quota)))), axis=0
-            )
-            listed = top(np.where(anchored, 1.0, -ranks), 1)
-            return gather(part, listed), np.flatnonzero(anchored) + part.instances.start
+            merit[anchors[first:last] - part.instances.start] = 1
+            return gather(part, top_of_each(merit, part.sizes, np.minimum(part.sizes, quota)))
 
-        return choose
-
-    def keep_listed(self, parts: Iterable[Listed]) -> None:
-        gathered, anchors = zip(*parts, strict=True)
-        self.keep(gathered)
-        self.anchors = join(anchors)
-
-    def follow(self, scorer: Scorer) -> None:
-        """Give the other places to these models' top instances, in one pass over the whole bags."""
-        choose = self.chooser(scorer)
-        self.keep_listed(self.full._map(lambda part: choose(part, None)))
+        self.keep(self.full._map(choose))
+        self.has_followed = True
 
 
 def _ranks(scorer: Scorer, bags: Bags, count: int) -> Iterator[Indices]:

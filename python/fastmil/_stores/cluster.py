@@ -38,7 +38,8 @@ class ClusterStore(Store):
         )
         self.starts = starts[:-1] - starts[firsts][self.block_of]  # of each bag in its block
         borders = zip(firsts, [*firsts[1:], len(self.sizes)], strict=True)
-        stores = [FileStore(sources[first:last]) for first, last in borders]
+        bare = [[source.bare() for source in bag] for bag in sources]
+        stores = [FileStore(bare[first:last]) for first, last in borders]
         self.blocks = client.map(_load, stores, pure=False)
 
     def __reduce__(self) -> Any:

@@ -1,6 +1,5 @@
 """Folds that keep each class's share, and never split a group."""
 
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold
 
-from .._runtime.messages import listing, warn
+from .._runtime.messages import ignoring, listing, warn
 from .._runtime.numbers import is_numeric
 from .._runtime.parameters import Rule, at_least
 from .._runtime.types import Array, Floats, Indices
@@ -147,8 +146,7 @@ def _stratified(
         return _dealt(min(n_splits, enough), strata, groups, state)
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     splitter = kind(min(n_splits, enough), shuffle=True, random_state=state)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # some folds test without it
+    with ignoring("The least populated class"):  # some folds test without it
         return list(splitter.split(strata, strata, groups))
 
 
@@ -186,6 +184,11 @@ class Folds:
         level = scores[-1].mean(axis=0)
         pairs = zip(scores, self.tests, strict=False)
         return np.concatenate([own[test] - own.mean(axis=0) + level for own, test in pairs])
+
+    @cached_property
+    def testing(self) -> Indices:
+        """For each bag, the first row of `trains` that leaves it out, or else the last row."""
+        return np.where(self.trains.all(axis=0), len(self.tests), self.trains.argmin(axis=0))
 
     @cached_property
     def cells(self) -> list[Indices]:

@@ -1,6 +1,5 @@
 """Lets scikit-learn's scorers rate out-of-fold scores, which belong to no one fitted model."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
+from .._runtime.messages import ignoring
 from .._runtime.types import Array, Floats
 from .class_readout import ClassReadout
 from .classes import Classes
@@ -28,7 +28,7 @@ def make_score(scoring: Any, bags: Any, target: Classes, side: int) -> Callable[
     readout = target.readout()
 
     def score(log_odds: Floats) -> float:
-        with warnings.catch_warnings(action="ignore"):  # poor candidates leave metrics undefined
+        with ignoring():  # poor candidates leave metrics undefined
             return float(np.nan_to_num(scorer(_Replay(log_odds, readout), bags, y, **options)))
 
     return score

@@ -41,7 +41,8 @@ class Batch:
     def __getitem__(self, problems: Indices) -> "Batch":
         values = self.values.take(problems, axis=1)
         costs = self.costs.take(problems, axis=1)
-        return Batch(values, costs, self.k[problems], self.loss)
+        offsets = None if self.offsets is None else self.offsets.take(problems, axis=1)
+        return Batch(values, costs, self.k[problems], self.loss, offsets)
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """Instance weights for the soft-bag SVM (the paper's section 4.4)."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,7 +15,7 @@ from ..._passes.features import Features
 from ..._passes.parts import join
 from ..._passes.sampling import sample_evenly
 from ..._passes.scaling import varies
-from ..._runtime.messages import name_bag
+from ..._runtime.messages import ignoring, name_bag
 from ..._runtime.parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
 from ..._runtime.records import OpenRecord, Record, Stored
 from ..._runtime.types import Floats
@@ -75,8 +74,7 @@ class GMMWeights(OpenRecord, BaseEstimator):  # type: ignore[misc]
             random_state=int(rng.integers(2**31)),
             **ROUGH_FIT,
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # a rough density will do
+        with ignoring(category=ConvergenceWarning):  # a rough density will do
             mixture.fit((sample - center) * scale)
         precisions, means = mixture.precisions_, mixture.means_
         constant = (

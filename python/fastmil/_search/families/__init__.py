@@ -25,6 +25,7 @@ FAMILIES = [
     landmarks.LANDMARKS,
     adapted.DAMPED,
     soft_bag.LINEAR,
+    landmarks.NEAREST,
     concepts.CONCEPTS,
     adapted.FEATURE_WEIGHTS,
     soft_bag.KERNEL,
@@ -32,6 +33,7 @@ FAMILIES = [
     estimators.PROTOTYPES,
     rows.REFITTED,
     soft_bag.FINER,
+    soft_bag.RESCORED,
     estimators.CCCP,
     estimators.WEIGHTED,
 ]

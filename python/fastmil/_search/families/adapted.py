@@ -77,13 +77,10 @@ def _damped_jobs(search: Search) -> list[Job]:
     pooled = partial(pooled_rows, search, moments, "std", "sqeuclidean")
     if not search.settings.keep_instances:
         return [job(pooled, moments, "linear", DAMPED_LINEAR_PENALTIES)]
+    statistic = "mean" if search.dear else "nearest"
+    landmarks = partial(landmark_rows, search, statistic)
     return [
-        job(
-            partial(landmark_rows, search, "nearest"),
-            ["landmark nearest"],
-            "linear",
-            DAMPED_LINEAR_PENALTIES,
-        ),
+        job(landmarks, [f"landmark {statistic}"], "linear", DAMPED_LINEAR_PENALTIES),
         job(pooled, moments, "sqeuclidean", DAMPED_PENALTIES),
     ]
 

@@ -16,7 +16,6 @@ from ..._runtime.types import Floats
 from ..candidates import Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
-from ..shortlist import SearchShortlist
 from .rows import Rows, centred, row_candidates, row_job
 
 N_CONCEPTS, SAMPLE = 16, 2048  # clusters, of so many instances
@@ -27,28 +26,27 @@ def _directions(search: Search) -> Floats:
     """The kinds' directions, by k-means on the unit sphere, in whitened coordinates."""
     survey, rng = search.survey, search.rng()
     odd = survey.oddest.reshape(-1, search.bags.n_features)
-    odd = survey.features.scaling(odd[rng.permutation(len(odd))[:SAMPLE]])
+    odd = survey.scaling(odd[rng.permutation(len(odd))[:SAMPLE]])
     points = survey.whitening.times(odd, -0.5).astype(np.float32)
     return survey.whitening.times(k_means(points, N_CONCEPTS, spherical=True)[0], -0.5)
 
 
 def jobs(search: Search) -> list[Job]:
     def make(bags: Bags) -> Rows:
-        space = ConceptSpace(search.survey.features.scaling, _directions(search), np.zeros(1))
+        space = ConceptSpace(search.survey.scaling, _directions(search), np.zeros(1))
         return centred(space, Plan([space.summary])(bags)[0], bags)
 
     def probe() -> Probe:
-        found = row_candidates(search, make(search.survey.shortlisted), METRIC, {})
+        found = row_candidates(search, make(search.shortlisted), METRIC, {})
         scores = np.array([candidate.scores for candidate in found])
         return Probe(np.arange(len(search.held_out_target)), scores)
 
     # A probe saves a read of large bags. On small ones it would be the work itself.
-    large = SearchShortlist.pays(search.bags)
     params = {"statistics": ["concepts"]}
     job = row_job(
         search, partial(make, search.bags), METRIC, params, Effort.standard, Needs.instances
     )
-    return [job._replace(probe=probe) if large else job]
+    return [job._replace(probe=probe) if search.quota else job]
 
 
 CONCEPTS = Family("pooled", Tier.raced, jobs)

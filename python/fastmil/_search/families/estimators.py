@@ -1,6 +1,5 @@
 """The papers' own algorithms: families that fit an estimator to each fold. For classes only."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, cast
 
@@ -13,6 +12,7 @@ from ..._models.scoring import Model, score_bags
 from ..._models.soft_bag.estimator import SoftBagSVM
 from ..._models.soft_bag.weights import GMMWeights
 from ..._passes.sampling import evenly_spaced
+from ..._runtime.messages import ignoring
 from ..._runtime.types import Floats, Mask
 from ..._targets.classes import Classes
 from ..candidates import Candidate, Effort, Job
@@ -41,7 +41,7 @@ def _job(
     plain = search.given._sparse and search.given.missing != "skip" and like is not None
 
     def trained(bags: Bags, train: Mask) -> Model:
-        with warnings.catch_warnings(action="ignore"):  # a poor model just gets no weight
+        with ignoring():  # a poor model just gets no weight
             return estimator(**params)._train(bags[train], target[train])
 
     def held_out(bags: Bags, models: list[Model]) -> Floats:

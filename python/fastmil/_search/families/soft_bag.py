@@ -6,8 +6,10 @@ import numpy as np
 
 from ..._models.soft_bag.batch import Variant
 from ..._models.soft_bag.model import Scorer, SoftBagModel
+from ..._passes.plan import Plan
 from ..._passes.scaling import Standardize
 from ..._passes.views import Chosen
+from ..._runtime.types import Floats
 from ..._targets.witness import plausible_sides
 from ..candidates import Candidate, Effort, Job, Probe, Setting
 from ..family import Family, Tier
@@ -21,6 +23,7 @@ LINEAR_STAGES, KERNEL_STAGES = [(1.0, 8)], [(8.0, 6), (32.0, 4)]
 QUICK_STAGES = [(1.0, 3)]
 FINER_STEPS, FINER_FACTOR = 12, 4  # a finer model is trained at the best C, and this many times it
 LARGE_K, FINER_KS = 8, (1, 2, 4, 16, 32)
+DEAR_STEPS, DEAR_KS = 4, (3, 24)  # the same where passes are dear
 LARGE_K_DIVISOR = 3  # in small bags, the large k is the usual size over this
 MEANS_PENALTY = 4.0  # of the ridge model on the bag means
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
@@ -110,11 +113,13 @@ def _finer_jobs(search: Search) -> list[Job]:
         return []
     best = min(solved, key=lambda candidate: candidate.loss)
     trials, start = best.start
-    ks = [1] if search.settings.monotone else sorted({start.variant.k, *FINER_KS})
+    sparing = search.dear and search.settings.effort < Effort.thorough
+    steps, others = (DEAR_STEPS, DEAR_KS) if sparing else (FINER_STEPS, FINER_KS)
+    ks = [1] if search.settings.monotone else sorted({start.variant.k, *others})
     usual_size = np.median(search.bags.sizes)
     variants = [Variant(best.side, k) for k in ks if k == start.variant.k or k < usual_size]
     C = start.C or LINEAR_STAGES[0][0]
-    stages = [(C, FINER_STEPS), (C * FINER_FACTOR, FINER_STEPS)]
+    stages = [(C, steps), (C * FINER_FACTOR, steps)]
 
     def work() -> list[Candidate]:
         found = trials.train(variants, stages, start.solution)
@@ -130,7 +135,37 @@ def _finer_jobs(search: Search) -> list[Job]:
     ]
 
 
+def _rescoring_jobs(search: Search) -> list[Job]:
+    """One pass, in which each held-out bag is scored whole by its own fold's models."""
+    listed = [c for c in search.candidates if search.quota and c.start and c.start[0].survey]
+    sides = plausible_sides(least_losses(listed)) if listed else ()
+    listed = [c for c in listed if c.side in sides and c.start[1].live.any()]
+
+    def tops(fold: int) -> list[Floats]:
+        scorers, summaries = [], []
+        for trials, trained in (c.start for c in listed):
+            rows = trained.solution[fold, trained.live]
+            scorers.append(trials.space.scorer(rows[:, :-1].copy(), rows[:, -1].copy()))
+            summaries.append(scorers[-1].top(trained.variant.k))
+        tables = Plan(summaries)(search.bags[search.folds.tests[fold]])
+        return [table + scorer.bias for table, scorer in zip(tables, scorers, strict=True)]
+
+    def work() -> list[Candidate]:
+        found = []
+        tables = zip(*map(tops, range(len(search.folds.tests))), strict=True)
+        for c, whole in zip(listed, tables, strict=True):
+            trials, trained = c.start
+            scores, live = trained.scores.copy(), trained.live
+            scores[:, live] += trained.variant.side * (np.vstack(whole) - trained.listed[:, live])
+            found.append(trials.candidate(trained._replace(scores=scores)))
+        search.candidates = [c for c in search.candidates if c not in listed]
+        return found
+
+    return [Job({"whole_bags": True}, work, keeps=False)] if listed else []
+
+
 WHOLE_BAGS = Family("soft_bag", Tier.means, _whole_bag_jobs, explains=True)
 LINEAR = Family("soft_bag", Tier.witnesses, _linear_jobs, explains=True, monotone=True)
 KERNEL = Family("soft_bag", Tier.raced, _kernel_jobs, explains=True, monotone=True)
 FINER = Family("soft_bag", Tier.finer, _finer_jobs, explains=True, monotone=True)
+RESCORED = Family("soft_bag", Tier.whole_bags, _rescoring_jobs, explains=True, monotone=True)

@@ -18,11 +18,15 @@ from ..._passes.views import Chosen
 from ..._passes.whitening import Covariance, Diagonal, Whitening
 from ..._runtime.types import Floats, Mask
 from ..._targets.base import Target
-from ..candidates import Candidate, Setting
+from ..candidates import Candidate, Effort, Setting
 from ..search import Search
 from ..survey import LEAST_SAMPLE
 
 WITNESS_ROUNDS = 2  # in which a start's witnesses are chosen anew
+LEAST_SIGNAL = (
+    2.0  # standard errors. Of many labels on large bags, one with less is left as it starts
+)
+NEARLY_ALL = 0.9  # of the signal
 FEW_LANDMARKS = 128  # for a kernel that must race against other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
@@ -38,6 +42,8 @@ class Trained(NamedTuple):
     scores: Floats  # the held-out bags of the folds that were trained × columns
     solution: Floats  # folds × columns × (w, b)
     effects: Floats  # folds × columns × covariates
+    listed: Floats  # the part of `scores` that is the top instances', before the side's sign
+    live: Mask  # the columns that were trained to the end
 
 
 class Trials:
@@ -59,6 +65,7 @@ class Trials:
             width = min(width, FEW_LANDMARKS)
         self.space = Space(self.statistics, kernel, standardize, None, width, search.rng())
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
+        self._mapped: tuple[Bags, Features] | None = None
         self.facts = (
             search.coding(search.given.covariates)
             if search.coding
@@ -75,21 +82,23 @@ class Trials:
         """From a `Trained.solution`, if given. A probe has a few folds, and no full pass."""
         target, folds = self.search.target, self.search.folds
         trains = folds.trains[: self.search.probed_folds] if probing else folds.trains
-        features = self._mapped(self.survey.shortlisted if self.survey else self.statistics.bags)
-        whitening = self._whitening(features)
-        size = PROBLEM_BYTES * (len(target) + 2 * features.bags.n_features) * len(variants)
+        whitening = self._whitening()
+        size = PROBLEM_BYTES * (len(target) + 2 * self.features.bags.n_features) * len(variants)
         step = max(1, int(BATCH_SHARE * self.search.bags._allowance / (size * len(trains))))
         chunks = []
         for first in range(0, target.n_columns, step):
             columns = slice(first, first + step)
             some = target.columns(columns)
-            problems = _Problems(self, some, trains, variants, features, whitening, probing)
+            problems = _Problems(self, some, trains, variants, whitening, probing)
             chunks.append(problems.train(stages, None if start is None else start[:, columns]))
+        self._mapped = None
         return [
             pieces[0]._replace(
                 scores=np.hstack([piece.scores for piece in pieces]),
                 solution=np.concatenate([piece.solution for piece in pieces], axis=1),
                 effects=np.concatenate([piece.effects for piece in pieces], axis=1),
+                listed=np.hstack([piece.listed for piece in pieces]),
+                live=np.concatenate([piece.live for piece in pieces]),
             )
             for pieces in zip(*chunks, strict=True)
         ]
@@ -113,19 +122,22 @@ class Trials:
             candidate.viewed = False
         return candidate
 
-    def _mapped(self, bags: Bags) -> Features:
-        inputs = Features(bags, self.space.whole.scaling)
-        if self.space.nystroem is None:
-            return inputs
-        return self.space.nystroem.transform(inputs)
+    @property
+    def features(self) -> Features:
+        """What the models are trained on: the bags or their present shortlists, mapped."""
+        bags = self.search.shortlisted if self.survey else self.statistics.bags
+        if self._mapped is None or self._mapped[0] is not bags:
+            inputs, nystroem = Features(bags, self.space.whole.scaling), self.space.nystroem
+            self._mapped = bags, nystroem.transform(inputs) if nystroem else inputs
+        return self._mapped[1]
 
-    def _whitening(self, features: Features) -> Covariance:
+    def _whitening(self) -> Covariance:
         if self.survey is None:
-            return Diagonal(self.statistics.variance * features.scaling.scale**2)
+            return Diagonal(self.statistics.variance * self.space.whole.scaling.scale**2)
         if self.space.nystroem is None and self.standardize:
             return self.survey.whitening
         rng = self.search.rng()
-        return Whitening.fit(features.sample(LEAST_SAMPLE, rng), self.survey.width, rng)
+        return Whitening.fit(self.features.sample(LEAST_SAMPLE, rng), self.survey.width, rng)
 
 
 def soft_bag_params(kernel: str, k: K, standardize: Standardize = True) -> dict[str, Any]:
@@ -142,47 +154,90 @@ class _Problems:
         target: Target,
         trains: Mask,
         variants: list[Variant],
-        features: Features,
         whitening: Covariance,
         probing: bool,
     ) -> None:
         self.trials = trials
         self.variants = variants
-        self.features = features
         self.whitening = whitening
         self.batch = fold_batch(target, trains, variants, trials.unit)
         self.effects: Floats = np.zeros((len(self.batch.k), 0))
         self.shape = len(variants), len(trains), target.n_columns
-        # A probe stays on the shortlist. Other models renew it once, and are scored on whole bags.
-        self.shortlist = None if probing or not trials.survey else trials.survey.shortlist
+        self.target = target
+        self.live = np.ones(target.n_columns, bool)
+        self.shortlist = None if probing or not trials.survey else trials.search.shortlist
+
+    @property
+    def features(self) -> Features:
+        return self.trials.features
 
     def train(self, stages: Sequence[Stage], start: Floats | None) -> list[Trained]:
         path: dict[float, Floats] = {}
+        of_anchors = None
+        if self.shortlist and not self.shortlist.has_followed:
+            solution = self._start(stages[0][0])
+            of_anchors = self._signal(solution)
+            self._follow(solution)
         if start is None:
             solution = self._start(stages[0][0])
             if self.trials.space.nystroem is None:
                 path[0] = solution  # a good model in its own right where classes are many
         else:
             solution = np.tile(start.reshape(-1, start.shape[-1]), (len(self.variants), 1))
+        signal = self._signal(solution) if self.shortlist else np.empty(0)
+        if len(signal) > 1 and not self.target.exclusive:
+            self.live = signal > LEAST_SIGNAL
         if self.trials.facts.size:  # they are fitted beside the start, and then stay
             scores = top_means(
                 self.features, solution[:, :-1].copy(), solution[:, -1].copy(), self.batch.k
             )
             self.effects = self.batch.effects(self.trials.facts, scores)
             self.batch = replace(self.batch, offsets=self.trials.facts @ self.effects.T)
-        if self.shortlist:
+        if self.shortlist and start is None and not self._list_will_do(of_anchors, signal):
             solution = self._descend(solution, *stages[0])
-            self.shortlist.follow(
-                self.trials.space.scorer(solution[:, :-1].copy(), solution[:, -1])
-            )
-            self.features = self.trials._mapped(self.shortlist.bags)
+            self._follow(solution)
         for C, steps in stages:
             solution = path[C] = self._descend(solution, C, steps)
         return self._scored(path)
 
     def _descend(self, solution: Floats, C: float, steps: int) -> Floats:
-        batch = replace(self.batch, costs=C * self.batch.costs)
-        return batch.descend(self.features, self.whitening, solution, steps)
+        live = np.flatnonzero(np.broadcast_to(self.live, self.shape))
+        batch, solution = replace(self.batch, costs=C * self.batch.costs)[live], solution.copy()
+        if len(live):
+            solution[live] = batch.descend(self.features, self.whitening, solution[live], steps)
+        return solution
+
+    def _follow(self, solution: Floats) -> None:
+        """Renew the shortlist with the top instances of these models, fold by fold."""
+        assert self.shortlist is not None
+        by_fold = np.moveaxis(solution.reshape(*self.shape, -1)[:, :, self.live], 1, 0)
+        rows = by_fold.reshape(len(by_fold), -1, solution.shape[1])
+        scorers = [self.trials.space.scorer(own[:, :-1].copy(), own[:, -1].copy()) for own in rows]
+        self.shortlist.follow(scorers, self.trials.search.folds.testing)
+
+    def _list_will_do(self, of_anchors: Floats | None, signal: Floats) -> bool:
+        """Whether to spare a dear pass, since the anchors alone showed a label's witnesses."""
+        search = self.trials.search
+        if not self.live.any():
+            return True
+        if of_anchors is None or search.target.n_columns > 1 or not search.dear:
+            return False
+        if search.settings.effort == Effort.standard:
+            return bool(of_anchors[0] > max(LEAST_SIGNAL, NEARLY_ALL * signal[0]))
+        return search.settings.effort == Effort.quick
+
+    def _signal(self, solution: Floats) -> Floats:
+        """How far each column's held-out scores follow its labels, at best, in standard errors."""
+        search = self.trials.search
+        scores = top_means(
+            self.features, solution[:, :-1].copy(), solution[:, -1].copy(), self.batch.k
+        )
+        held_out = search.folds.held_out(list(np.moveaxis(scores.reshape(-1, *self.shape), 2, 0)))
+        sides = np.array([variant.side for variant in self.variants])[:, None]
+        values = self.target.values[search.folds.tested, None]
+        products = sides * (held_out - held_out.mean(axis=0)) * (values - values.mean(axis=0))
+        spreads = np.sqrt(np.sum(products**2, axis=0))
+        return np.asarray((products.sum(axis=0) / np.where(spreads, spreads, 1)).max(axis=0))
 
     def _start(self, C: float) -> Floats:
         """A first solution from the bag means, or for a single witness the oddest instances."""
@@ -218,7 +273,7 @@ class _Problems:
         folds, trials = self.trials.search.folds, self.trials
         effects = self.effects.reshape(*self.shape, self.trials.facts.shape[1])
         kept = [
-            Trained(variant, C, np.empty(0), own, own_effects)
+            Trained(variant, C, np.empty(0), own, own_effects, np.empty(0), self.live)
             for C, solution in path.items()
             for variant, own, own_effects in zip(
                 self.variants, solution.reshape(*self.shape, -1), effects, strict=True
@@ -228,12 +283,15 @@ class _Problems:
         rows = np.array([own.solution for own in kept])
         k = np.repeat([own.variant.k for own in kept], rows[0, ..., 0].size)
         flat = rows.reshape(len(k), -1)
-        features = trials._mapped(trials.search.bags) if self.shortlist else self.features
-        scores = top_means(features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
+        scores = top_means(self.features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
         scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
+        listed = np.vstack(
+            [scores[test, :, f] for f, test in enumerate(folds.tests[: self.shape[1]])]
+        )
         if trials.facts.size:
             scores += np.tensordot(trials.facts, [own.effects for own in kept], (1, 3))
         held_out = folds.held_out(list(np.moveaxis(scores, 2, 0))).astype(np.float32)
         return [
-            own._replace(scores=own.variant.side * held_out[:, n]) for n, own in enumerate(kept)
+            own._replace(scores=own.variant.side * held_out[:, n], listed=listed[:, n])
+            for n, own in enumerate(kept)
         ]
