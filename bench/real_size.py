@@ -70,11 +70,11 @@ def many() -> None:
 
 
 def sharing() -> None:
-    """Mean AUC of five folds over six cohorts of 100 × 1,500 × 1,024, with faint witnesses"""
+    """Mean AUC of five folds over four cohorts of 100 × 1,500 × 1,024, with faint witnesses"""
     header("Labels", "The folds share a survey", "Each has its own")
     found = []
-    for seed in range(6):
-        X, y, _ = make_cohort(100, 1500, 1024, first=100 * seed, shift=3)
+    for seed in range(4):
+        X, y, _ = make_cohort(100, 1500, 1024, first=100 * seed, shift=4.6)
         bags, shuffled = Bags(X.astype("f2")), np.random.default_rng(seed).permutation(y)
         models = AutoMIL(), make_pipeline(AutoMIL())  # nothing is shared with a pipeline's step
         with warnings.catch_warnings(action="ignore"):

@@ -7,6 +7,7 @@ add_library(fastmil STATIC
   passes/block.cpp
   passes/distances.cpp
   passes/plan.cpp
+  passes/effects.cpp
   passes/rows.cpp
   passes/shortlist.cpp
   passes/summary.cpp

@@ -117,3 +117,14 @@ class Doubler(BaseEstimator):
 
     def __getstate__(self):
         return {}  # scikit-learn would add its version, and warn under any other
+
+
+def adds_up(model, bags):
+    """The model's explanation, once it is known to sum to the scores in both ways."""
+    found = model.explain(bags)
+    scores = getattr(model, "decision_function", model.predict)(bags)
+    rest = found.base + (0 if found.covariates is None else found.covariates.sum(axis=1))
+    instances = np.array([own.sum(axis=0) for own in found.instances])
+    np.testing.assert_allclose(rest + instances, scores, atol=1e-3)
+    np.testing.assert_allclose(rest + found.features.sum(axis=1), scores, atol=1e-3)
+    return found

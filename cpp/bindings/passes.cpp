@@ -2,6 +2,7 @@
 
 #include "bindings/bindings.hpp"
 #include "passes/distances.hpp"
+#include "passes/effects.hpp"
 #include "passes/plan.hpp"
 #include "passes/rows.hpp"
 #include "passes/shortlist.hpp"
@@ -187,6 +188,9 @@ void bind_passes(py::module_& module) {
 
   module.def("scale_rows", scale_rows, WithoutGil());
   module.def("decay", decay, WithoutGil());
+  module.def("least_two", least_two, WithoutGil());
+  module.def("bag_products", bag_products, WithoutGil());
+  module.def("manhattan_gradient", manhattan_gradient, WithoutGil());
   module.def("best_ranks", best_ranks, WithoutGil());
   module.def("bag_scores", bag_scores, WithoutGil());
   module.def("mark_top", mark_top, WithoutGil());

@@ -31,6 +31,7 @@ constexpr Kernels<T> make_kernels() {
   k.min = smallest<T>;
   k.dot = dot<T>;
   k.axpy = axpy<T>;
+  k.add_signs = add_signs<T>;
   return k;
 }
 

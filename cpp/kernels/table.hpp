@@ -100,6 +100,8 @@ struct Kernels {
   T (*dot)(const T* a, const T* b, Index n);
   /// y += a * x.
   void (*axpy)(T a, const T* x, T* y, Index n);
+  /// y += a * sign(x - p).
+  void (*add_signs)(T a, const T* x, const T* p, T* y, Index n);
 };
 
 /// The largest of some values, and its position.

@@ -29,7 +29,7 @@ from ._runtime.messages import name_bag, warn
 from ._runtime.parameters import MISSING, check_parameters
 from ._runtime.records import Fields, OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices, Matrix
-from ._runtime.values import number_by_appearance, one_a_bag, refuse_other_order
+from ._runtime.values import number_by_appearance, one_a_bag, one_an_instance, refuse_other_order
 from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
 from ._stores.convert import (
     SKIP_ADVICE,
@@ -74,6 +74,8 @@ class Bags(OpenRecord):
         seen, and `evaluate` tests on such sites. New bags need none.
     coords : one array a bag with a row an instance, optional
         Where each instance lies, for pictures.
+    instance_ids : one array a bag with a name an instance, or all those names in one, optional
+        Such as each cell's barcode. `bags.instance_ids` has an array a bag.
     feature_names : list of str, optional
     weights : one array a bag with a number an instance, or all those numbers in one, optional
         How much each instance counts in its bag, such as an element's share or a clone's count.
@@ -94,7 +96,7 @@ class Bags(OpenRecord):
     _stored = Stored(
         "bags",
         1,
-        "ids groups sites coords feature_names covariates missing",
+        "ids groups sites coords instance_ids feature_names covariates missing",
         store="_store",
         numbers="_numbers",
         weights="_weights",
@@ -106,6 +108,7 @@ class Bags(OpenRecord):
     groups: Array | None = None
     sites: Array | None = None
     coords: Array | None = None
+    instance_ids: Array | None = None
     feature_names: list[str] | None = None
     covariates: Array | None = None
     missing = "error"
@@ -126,6 +129,7 @@ class Bags(OpenRecord):
         feature_names: Sequence[str] | None = None,
         weights: Any = None,
         covariates: Any = None,
+        instance_ids: Any = None,
         missing: str = "error",
     ) -> None:
         check_parameters("Bags", {"missing": MISSING}, {"missing": missing})
@@ -140,7 +144,7 @@ class Bags(OpenRecord):
             else:
                 X, sizes, names = gather(list(bags), None if ids is None else np.asarray(ids))
             self._hold(X, sizes, ids, names if feature_names is None else feature_names, missing)
-        self._describe(ids, groups, sites, coords, feature_names, weights, covariates)
+        self._describe(ids, groups, sites, coords, feature_names, weights, covariates, instance_ids)
 
     @classmethod
     def from_offsets(
@@ -155,6 +159,7 @@ class Bags(OpenRecord):
         feature_names: Sequence[str] | None = None,
         weights: Any = None,
         covariates: Any = None,
+        instance_ids: Any = None,
         missing: str = "error",
     ) -> Self:
         """Bags that lie one below the other in one array.
@@ -165,7 +170,7 @@ class Bags(OpenRecord):
             A C-contiguous float array is not copied. It may be a `numpy.memmap`.
         offsets : array of n_bags + 1 integers
             Bag b is `X[offsets[b]:offsets[b + 1]]`.
-        ids, groups, sites, coords, feature_names, weights, covariates, missing
+        ids, groups, sites, coords, feature_names, weights, covariates, instance_ids, missing
             As for `Bags`.
         """
         matrix = to_floats(to_matrix(X, "X"))
@@ -183,7 +188,7 @@ class Bags(OpenRecord):
         names = column_names(X) if feature_names is None else feature_names
         bags = cls.__new__(cls)
         bags._hold(matrix, sizes, ids, names, missing)
-        bags._describe(None, groups, sites, coords, None, weights, covariates)
+        bags._describe(None, groups, sites, coords, None, weights, covariates, instance_ids)
         return bags
 
     @classmethod
@@ -363,7 +368,7 @@ class Bags(OpenRecord):
         chosen._numbers = numbers
         if self._weighted:
             chosen._weights = self._weights[ranges(offsets_of(self.sizes)[:-1][key], chosen.sizes)]
-        for name in ("ids", "groups", "sites", "coords", "covariates", "_files"):
+        for name in ("ids", "groups", "sites", "coords", "instance_ids", "covariates", "_files"):
             if (values := getattr(self, name)) is not None:
                 setattr(chosen, name, values[key])
         return chosen
@@ -476,6 +481,7 @@ class Bags(OpenRecord):
         feature_names: Any = None,
         weights: Any = None,
         covariates: Any = None,
+        instance_ids: Any = None,
     ) -> None:
         if ids is not None:
             self.ids = one_a_bag(ids, len(self), "ids")
@@ -499,7 +505,8 @@ class Bags(OpenRecord):
                 raise ValueError(
                     f"There are {len(feature_names)} feature names for {self.n_features} features."
                 )
-
+        if instance_ids is not None:
+            self.instance_ids = one_an_instance(instance_ids, self.sizes, "instance_ids")
         if weights is not None:
             self._weights = to_weights(weights, self.sizes, self.ids)
         if covariates is not None:
@@ -533,7 +540,7 @@ class Bags(OpenRecord):
         if (kept := self._weights > 0).all():
             return self
         rest = self._in(with_rows(self._store, self._numbers, kept))
-        rest._weights, rest.coords = self._weights[kept], None
+        rest._weights, rest.coords, rest.instance_ids = self._weights[kept], None, None
         return rest._loaded() if rest._in_memory else rest
 
     def _take(self, instances: Indices) -> Floats:

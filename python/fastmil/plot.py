@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from ._bags import BagsLike
 from ._report.tiles import positions, tile_side
 from ._runtime.optional import need
 from ._search.estimator import AutoMIL
 from ._search.leaderboard import describe, tried
+from ._study.features import Importance, feature_table
 
-__all__ = ["heatmap", "leaderboard", "score_against_k"]
+__all__ = ["features", "heatmap", "leaderboard", "score_against_k"]
 
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 _MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
@@ -24,6 +26,7 @@ def heatmap(
     *,
     title: Any = None,
     scale: tuple[float, float] | None = None,
+    side: float | None = None,
 ) -> Any:
     """One bag's instance scores as tiles: red is evidence for the class, and blue against.
 
@@ -38,6 +41,8 @@ def heatmap(
     title : str, optional
     scale : (low, high), optional
         The ends of the colour scale. Give the same for all bags, to compare them.
+    side : float, optional
+        Of a tile. By default the usual step between tiles.
     """
     values = np.asarray(scores, float)
     if values.ndim != 1 or len(values) == 0:
@@ -49,11 +54,11 @@ def heatmap(
     extent = np.ptp(xy, axis=0)
     square = extent.max() <= _MAX_ASPECT * extent.min()
     units = np.ones(2) if square else np.where(extent > 0, extent, 1)
-    side = units * tile_side(xy / units)
+    sides = side or units * tile_side(xy / units)
     ax, order = _axes(ax), np.argsort(values)  # where tiles overlap, the strongest shows
     limit = np.abs(values).max() or 1.0
     tiles = need("matplotlib.collections", "Plotting").PolyCollection(
-        xy[order, None] + side * _CORNERS, array=values[order], cmap="RdBu_r", antialiased=False
+        xy[order, None] + sides * _CORNERS, array=values[order], cmap="RdBu_r", antialiased=False
     )
     tiles.set(clim=scale or (-limit, limit), linewidth=0)
     ax.add_collection(tiles)
@@ -65,6 +70,36 @@ def heatmap(
     if title is not None:
         ax.set_title(str(title), parse_math=False, usetex=False)
     ax.figure.colorbar(tiles, cax=ax.inset_axes([1.03, 0, 0.04, 1]), label="instance score")
+    return ax
+
+
+def features(model: Any, bags: BagsLike, ax: Any = None, *, n: int = 20) -> Any:
+    """The n features that contribute most to these bags' scores, and in which direction.
+
+    Parameters
+    ----------
+    model : fitted estimator with `explain`
+    bags : Bags, list of 2-D arrays or data frames, or 3-D array
+        Best some that the model has not seen.
+    ax : matplotlib Axes, optional
+    n : int, default=20
+    """
+    found, titles = model.explain(bags), model._readout.titles(model._model.witness)
+    importance = Importance.of(model._toward_witnesses * found.features, model._matching(bags))
+    table = {
+        k: own[:n] for k, own in feature_table([importance], found.feature_names, titles).items()
+    }
+    ax = _axes(ax, figsize=(7, 1.2 + 0.25 * len(table["feature"])))
+    kinds = np.array(list(map("{} values: {}".format, table["direction"], table["means"])))
+    for kind in np.unique(kinds):
+        rows = np.flatnonzero(kinds == kind)
+        colour = {"higher": "#b2182b", "lower": "#2166ac"}[table["direction"][rows[0]]]
+        sizes = table["mean_absolute_contribution"][rows]
+        ax.barh(rows, sizes, label=kind, color=colour if len(titles) == 1 else None)
+    ax.set_yticks(range(len(kinds)), table["feature"], parse_math=False)
+    ax.set(xlabel="mean absolute contribution to the score", ylim=(len(kinds) - 0.4, -0.6))
+    for text in ax.legend(loc="lower right").get_texts():
+        text.set_parse_math(False)
     return ax
 
 

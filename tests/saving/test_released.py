@@ -15,7 +15,7 @@ from sklearn.base import clone
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
 from fastmil._runtime.records import RECORDS, Record, Stored, restore
-from samples import outputs, planted
+from samples import adds_up, outputs, planted
 
 FOLDER = Path(__file__).parent / "released"
 RELEASED = sorted([*FOLDER.glob("*/*.fastmil"), *FOLDER.glob("*/*.pickle")])
@@ -39,6 +39,8 @@ def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path)
             bags = opened(path.with_suffix(".bags"))
         for model in models:
             assert_allclose(outputs(model, bags), expected[path.stem], atol=1e-4)
+            if hasattr(model, "explain"):
+                adds_up(model, bags)
             assert vars(clone(model)).keys() == vars(type(model)()).keys()
             if f"{path.stem}.predictions" in expected:
                 assert_array_equal(model.predict(bags), expected[f"{path.stem}.predictions"])

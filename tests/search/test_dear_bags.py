@@ -69,9 +69,9 @@ def test_no_label_of_a_test_fold_touches_its_model():
 def test_shuffled_labels_give_chance():
     aucs = [
         fastmil.evaluate(AutoMIL(), slides(s)[0], np.random.default_rng(s).permutation(N) % 2, cv=3)
-        for s in range(4)
+        for s in range(10)
     ]
-    assert abs(np.mean([result.auc for result in aucs]) - 0.5) < 0.1
+    assert abs(np.mean([result.auc for result in aucs]) - 0.5) < 0.075  # 2.5 standard errors
 
 
 @pytest.mark.parametrize("size", [10, SIZE])
@@ -109,7 +109,7 @@ def test_held_out_scores_are_those_of_whole_bags(monkeypatch):
         (trials, trained), test = c.start, search.folds.tests[0]
         w = trained.solution[0, 0, :-1]
         tops = np.sort(trials.space.whole.scaling(X[test]) @ w)[:, -trained.variant.k :].mean(1)
-        assert np.ptp(c.scores[: len(test), 0] - tops) < 1e-3
+        assert np.ptp(c.side * c.scores[: len(test), 0] - tops) < 1e-3
 
 
 def test_labels_without_signal_stop_early(monkeypatch):

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 
 import fastmil
 from fastmil import Bags
-from samples import times_for
+from samples import adds_up, times_for
 
 N = 48
 FACTORS = {
@@ -125,6 +125,7 @@ def test_a_fit_learns_scores_instances_and_is_saved(case, tmp_path):
         model = pickle.loads(pickle.dumps(fastmil.fit(bags, y, **options)))
         result = fastmil.evaluate(model, bags, y, cv="prefit")
         scores = model.instance_scores(bags)
+        found = adds_up(model, bags)
     assert max(result.folds.get(name, [0])[0] for name in ("auc", "spearman", "c_index")) > 0.65
-    assert list(map(len, scores)) == bags.sizes.tolist()
+    assert list(map(len, scores)) == list(map(len, found.instances)) == bags.sizes.tolist()
     assert np.isfinite(np.concatenate(scores)).all()

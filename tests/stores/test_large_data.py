@@ -1,10 +1,13 @@
 """Shortlists, streaming within a memory limit, and Dask."""
 
 import os
+import pickle
 import signal
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import cloudpickle
+import h5py
 import joblib
 import numpy as np
 import pytest
@@ -160,7 +163,29 @@ def test_every_model_predicts_on_a_cluster(paths, client):
     for model in (ISMIL(), fastmil.MILES(), AutoMIL(cv=2)):
         model.fit(X[:12, :30], Y[:12])
         assert_allclose(model.decision_function(bags), model.decision_function(X[::-3]))
+        assert_allclose(model.explain(bags).instances, model.explain(X[::-3]).instances, atol=1e-4)
         assert_array_equal(model.top_instances(bags), model.top_instances(X[::-3]))
+
+
+def test_workers_open_files_as_this_process_would(tmp_path, client):
+    np.save(tmp_path / "maps.npy", np.ones((3, 16, 2, 2)))
+    with pytest.warns(UserWarning, match="feature maps"):
+        Bags.from_files([tmp_path / "maps.npy"], client=client)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("features", data=np.zeros((2000, 500), "f4"), compression="gzip")
+        file["coords"] = np.zeros((2000, 2))
+    with fastmil.memory_limit("1MB"), pytest.raises(ValueError, match="too large"):
+        Bags.from_files([tmp_path / "a.h5"], client=client)
+    bags = Bags.from_files([tmp_path / "a.h5"], client=client)
+    assert bags.coords[0].shape == (2000, 2)
+    assert len(pickle.dumps(bags._store.sources[0][0].bare())) < 2000
+
+
+def test_a_lent_memory_limit_is_that_of_one_task_alone():
+    with fastmil.memory_limit("5MB"), ThreadPoolExecutor(1) as other:
+        task = under_this_limit(lambda: (allowance(), other.submit(allowance).result()))
+        with fastmil.memory_limit("7MB"):
+            assert task() == (5e6, 7e6)
 
 
 def test_evaluate_spreads_its_folds(paths, client, reads):

@@ -21,7 +21,7 @@ from .._report.labels import count_classes, describe_labels
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
 from .._runtime.optional import need
-from .._runtime.parameters import NONE, POSITIVE, check_parameters
+from .._runtime.parameters import NONE, POSITIVE, at_least, check_parameters
 from .._runtime.threads import count_threads
 from .._saving.files import load, save
 from .._search.fit import estimator_for
@@ -29,10 +29,12 @@ from .._search.leaderboard import describe, tried
 from .._search.searcher import Searcher
 from .._targets.reading import task_of
 from . import outputs
-from .inputs import check_outputs, how_it_was_read, labels_of, read_data, read_for
+from .inputs import check_outputs, feature_files, how_it_was_read, labels_of, read_data, read_for
+from .pictures import Pictures
 
 Result = tuple[Any, str]
 STUDY_FILES = ("predictions.csv", "metrics.json", "report.html")
+FEATURES_FILE = "features.csv"
 VALUE_COLUMN = 19  # where the values start in aligned lines
 NEXT_LINE = "\n" + " " * VALUE_COLUMN  # within one value
 
@@ -131,7 +133,9 @@ def _study_paths(args: Namespace) -> list[Path]:
 
 def _check_study_outputs(args: Namespace) -> None:
     if args.output:
-        check_outputs(args, *_study_paths(args), folders=[args.output])
+        check_outputs(
+            args, *_study_paths(args), Path(args.output, FEATURES_FILE), folders=[args.output]
+        )
 
 
 def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
@@ -151,6 +155,9 @@ def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
             beside = {"baselines": outputs.for_json(baselines)} if baselines else {}
             numbers.write_text(json.dumps(metrics | beside, indent=2), "utf-8")
             evaluation.report(page)
+            if features := evaluation.features:
+                path = drafts.enter_context(replacing(folder / FEATURES_FILE))
+                outputs.write_csv(path, outputs.as_rows(features))
     isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
     names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]
     result = outputs.for_json({name: getattr(evaluation, name) for name in [*names, "fit_time"]})
@@ -214,30 +221,40 @@ def _load(args: Namespace) -> BagPredictor:
 
 
 def predict(args: Namespace) -> Result:
-    check_outputs(args, args.output, args.instances, folders=[args.heatmaps, args.geojson])
-    check_parameters("predict", {"tile_size": NONE | POSITIVE}, vars(args))
+    tables = args.output, args.instances, args.feature_table
+    check_outputs(args, *tables, folders=[args.heatmaps, args.geojson])
+    rules = {"tile_size": NONE | POSITIVE, "mpp": NONE | POSITIVE, "top_tiles": at_least(0)}
+    check_parameters("predict", rules, vars(args))
+    if args.top_tiles and not (args.slides and args.heatmaps):
+        raise ValueError("--top-tiles needs the scans in --slides, and a folder in --heatmaps.")
+    if args.slides and not (args.heatmaps or args.geojson):
+        raise ValueError("--slides is for --heatmaps or --geojson.")
     model = _load(args)
     if args.heatmaps:
         need("matplotlib", "--heatmaps")
     bags = read_for(model, args, predicting=True).bags
-    if args.geojson and (bags.coords is None or min(own.shape[1] for own in bags.coords) < 2):
+    located = bags.coords is not None and min(own.shape[1] for own in bags.coords) >= 2
+    if (args.geojson or args.slides) and not located:
         raise ValueError(
-            "--geojson needs each tile's x and y: an array 'coords' in every file, or --coords."
+            f"{'--geojson' if args.geojson else '--slides'} needs each tile's x and y: an array "
+            "'coords' in every file, or --coords."
         )
-    report = outputs.Scored(model, bags)
+    report = outputs.Scored(model, bags, args.contributions)
+    pictures = Pictures(report, args, feature_files(args))
     table = report.predictions()
     with ExitStack() as drafts:  # none appears unless all are written
         if args.output:
             outputs.write_csv(drafts.enter_context(replacing(args.output)), table)
         if args.instances:
             outputs.write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
-        if args.heatmaps:
-            report.draw(Path(args.heatmaps).expanduser(), drafts)
-        if args.geojson:
-            report.write_geojson(Path(args.geojson).expanduser(), args.tile_size, drafts)
+        if args.feature_table:
+            outputs.write_csv(
+                drafts.enter_context(replacing(args.feature_table)), report.features()
+            )
+        pictures.write(drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
-        written = filter(None, [args.output, args.instances, args.heatmaps, args.geojson])
+        written = filter(None, [*tables, args.heatmaps, args.geojson])
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
     text = io.StringIO()
     outputs.write_rows(text, table)

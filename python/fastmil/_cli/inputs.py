@@ -32,6 +32,12 @@ def _data_path(args: Namespace) -> Path:
     return _MUSK1 if sample else Path(args.data).expanduser()
 
 
+def feature_files(args: Namespace) -> dict[str, Path]:
+    """The files that DATA names, by their stems."""
+    data, tables = _data_path(args), [Path(table).expanduser() for table in args.labels]
+    return {p.stem: p for p in (list_files(data, tables).values() if data.is_dir() else [data])}
+
+
 def read_data(args: Namespace, **purpose: Any) -> Dataset:
     covariates = [name for names in args.covariates for name in names.split(",")]
     if len(dict(args.where)) < len(args.where):

@@ -1,28 +1,23 @@
-"""Predictions as tables and pictures."""
+"""Predictions as tables."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 import numpy as np
 
-from .. import plot
 from .._bags import Bags
 from .._models.classifier import BagClassifier
+from .._models.explanation import Explaining, Explanation
 from .._models.predictor import BagPredictor
-from .._report.geojson import tile_collection
-from .._report.tiles import colour_scale, colours, tile_side
-from .._runtime.atomic import replacing
+from .._report.tiles import colour_scale
 from .._runtime.numbers import is_number
-from .._runtime.optional import need
-from .._runtime.progress import progress_bar
 from .._runtime.types import Array, Floats
 from .._search.estimator import AutoMIL
+from .._study.features import Importance, feature_table
 from .._targets.base import named_columns
 from .._targets.numbers import NumberReadout
 
@@ -34,8 +29,11 @@ MAX_NAME_BYTES, END_LETTERS = 240, 28  # file systems take 255 bytes, and a lett
 class Scored:
     """Reads the bags once for their scores, and once more if their instances' are wanted."""
 
-    def __init__(self, model: BagPredictor, bags: Bags) -> None:
+    def __init__(self, model: BagPredictor, bags: Bags, contributions: bool = False) -> None:
+        """With `contributions`, those stand in for the instance scores."""
+        self.contributions = contributions
         self.model, self.bags, self.readout = model, bags, model._readout
+        self.sizes = bags.sizes
         self.ids = list(range(len(bags))) if bags.ids is None else bags.ids.tolist()
         self.scores = model._decisions(bags)
         self.predicted = model._labels(self.scores)
@@ -48,13 +46,38 @@ class Scored:
 
     @cached_property
     def instance_scores(self) -> list[Floats]:
-        return [s.reshape(len(s), -1) for s in self.model._instance_scores(self.bags)]
+        if self.contributions:
+            scores = [self._toward * own for own in self.explanation.instances]
+        else:
+            scores = self.model._instance_scores(self.bags)
+        return [own.reshape(len(own), -1) for own in scores]
+
+    @cached_property
+    def explanation(self) -> Explanation:
+        if not isinstance(self.model, Explaining):
+            raise ValueError(f"A {type(self.model).__name__} gives no contributions.")
+        return self.model.explain(self.bags)
+
+    @property
+    def _toward(self) -> int:
+        return cast(Explaining, self.model)._toward_witnesses
+
+    def shown(self, b: int) -> Floats:
+        """The scores that a picture of this bag shows."""
+        return self.instance_scores[b][:, self.columns[b]]
+
+    def features(self) -> list[Row]:
+        found, bags = self.explanation, self.model._matching(self.bags)
+        importance = Importance.of(self._toward * found.features, bags)
+        return as_rows(feature_table([importance], found.feature_names, self.titles))
 
     @cached_property
     def scale(self) -> tuple[float, float]:
         """One colour scale for the cohort."""
-        shown = [own[:, c] for own, c in zip(self.instance_scores, self.columns, strict=True)]
-        return colour_scale(shown, signed=isinstance(self.model, BagClassifier))
+        shown = list(map(self.shown, range(len(self.bags))))
+        return colour_scale(
+            shown, signed=self.contributions or isinstance(self.model, BagClassifier)
+        )
 
     def predictions(self) -> list[Row]:
         tables = {"prediction": self.predicted}
@@ -77,34 +100,19 @@ class Scored:
         coords, files = self.bags.coords, self.bags._files
         width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
         merged = files is not None and max(map(len, files)) > 1
-        header = ["bag", "row", *"xyz"[:width], *self._score_names]
-        yield [*header, "slide"] if merged else header
+        names = self.bags.instance_ids
+        header = ["bag", "row", *"xyz"[:width], *self.score_names]
+        yield header + ["slide"] * merged + ["instance"] * (names is not None)
         for b, (id_, values) in enumerate(zip(self.ids, self.instance_scores, strict=True)):
             places = [[]] * len(values) if coords is None else coords[b].tolist()
-            slides = [name for name, size in self._slides(b) for _ in range(size)]
+            slides = [name for name, size in self.slides(b) for _ in range(size)]
             for row, numbers in enumerate(values.round(6).tolist()):
                 place = [*places[row], 0, 0][:width]  # a bag may have fewer axes than others
                 cells = [id_, row, *place, *numbers]
-                yield [*cells, slides[row]] if merged else cells
+                cells += [slides[row]] if merged else []
+                yield cells if names is None else [*cells, str(names[b][row])]
 
-    def draw(self, folder: Path, drafts: ExitStack) -> None:
-        """For the class that holds the witnesses, or with several the bag's highest-scoring."""
-        folder.mkdir(parents=True, exist_ok=True)
-        names = file_names(self.ids)
-        with progress_bar("heat maps", " bags", None, iterable=names) as progress:
-            for b, name in enumerate(progress):
-                figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
-                plot.heatmap(
-                    self.instance_scores[b][:, self.columns[b]],
-                    None if self.bags.coords is None else self.bags.coords[b],
-                    figure.add_subplot(),
-                    title=self._title(b),
-                    scale=self.scale,
-                )
-                draft = drafts.enter_context(replacing(folder / f"{name}.png"))
-                figure.savefig(draft, dpi=130, bbox_inches="tight")
-
-    def _title(self, b: int) -> str:
+    def title(self, b: int) -> str:
         title, predicted = str(self.ids[b]), self.predicted[b]
         if isinstance(predicted, float):
             title += f", predicted {predicted:.3g}"
@@ -112,40 +120,19 @@ class Scored:
             title += f", predicted {predicted}"
         return f"{title}\nred: {self.titles[self.columns[b]]}"
 
-    def write_geojson(self, folder: Path, side: float | None, drafts: ExitStack) -> None:
-        """A file for each slide, also where several are one bag."""
-        assert self.bags.coords is not None
-        folder.mkdir(parents=True, exist_ok=True)
-        slides = [name for b in range(len(self.bags)) for name, _ in self._slides(b)]
-        names = iter(file_names(slides))
-        for b, coords in enumerate(self.bags.coords):
-            borders = np.cumsum([size for _, size in self._slides(b)])[:-1]
-            places = np.split(coords[:, :2].astype(float), borders)
-            scores = np.split(self.instance_scores[b], borders)
-            for xy, own in zip(places, scores, strict=True):
-                rgb = colours(own[:, self.columns[b]], self.scale)
-                step = side or (tile_side(xy) if len(xy) > 1 else self._usual_side)
-                tiles = tile_collection(xy, step, own, self._score_names, rgb)
-                draft = drafts.enter_context(replacing(folder / f"{next(names)}.geojson"))
-                draft.write_text(json.dumps(tiles), "utf-8")
-
-    @cached_property
-    def _usual_side(self) -> float:
-        assert self.bags.coords is not None
-        return tile_side(max(self.bags.coords, key=len)[:, :2])
-
     @property
-    def _score_names(self) -> list[str]:
+    def score_names(self) -> list[str]:
+        word = "contribution" if self.contributions else "score"
         if not self.single:
-            return [f"score_{name}" for name in self.names]
+            return [f"{word}_{name}" for name in self.names]
         if isinstance(self.model, BagClassifier):
-            return [f"score_{self.model.pos_label_}"]
-        return ["score"]
+            return [f"{word}_{self.model.pos_label_}"]
+        return [word]
 
-    def _slides(self, b: int) -> list[tuple[Any, int]]:
+    def slides(self, b: int) -> list[tuple[Any, int]]:
         """The name and the size of each slide of a bag."""
         files = self.bags._files
-        return [(self.ids[b], len(self.instance_scores[b]))] if files is None else list(files[b])
+        return [(self.ids[b], int(self.sizes[b]))] if files is None else list(files[b])
 
 
 def as_rows(columns: dict[str, Array]) -> list[Row]:

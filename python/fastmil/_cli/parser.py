@@ -85,10 +85,19 @@ def make_parser() -> argparse.ArgumentParser:
     add("--heatmaps", metavar="DIR", help="also draw each bag's instance scores, as ID.png")
     add("--geojson", metavar="DIR", help="also write each slide's tiles and scores for QuPath")
     add(
+        "--contributions",
+        action="store_true",
+        help="in those three, each instance's share of the prediction, in place of its score",
+    )
+    add("--feature-table", metavar="CSV", help="also write the features that matter most")
+    add("--slides", metavar="DIR", help="the scans, to draw the heat maps over")
+    add("--top-tiles", type=int, default=0, metavar="N", help="with those, the strongest as images")
+    add("--mpp", type=float, metavar="MICRONS", help="a pixel's side, where no scan records it")
+    add(
         "--tile-size",
         type=float,
         metavar="PIXELS",
-        help="for --geojson (default: the step between tiles)",
+        help="default: what the file records, or else the step between tiles",
     )
     for command in (cv, fit):
         _add_learning(command)

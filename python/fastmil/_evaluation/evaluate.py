@@ -105,7 +105,7 @@ def evaluate(
     if isinstance(cv, str):
         _check_frozen(model, target)
         folds = [(np.arange(0), np.arange(len(bags)))]
-        results = [(0.0, *try_on(model, bags, target, np.arange(len(bags))))]
+        results = [try_on(model, bags, target, np.arange(len(bags)))]
     else:
         folds = []
         for _ in range(n_repeats):
@@ -115,8 +115,7 @@ def evaluate(
         whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
         whole = whole._replace(sites=target.sites)
         results = run_folds(model, whole, target, folds, shared, n_jobs, verbose)
-    seconds, answers, examples = zip(*results, strict=True)
-    held_out = HeldOut.of(target, [test for _, test in folds], list(answers))
+    held_out = HeldOut.of(target, [test for _, test in folds], [own.predicted for own in results])
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
     options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
     fold_names = None
@@ -133,11 +132,14 @@ def evaluate(
         call=f"fastmil.evaluate({model!r}, bags, y, {options})",
         class_weight=getattr(last_step(model), "class_weight", None),
         seed=random_state,
-        examples=[with_coords(example, bags) for example in examples[0]],
+        examples=[with_coords(example, bags) for example in results[0].examples],
         names=column_names(y) if target.y.ndim == 2 else None,
         fold_names=fold_names,
+        importances=[own.importance for own in results if own.importance],
+        feature_names=list(getattr(model, "feature_names_in_", ())) or bags.feature_names,
+        blends=[own.blend for own in results],
     )
-    return Evaluation._of(study, seconds)
+    return Evaluation._of(study, [own.seconds for own in results])
 
 
 def _means_and_copies(bags: Bags, shared: Groundwork | None) -> tuple[Bags | None, Indices]:

@@ -38,6 +38,10 @@ class Evaluation(Record):
         The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
         one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
         "site" is for the site alone, in folds by patient, since a new site would tell nothing.
+    features : dict of columns, for `pandas.DataFrame`
+        The features by their mean absolute contribution in held-out bags, with their direction and
+        how stable that is over the folds. Empty if the model has no `explain`, or if the bags are
+        large and their features have no names.
     folds : dict
         Each metric, and the `fit_time`, fold by fold. A metric's name is also an attribute, as in
         `result.auc`: the mean over the folds. `auc_std` is the deviation between them.
@@ -91,6 +95,10 @@ class Evaluation(Record):
     @property
     def metrics(self) -> Metrics:
         return {name: dict(own) for name, own in self._known.held_out.metrics.items()}
+
+    @property
+    def features(self) -> dict[str, Array]:
+        return self._known.features
 
     @cached_property
     def baselines(self) -> dict[str, "Evaluation"]:

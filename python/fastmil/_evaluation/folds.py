@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -11,6 +11,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from .._bags import Bags
 from .._models.base import BagEstimator
+from .._models.explanation import Explaining
 from .._models.predictor import BagPredictor
 from .._passes.sampling import evenly_spaced
 from .._runtime.memory import under_this_limit
@@ -18,9 +19,10 @@ from .._runtime.messages import ignoring
 from .._runtime.parameters import last_step
 from .._runtime.progress import progress_bar
 from .._runtime.threads import parallel_map, threads, workers
-from .._runtime.types import Indices
+from .._runtime.types import Floats, Indices
 from .._search.searcher import Searcher
 from .._search.survey import Groundwork, are_dear
+from .._study.features import Importance
 from .._study.study import Example
 from .._targets.base import Predicted, Target
 from .._targets.binary import Binary
@@ -30,7 +32,20 @@ N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for hea
 # About what a search takes: so many times the data, and so many bytes a pair of bags.
 DATA_COPIES, PAIR_BYTES, MOST_PAIRED = 10, 32, 4096
 
-FoldResult = tuple[float, Predicted, list[Example]]  # first the seconds that its fit took
+# Features are ranked on a fold's test bags, as far as so many values go. Without names, they must
+# go far enough for LEAST_EXPLAINED bags; named ones get those in any case.
+EXPLAINED_VALUES, LEAST_EXPLAINED, MOST_EXPLAINED = 1 << 22, 16, 64
+
+
+class Tried(NamedTuple):
+    """What is kept of a model that was tested."""
+
+    predicted: Predicted
+    examples: list[Example]
+    importance: Importance | None
+    blend: list[dict[str, Any]]
+    training_risks: Floats | None = None
+    seconds: float = 0.0  # that its fit took
 
 
 def groundwork_for(model: Any, bags: Bags) -> Groundwork | None:
@@ -50,7 +65,7 @@ def run_folds(
     shared: Groundwork | None,
     n_jobs: int | None,
     verbose: bool | None,
-) -> list[FoldResult]:
+) -> list[Tried]:
     def arguments(number: int) -> tuple[Any, ...]:
         own, (train, test) = clone(model), folds[number]
         if (
@@ -62,7 +77,7 @@ def run_folds(
             own._groundwork = shared.some(train)
         return own, bags, target, train, test, N_EXAMPLES if number == 0 else 0
 
-    def run(number: int) -> FoldResult:
+    def run(number: int) -> Tried:
         result = _run_fold(*arguments(number))
         bar.update()
         return result
@@ -93,7 +108,7 @@ def _fit_side_by_side(bags: Bags) -> bool:
 
 def _run_fold(
     model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
-) -> FoldResult:
+) -> Tried:
     begin = time.perf_counter()
     if bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV):
         with warnings.catch_warnings():
@@ -102,23 +117,48 @@ def _run_fold(
     else:
         model.fit(bags[train], target.y[train])
     seconds = time.perf_counter() - begin
-    return seconds, *try_on(model, bags, target, test, n_examples)
+    return try_on(model, bags, target, test, n_examples)._replace(seconds=seconds)
 
 
 def try_on(
     model: Any, bags: Bags, target: Target, test: Indices, n_examples: int = N_EXAMPLES
-) -> tuple[Predicted, list[Example]]:
-    """The examples are spread evenly from the lowest score to the highest."""
+) -> Tried:
     predicted = target.ask(model, bags[test])
-    if not n_examples or not isinstance(model, BagPredictor):
-        return predicted, []
-    ranks = evenly_spaced(len(test), n_examples)
-    chosen = test[np.argsort(predicted.scores[:, 0])[ranks]]
-    with ignoring():  # `ask` has given the warnings for all the bags
-        maps = model._maps(bags[chosen])
-    if (
-        isinstance(target, Binary)
-        and (positive := target.labels[target.positive]) != model.pos_label_
-    ):
-        maps = [(-scores, f"evidence for {positive}") for scores, _ in maps]
-    return predicted, [Example(int(b), *shown) for b, shown in zip(chosen, maps, strict=True)]
+    if not isinstance(model, BagPredictor):
+        return Tried(predicted, [], None, [])
+    # The examples are spread evenly from the lowest score to the highest.
+    order = test[np.argsort(predicted.scores[:, 0])]
+    with ignoring("These bags lie far|The covariate|.* does not use"):  # `ask` has said it
+        examples = _examples(model, bags, target, order[evenly_spaced(len(test), n_examples)])
+        importance = _importance(model, bags[order], target)
+    return Tried(predicted, examples, importance, getattr(model, "blend_", []))
+
+
+def _examples(model: BagPredictor, bags: Bags, target: Target, chosen: Indices) -> list[Example]:
+    if not len(chosen):
+        return []
+    some, titles = bags[chosen], model._readout.titles(model._model.witness)
+    explains = isinstance(model, Explaining)
+    scores = model.explain(some).instances if explains else model._instance_scores(some)
+    if isinstance(target, Binary):
+        positive = target.labels[target.positive]
+        favoured = model.classes_[1] if explains else model.pos_label_
+        scores = [own if positive == favoured else -own for own in scores]
+        titles = [f"evidence for {positive}"]
+    columns = model._readout.shown(model._decisions(some)) if len(titles) > 1 else 0 * chosen
+    return [
+        Example(int(b), own.reshape(len(own), -1)[:, c], titles[c], None, explains)
+        for b, own, c in zip(chosen, scores, columns, strict=True)
+    ]
+
+
+def _importance(model: BagPredictor, bags: Bags, target: Target) -> Importance | None:
+    """Toward a study's positive class, or with a column for each of its classes or outputs."""
+    count = int(EXPLAINED_VALUES / (bags.sizes.mean() * bags.n_features))
+    if not isinstance(model, Explaining) or not (count >= LEAST_EXPLAINED or bags.feature_names):
+        return None
+    some = bags[evenly_spaced(len(bags), int(np.clip(count, LEAST_EXPLAINED, MOST_EXPLAINED)))]
+    features = model.explain(some).features
+    if isinstance(target, Binary) and target.labels[target.positive] != model.classes_[1]:
+        features = -features
+    return Importance.of(features, model._matching(some))

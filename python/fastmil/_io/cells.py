@@ -1,4 +1,4 @@
-"""AnnData's `.h5ad` files: an instance is a cell, and columns of `obs` give its bag and label."""
+"""AnnData: an instance is a cell, and columns of `obs` give its bag and its label."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,13 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
     with need("h5py", "Reading .h5ad files").File(path) as file:
         file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
     check_growth(sum(sizes), path.stat().st_size)
-    cells = need("anndata", "Reading .h5ad files").read_h5ad(path)
+    return read_cells(need("anndata", "Reading .h5ad files").read_h5ad(path), named, key)
+
+
+def read_cells(cells: Any, named: Columns, key: str | None) -> Dataset:
+    """Of an AnnData in memory."""
+    if cells.isbacked:
+        raise ValueError("the AnnData is backed by its file. Give its path, or use .to_memory().")
     matrices = {**cells.layers, **cells.obsm, None: cells.X}
     if matrices.get(key) is None:
         raise ValueError(
@@ -43,17 +49,16 @@ def read_h5ad(path: Path, named: Columns, key: str | None) -> Dataset:
     frame = frame[kept]
     X = matrices[key] if kept.all() else matrices[key][kept]
     ids, numbers = bag_numbers(frame, bag)
-    weights = None
+    order, weights = np.argsort(numbers, kind="stable"), None
     if named.weight is not None:
         weights = numbers_in(frame, [find_column(columns, named.weight)])[:, 0]
     bags = Bags.from_ids(X, numbers, weights=weights, missing=named.missing)
-    description: dict[str, Any] = {"ids": ids}
+    description: dict[str, Any] = {"ids": ids, "instance_ids": frame.index.to_numpy(object)[order]}
     if key not in cells.obsm:
         description["feature_names"] = list(cells.var_names)
     if named.coords:
         places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
-        by_bag = places[np.argsort(numbers, kind="stable")]
-        description["coords"] = np.split(by_bag, offsets_of(bags.sizes)[1:-1])
+        description["coords"] = np.split(places[order], offsets_of(bags.sizes)[1:-1])
     others = [column for column in columns if column != bag]
     warn_of_patients(frame, others, numbers, named)
     dataset = with_table(Bags(bags, **description), frame, labels, numbers, named)

@@ -1,6 +1,5 @@
 """`fastmil.read`: chooses the reader by the file's extension."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from .._targets.survival import survival_array
 from .arff import read_arff
 from .arrays import read_mat, read_npz
 from .c45 import read_c45
-from .cells import read_h5ad
+from .cells import read_cells, read_h5ad
 from .columns import Columns
 from .dataset import Dataset, without_unlabelled
 from .folder import Join, read_folder
@@ -40,7 +39,7 @@ OTHERS = (*TEXTS, ".npz", *KEYED)
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
     bag: str | int | None = None,
     label: str | int | list[str] | None = None,
@@ -74,7 +73,8 @@ def read(
 
     Parameters
     ----------
-    path : str or path
+    path : str, path or AnnData
+        Of an AnnData, in memory or in a file, `obs_names` become `bags.instance_ids`.
     bag, label : column names, optional
         In the table, or in `labels`. Usual names such as "bag", "slide_id", "label" and "class"
         are found without them. A list of 0/1 columns gives a multi-label y, and one of other
@@ -142,7 +142,8 @@ def read(
         censored=censored,
     )
     join = Join(labels, merge, key, skip_unmatched, client)
-    return read_dataset(Path(path), named, join, Dialect(sep, decimal, encoding, header))[:2]
+    source = path if hasattr(path, "obs") else Path(path)
+    return read_dataset(source, named, join, Dialect(sep, decimal, encoding, header))[:2]
 
 
 def kind_of(path: Path) -> str:
@@ -152,9 +153,14 @@ def kind_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() in PACKINGS else path).suffix.lower()
 
 
-def read_dataset(path: Path, named: Columns, join: Join, dialect: Dialect) -> Dataset:
-    path = path.expanduser()
-    if (kind := kind_of(path)) == "folder":
+def read_dataset(path: Any, named: Columns, join: Join, dialect: Dialect) -> Dataset:
+    """From a `Path` or an AnnData."""
+    if not isinstance(path, Path):
+        if join.labels is not None or join.merge or join.client or join.skip_unmatched:
+            raise ValueError("An AnnData takes its labels from obs, by label=.")
+        dataset = _without(read_cells(path, named, join.key), named.ignore)
+        on_disk, dataset = False, without_unlabelled(dataset)
+    elif (kind := kind_of(path := path.expanduser())) == "folder":
         dataset = read_folder(path, join, named, dialect)
         on_disk = not dataset.columns
         dataset = without_unlabelled(_without(dataset, named.ignore))

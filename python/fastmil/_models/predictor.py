@@ -70,15 +70,6 @@ class BagPredictor(BagEstimator):
         scores = self._readout.instance_scores(columns, self._model.witness)
         return np.split(scores, offsets_of(bags.sizes)[1:-1])
 
-    def _maps(self, bags: Bags) -> list[tuple[Floats, str]]:
-        """For a heat map of each bag: one score an instance, and what a high one stands for."""
-        scores = self._instance_scores(bags)
-        titles = self._readout.titles(self._model.witness)
-        if scores[0].ndim == 1:
-            return [(own, titles[0]) for own in scores]
-        columns = self._readout.shown(self._decisions(bags))
-        return [(own[:, c], titles[c]) for own, c in zip(scores, columns, strict=True)]
-
 
 def strongest(scores: list[Floats], bags: Bags, n: int) -> list[Indices]:
     """The rows of each bag's n highest scores. Instances of zero weight come last."""

@@ -9,8 +9,10 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from .._bags import Bags
-from .._passes.parts import bags_in, join
+from .._passes.effects import Tally
+from .._passes.parts import bags_in, bags_of, join
 from .._passes.plan import Plan, Seen, Summary, Unplanned
+from .._passes.scaling import Scaling
 from .._passes.views import View
 from .._runtime.records import Record, Stored
 from .._runtime.types import Floats, Matrix
@@ -56,6 +58,14 @@ class Planned(ABC):
     def head(self, values: Matrix, bags: Bags, /) -> Floats:
         """The bags' scores, from their summaries. Of `bags` it reads no instance."""
 
+    @abstractmethod
+    def add_effects(self, tally: Tally, values: Matrix, slopes: Floats, /) -> None:
+        """Tell the tally what moves the scores of its bags, each column's times its slope."""
+
+    def tally_effects(self, tally: Tally) -> Floats:
+        """The same for a model on its own, which gives its scores."""
+        return self._alone.tally_effects(tally, np.ones((1, len(tally.instances))))[0]
+
     @cached_property
     def _alone(self) -> "Together":
         return Together([self])
@@ -89,6 +99,19 @@ class Together:
         pairs = zip(self.models, self.plan(bags), strict=True)
         return [head_of(model, values, bags) for model, values in pairs]
 
+    def tally_effects(self, tally: Tally, slopes: Floats) -> list[Floats]:
+        """Each model's scores, with its effects added to the tally."""
+        scores = []
+        for model, values, own in zip(self.models, self.plan(tally.bags), slopes, strict=True):
+            scores.append(head_of(model, values, tally.bags))
+            cast(Planned, model).add_effects(tally, values, own)
+        return scores
+
+
+def score_at_center(model: BagScorer, scaling: Scaling) -> Floats:
+    """The score of a bag whose one instance is the training mean."""
+    return np.asarray(model.bag_scores(bags_of(scaling.center[None], np.ones(1, np.int64)))[0])
+
 
 @dataclass(frozen=True)
 class Viewed(Record, Planned):
@@ -109,6 +132,9 @@ class Viewed(Record, Planned):
 
     def head(self, values: Matrix, bags: Bags) -> Floats:
         return head_of(self.model, values, bags)
+
+    def add_effects(self, tally: Tally, values: Matrix, slopes: Floats) -> None:
+        self.model.add_effects(tally.seen_through(self.view), values, slopes)
 
     def instance_scores(self, bags: Bags) -> Floats:
         return score_bags(self.model.instance_scores, self.view(bags))

@@ -77,6 +77,13 @@ class Coding(Record):
                 found.append(f"missing({name})")
         return found
 
+    @property
+    def origins(self) -> Indices:
+        """The covariate of each column."""
+        pairs = zip(self.categories, self.gapped, strict=True)
+        counts = [max(1, len(categories or ())) + gapped for categories, gapped in pairs]
+        return np.repeat(np.arange(len(counts)), counts)
+
     def _table(self, covariates: Array) -> Floats:
         columns: list[Any] = []
         for cells, categories, gapped in zip(

@@ -58,7 +58,7 @@ class Shortlist:
     def keep(self, parts: Iterable[Gathered]) -> None:
         """Rows that would take more than their share of the memory limit go to temporary files."""
         share, chosen = self.full._allowance // COPIES, []
-        with SpooledTemporaryFile(share) as fresh:
+        with SpooledTemporaryFile(share // 4) as fresh:
             for places, rows in parts:
                 chosen.append(places)
                 fresh.write(np.ascontiguousarray(rows, self.full.dtype).data)

@@ -19,6 +19,8 @@ from .pooling import pool
 
 class View(Protocol):
     def __call__(self, bags: Bags) -> Bags: ...
+    def origins(self, n_features: int) -> Indices:
+        """For each of its features, the one of the bags that it comes from."""
 
 
 def zero_filled(bags: Bags, gapped: Indices) -> Bags:
@@ -64,6 +66,9 @@ class Chosen(Record):
             return derive(narrowed, dense_rows, len(self.columns))
         return narrowed
 
+    def origins(self, n_features: int) -> Indices:
+        return np.concatenate([np.arange(n_features), self.gapped])[self.columns]
+
 
 @dataclass(frozen=True)
 class Filled(Record):
@@ -93,6 +98,9 @@ class Filled(Record):
     def __call__(self, bags: Bags) -> Bags:
         width = bags.n_features + len(self.gapped)
         return derive(bags, self._rows, width, by_bag=self.by_bag)._replace(missing="error")
+
+    def origins(self, n_features: int) -> Indices:
+        return np.concatenate([np.arange(n_features), self.gapped])
 
     def _rows(self, bags: Bags) -> Floats:
         X, fill = dense_rows(bags), self.means

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from .._models.inputs import Inputs
 from .._runtime.atomic import check_writable, replacing
 from .._runtime.types import Array, Floats, Indices
+from .._study.features import TOP
 from .._study.held_out import HeldOut
 from .._study.study import Example, Study
 from .._study.titles import BASELINES, TITLES
@@ -38,7 +39,8 @@ def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike
         lstrip_blocks=True,
     )
     shown = [example.scores for example in study.examples] or [np.zeros(1)]
-    scale = colour_scale(shown, signed=isinstance(study.target, Classes))
+    shares = any(example.contributions for example in study.examples)
+    scale = colour_scale(shown, signed=shares or isinstance(study.target, Classes))
     libraries = {name: version(name) for name in LIBRARIES}
     page = templates.get_template("page.html").render(
         study=study,
@@ -52,6 +54,7 @@ def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike
         charts=charts_of(rows, baselines.get("mean"), study.names),
         confusion=_confusion(rows.target, rows.predicted.labels),
         folds=folds,
+        features={name: own[:TOP].tolist() for name, own in study.features.items()},
         errors=_worst(study),
         maps=[_map(study, example, scale) for example in study.examples],
         scale=scale,

@@ -65,3 +65,17 @@ def refuse_other_order(values: Any, ids: Array | None, name: str) -> None:
 def category_codes(values: Array) -> Indices:
     """A number for each distinct value, whatever their types. Gaps share one."""
     return np.unique(values.astype(str), return_inverse=True)[1]
+
+
+def one_an_instance(values: Any, sizes: Indices, name: str) -> Array:
+    """An array for each bag, from such arrays or from all their values in one."""
+    items = list(values)
+    if len(items) == sizes.sum() and np.ndim(items[0]) == 0:
+        items = np.split(np.asarray(values), np.cumsum(sizes)[:-1])
+    arrays = np.fromiter(map(np.asarray, items), object)
+    if [own.shape for own in arrays] != [(size,) for size in sizes]:
+        raise ValueError(
+            f"{name} needs a value for each of the {sizes.sum():,} instances, in one array or in "
+            f"one for each of the {len(sizes):,} bags."
+        )
+    return arrays

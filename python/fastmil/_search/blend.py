@@ -8,6 +8,7 @@ import numpy as np
 
 from .._bags import Bags
 from .._models.scoring import BagScorer, Model, Together
+from .._passes.effects import Tally
 from .._runtime.records import Fields, Fingerprints, Record, Stored
 from .._runtime.types import Floats
 
@@ -18,9 +19,9 @@ class Blend(Record):
 
     _stored = Stored(
         "blend",
-        2,
+        3,
         "members slopes offsets explainers explainer_slopes explainer_offsets witness exclusive "
-        "bounds",
+        "bounds average",
     )
 
     members: list[BagScorer]
@@ -34,20 +35,25 @@ class Blend(Record):
     # Members × (low, high) × columns. A linear model's score is unbounded, and one feature far
     # outside its training range must not outvote the other members.
     bounds: Floats | None
+    average: Floats  # of the held-out outputs
 
     @classmethod
     def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"bounds": None}
+        return {"bounds": None, "average": np.zeros(len(fields["offsets"]))} | fields
 
     @cached_property
     def _members(self) -> Together:
         return Together(self.members)
 
     def bag_scores(self, bags: Bags) -> Floats:
-        total = np.zeros((len(bags), len(self.offsets)))
-        for number, (slope, scores) in enumerate(
-            zip(self.slopes, self._members(bags), strict=True)
-        ):
+        return self._sum(self._members(bags))
+
+    def tally_effects(self, tally: Tally) -> Floats:
+        return self._sum(self._members.tally_effects(tally, self.slopes))
+
+    def _sum(self, each: list[Floats]) -> Floats:
+        total = np.zeros(each[0].shape)
+        for number, (slope, scores) in enumerate(zip(self.slopes, each, strict=True)):
             total += slope * (scores if self.bounds is None else scores.clip(*self.bounds[number]))
         return total + self.offsets
 
@@ -94,6 +100,13 @@ class BlendPerColumn(Record):
     def instance_scores(self, bags: Bags) -> Floats:
         return self.merged.instance_scores(bags)
 
+    def tally_effects(self, tally: Tally) -> Floats:
+        return self.merged.tally_effects(tally)
+
+    @property
+    def average(self) -> Floats:
+        return self.merged.average
+
     @cached_property
     def merged(self) -> Blend:
         """One blend of all columns, in which a model that several use is there once."""
@@ -116,6 +129,7 @@ class BlendPerColumn(Record):
             self.witness,
             False,
             bounds,
+            np.concatenate([blend.average for blend in self.blends]),
         )
 
 

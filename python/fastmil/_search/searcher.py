@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._bags import Bags, BagsLike
+from .._models.explanation import Explaining
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
-from .._models.predictor import BagPredictor
 from .._passes.shift import Profile
 from .._runtime.choices import EFFORTS, METHODS
 from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
@@ -27,7 +27,7 @@ from .survey import Groundwork
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
 
 
-class Searcher(BagPredictor):
+class Searcher(Explaining):
     leaderboard_: list[dict[str, Any]]
     best_k_: Any
     _profile: Profile | None = None

@@ -12,7 +12,8 @@ from .._passes.parts import join
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
 from .._targets.base import Target
-from .._targets.witness import DECISIVE, better_side
+from .._targets.binary import Binary
+from .._targets.witness import DECISIVE, better_side, side_by_name
 from .blend import Blend
 from .candidates import Candidate
 from .search import Search
@@ -131,7 +132,11 @@ def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
 
 def choose_side(search: Search) -> int:
     """The side that holds the witnesses, as the models of a single witness tell it."""
-    usual = search.target.witness
+    target = search.target
+    usual = target.witness
+    if usual is None and isinstance(target, Binary):
+        # Where a whole bag shifts, both sides fit alike, and chance would choose.
+        usual = side_by_name(target.labels.tolist())
     losses = least_losses(c for c in search.candidates if c.k == 1)
     if losses:
         return better_side(losses, usual)
@@ -204,6 +209,7 @@ def assemble(
         np.full(len(offsets), float(side)),
         held_out_target.exclusive,
         np.stack([low - reach, high + reach], axis=1),
+        trust * outputs.mean(axis=0, dtype=float) + doubt,
     )
     return blend, trust * outputs + doubt, outputs
 

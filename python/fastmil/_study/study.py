@@ -1,6 +1,6 @@
 """All that is known of a study once its models are gone. It holds no instances."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,22 +15,25 @@ from .._runtime.values import are_absent, number_by_appearance, one_a_bag, refus
 from .._stores.base import UNIFORM
 from .._stores.memory import store_in_memory
 from .._targets.base import Target
+from .._targets.binary import Binary
 from .._targets.classes import Classes
 from .._targets.folds import Fold, make_folds
 from .._targets.reading import read_classes
 from .baseline import baseline_answers, site_answers
+from .features import Importance, feature_table
 from .held_out import HeldOut
 
 SITE_FOLDS = 5  # for the baseline on the site alone
 
 
 class Example(NamedTuple):
-    """A held-out bag's instance scores, for a heat map."""
+    """A held-out bag's contributions, or else its instance scores, for a heat map."""
 
     bag: int
     scores: Floats
     shows: str
     coords: Array | None = None
+    contributions: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ class Study:
     examples: list[Example]
     names: list[str] | None  # of y's columns
     fold_names: list[Any] | None
+    importances: Sequence[Importance] = ()  # of each fold
+    feature_names: list[str] | None = None
+    blends: Sequence[list[dict[str, Any]]] = ()  # of each fold
     # The command line knows these.
     command: str | None = None
     left_out: Mapping[str, list[Any]] = field(default_factory=dict)
@@ -70,6 +76,20 @@ class Study:
             "fold": rows.fold,
             **rows.target.table(rows.predicted, self.names),
         }
+
+    @property
+    def features(self) -> dict[str, Array]:
+        target = self.target
+        if isinstance(target, Binary):
+            titles = [f"evidence for {target.labels[target.positive]}"]
+        elif isinstance(target, Classes):
+            titles = [f"evidence for {name}" for name in self.names or np.sort(target.labels)]
+        else:
+            usual = "risk" if target.task == "survival" else "value"
+            titles = [f"high {name}" for name in self.names or [usual] * target.n_columns]
+        # A fold that lacked a class has other columns.
+        each = [own for own in self.importances if own.sizes.shape[1] == len(titles)]
+        return feature_table(each, self.feature_names, titles) if each else {}
 
     @cached_property
     def baselines(self) -> dict[str, HeldOut]:
@@ -123,7 +143,14 @@ class Study:
         call = f"{self.call}.baselines[{name!r}]"
         folds = self._folds_by_patient if name == "site" else self.folds
         own = replace(
-            self, folds=folds, held_out=self.baselines[name], means=None, examples=[], call=call
+            self,
+            folds=folds,
+            held_out=self.baselines[name],
+            means=None,
+            examples=[],
+            call=call,
+            importances=(),
+            blends=(),
         )
         own = replace(own, fold_names=None) if name == "site" else own
         vars(own)["baselines"] = {}
@@ -158,4 +185,6 @@ def outline_of(bags: Bags) -> Bags:
 def one_row_each(bags: Bags, rows: Matrix) -> Bags:
     """Bags of a single instance, with all that describes the whole of these."""
     single = bags._in(store_in_memory(rows, np.ones(len(bags), np.int64)))
-    return single._replace(_weights=UNIFORM, coords=None, feature_names=None, _files=None)
+    return single._replace(
+        _weights=UNIFORM, coords=None, instance_ids=None, feature_names=None, _files=None
+    )

@@ -5,6 +5,7 @@ Side 1 is a column's class, and side -1 the other bags. A model only tells how b
 side; the choice is made here.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
@@ -15,6 +16,7 @@ from .._runtime.types import Floats
 from .classes import Classes
 
 DECISIVE = 0.6  # a held-out loss below this share of another is no accident
+ABSENCE = re.compile(r"(healthy|normal|control|ctrl|benign|neg(ative)?|no|wt|wild.?type)s?(\W.*)?")
 
 
 class Solved(Protocol):
@@ -35,6 +37,12 @@ def usual_side(labels: list[Any], pos_label: Any) -> int | None:
     if pos_label not in labels:
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {listing(labels)}.")
     return 1 if pos_label == labels[0] else -1
+
+
+def side_by_name(labels: list[Any]) -> int | None:
+    """Of two classes, the side opposite one that is named for an absence, such as "healthy"."""
+    absent = [bool(ABSENCE.fullmatch(str(label).casefold())) for label in labels]
+    return None if absent[0] == absent[1] else -1 if absent[0] else 1
 
 
 def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:

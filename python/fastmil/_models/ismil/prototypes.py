@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
 from ..._passes.distances import Distance, decayed, inverse_mean_distance, nearest
+from ..._passes.effects import Tally
 from ..._passes.features import Features, Statistics
 from ..._passes.kernel import Kernel
 from ..._passes.plan import Nearest, Summary, Unplanned
@@ -17,7 +18,8 @@ from ..._runtime.records import Record, Stored
 from ..._runtime.types import Floats, Indices
 from ..._targets.classes import Classes
 from ..classifier import BagClassifier
-from ..scoring import Planned
+from ..explanation import Explaining
+from ..scoring import Planned, score_at_center
 
 SIMILARITIES_AT_ONCE = 1 << 25  # bags × prototypes
 GAMMA_SAMPLE = 512  # instances, whose mean distance sets the default gamma
@@ -57,12 +59,21 @@ class PrototypeModel(Record, Planned):
             np.exp(-self.kernel.gamma * distances.astype(float)) @ self.coef.T + self.bias
         )
 
+    def add_effects(self, tally: Tally, distances: Floats, slopes: Floats) -> None:
+        by_distance = -self.kernel.gamma * np.exp(-self.kernel.gamma * distances)
+        gradient = (slopes[:, None] * self.coef)[:, None] * by_distance
+        tally.add_nearest(self.scaling, self.kernel, gradient)
+
+    @property
+    def average(self) -> Floats:
+        return score_at_center(self, self.scaling)
+
     def instance_scores(self, bags: Bags) -> Floats:
         """The score of each instance as a bag of its own."""
         return self.kernel.project(Features(bags, self.scaling), self.coef) + self.bias
 
 
-class PrototypeClassifier(BagClassifier):
+class PrototypeClassifier(BagClassifier, Explaining):
     """What IS-MIL and MILES share: the metric, and the way they show their prototypes."""
 
     _model: PrototypeModel

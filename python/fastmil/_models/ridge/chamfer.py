@@ -10,12 +10,14 @@ import numpy as np
 
 from ..._bags import Bags
 from ..._passes.distances import VALUES_AT_ONCE, nearest
+from ..._passes.effects import Tally
 from ..._passes.features import Features
+from ..._passes.kernel import Kernel
 from ..._passes.parts import bags_of, join
 from ..._passes.scaling import Scaling
 from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.types import Floats, Indices
-from ..._stores.base import UNIFORM
+from ..._stores.base import UNIFORM, cut_into_parts, offsets_of
 from ..scoring import score_bags
 
 BAGS_AT_ONCE = 1024
@@ -78,3 +80,19 @@ class ChamferModel(Record):
         blocks = (bags[b : b + BAGS_AT_ONCE] for b in range(0, len(bags), BAGS_AT_ONCE))
         kernels = (np.exp(-self.gamma * _both_ways(block, own)) for block in blocks)
         return np.asarray(join(kernel @ self.dual.T for kernel in kernels) + self.bias)
+
+    def add_effects(self, tally: Tally, scores: Floats, slopes: Floats) -> None:
+        own = Features(bags_of(self.instances, self.sizes, self.weights), self.scaling)
+        kernels = np.exp(-self.gamma * _both_ways(tally.bags, own))
+        gradient = -self.gamma * (slopes[:, None] * self.dual)[:, None] * kernels
+        room = VALUES_AT_ONCE // len(tally.owners)
+        for others, instances in cut_into_parts(self.sizes, self.sizes, max(1, room)):
+            some, part = Tally(own.bags[others], 0), Tally(tally.bags, len(slopes))
+            kernel = Kernel(self.scaling(self.instances[instances]), "euclidean", 0.0)
+            by_bag = gradient[..., others]
+            part.add_nearest(self.scaling, kernel, by_bag[..., some.owners] * some.shares)
+            starts = offsets_of(some.sizes)[:-1]
+            nearest_of_each = np.minimum.reduceat(part.distances(self.scaling, kernel), starts, 1)
+            own_way = (by_bag[:, tally.owners] * nearest_of_each).sum(axis=2)
+            tally.instances += part.instances + tally.shares * own_way
+            tally.features += part.features

@@ -9,6 +9,7 @@ from sklearn.preprocessing import normalize
 from ... import _core
 from ..._bags import Bags
 from ..._passes.covariates import Coding
+from ..._passes.effects import Tally
 from ..._passes.kernel import Kernel
 from ..._passes.plan import MeanKernel, Nearest, Plan, Pooled, Summary, Top, Unplanned
 from ..._passes.pooling import Statistic, pool
@@ -16,6 +17,7 @@ from ..._passes.scaling import Scaling, varies
 from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Matrix
+from ..._stores.convert import to_dense
 
 KNOTS = 16  # that stand for a column when values are ranked
 CLIPPED = 3.0  # deviations
@@ -32,6 +34,10 @@ class RowSpace(Record):
     def rows(self, values: Matrix, bags: Bags, /) -> Matrix:
         """Bags × numbers in float32 from their summaries, and centred unless they are sparse."""
         return values
+
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats, /) -> None:
+        """Pass a gradient by the rows on to the tally, as one by the summary."""
+        raise NotImplementedError
 
     def __call__(self, bags: Bags) -> Matrix:
         return self.rows(Plan([self.summary])(bags)[0], bags)
@@ -83,6 +89,19 @@ class PooledSpace(RowSpace):
         center, scale = self.scaling.center, self.scaling.scale
         return _core.scale_rows(pooled, self.knots, center, scale, self.limit, workers())
 
+    def add_effects(self, tally: Tally, pooled: Floats, gradient: Floats) -> None:
+        rows, kept = self.rows(pooled, tally.bags), self.scaling.scale > 0
+        slopes = self.scaling.scale[kept] * (np.abs(rows) < self.limit)
+        if len(self.knots):  # a rank rises by 2 at each knot, which is smoothed over three
+            knots, center = self.knots[:, kept], self.scaling.center[kept]
+            passed = np.rint(rows / self.scaling.scale[kept] + center).astype(int) // 2
+            low, high = (np.clip(passed + step, 0, len(knots) - 1) for step in (-2, 1))
+            spans = np.take_along_axis(knots, high, 0) - np.take_along_axis(knots, low, 0)
+            slopes *= 2 * (high - low) / np.where(spans > 0, spans, np.inf)
+        by_entry, parts = np.zeros((2, len(gradient), *pooled.shape), np.float32)
+        by_entry[..., kept], parts[..., kept] = gradient * slopes, gradient * rows
+        tally.add_pooled(self.statistics, by_entry, parts)
+
 
 def _narrow(values: Floats) -> Floats:
     return np.asarray(values.clip(-FAR, FAR), np.float32)
@@ -114,6 +133,15 @@ class LandmarkSpace(RowSpace):
         totals = values * bags._totals[:, None] if self.statistic == "sum" else values
         return _narrow(totals @ self.whitening.T - self.center)
 
+    def add_effects(self, tally: Tally, values: Floats, gradient: Floats) -> None:
+        if self.whitening is None:  # the root is steep near 0, where a bag holds the landmark
+            roots = np.maximum(np.sqrt(values), self.center / 2)
+            by_value = gradient / (2 * np.where(roots > 0, roots, np.inf))
+            tally.add_nearest(self.scaling, self.kernel, by_value)
+        else:
+            totals = tally.bags._totals[:, None] if self.statistic == "sum" else 1
+            tally.add_mean_kernel(self.scaling, self.kernel, gradient @ self.whitening * totals)
+
 
 @dataclass(frozen=True)
 class ConceptSpace(RowSpace):
@@ -132,6 +160,9 @@ class ConceptSpace(RowSpace):
     def rows(self, highest: Floats, bags: Bags) -> Floats:
         return _narrow(highest - self.center)
 
+    def add_effects(self, tally: Tally, highest: Floats, gradient: Floats) -> None:
+        tally.add_top(Top(self.scaling, None, self.directions, 1), gradient)
+
 
 @dataclass(frozen=True)
 class SparseSpace(RowSpace):
@@ -146,6 +177,15 @@ class SparseSpace(RowSpace):
         rows = sparse.csr_array(pool(bags, [self.statistic]), dtype=np.float32)
         rows.eliminate_zeros()
         return sparse.csr_array(normalize(rows)) if self.unit else rows
+
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
+        rows = to_dense(values)
+        parts = gradient * rows
+        if self.unit:
+            lengths = np.linalg.norm(to_dense(pool(tally.bags, [self.statistic])), axis=1)
+            across = gradient - parts.sum(axis=2, keepdims=True) * rows
+            gradient = across / np.where(lengths > 0, lengths, np.inf)[:, None]
+        tally.add_pooled([self.statistic], gradient, parts)
 
 
 @dataclass(frozen=True)
@@ -166,6 +206,12 @@ class CovariateSpace(RowSpace):
         facts = self.factor * self.coding(bags.covariates)
         return facts if self.space is None else np.hstack([self.space.rows(values, bags), facts])
 
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
+        of_bags, of_facts = np.split(gradient, [-len(self.coding.center)], axis=2)
+        tally.add_covariates(self.coding, self.factor * of_facts)
+        if self.space is not None:
+            self.space.add_effects(tally, values, of_bags)
+
 
 @dataclass(frozen=True)
 class DampedSpace(RowSpace):
@@ -183,6 +229,9 @@ class DampedSpace(RowSpace):
 
     def rows(self, values: Matrix, bags: Bags) -> Floats:
         return self.damp(self.space.rows(values, bags))
+
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
+        self.space.add_effects(tally, values, self.damp(gradient))
 
     def damp(self, rows: Floats) -> Floats:
         return np.asarray(rows - (rows @ self.axes.T * self.shares) @ self.axes)
@@ -203,3 +252,6 @@ class WeightedSpace(RowSpace):
 
     def rows(self, values: Matrix, bags: Bags) -> Floats:
         return np.asarray(self.space.rows(values, bags) * self.weights)
+
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
+        self.space.add_effects(tally, values, gradient * self.weights)

@@ -28,6 +28,7 @@ from ..._runtime.types import Floats, Seed
 from ..._targets.classes import Classes
 from ..._targets.witness import Side, solve_sides
 from ..classifier import BagClassifier
+from ..explanation import Explaining
 from ..inputs import WEIGHTS
 from .cccp import Problem
 from .collapse import mended
@@ -39,7 +40,7 @@ from .starts import STARTS
 from .weights import GMMWeights, WeightFunction, weigh
 
 
-class SoftBagSVM(BagClassifier):
+class SoftBagSVM(BagClassifier, Explaining):
     """An SVM that scores a bag by the mean of its k highest-scoring instances.
 
     Negative bags may hold a few positive instances: a bag is positive if it holds enough. If one

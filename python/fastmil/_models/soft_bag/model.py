@@ -8,6 +8,7 @@ import numpy as np
 from ... import _core
 from ..._bags import Bags
 from ..._passes.covariates import Coding
+from ..._passes.effects import Tally
 from ..._passes.features import Features
 from ..._passes.kernel import Kernel
 from ..._passes.plan import Summary, Top, Unplanned
@@ -15,7 +16,7 @@ from ..._passes.scaling import Scaling
 from ..._runtime.records import Record, Stored
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices
-from ..scoring import Planned
+from ..scoring import Planned, score_at_center
 from .weights import WeightFunction, weigh
 
 K = int | float | Literal["all"]
@@ -79,6 +80,14 @@ class SoftBagModel(Record, Planned):
     def head(self, tops: Floats, bags: Bags) -> Floats:
         return (tops + self.scorer.bias) * self.witness
 
+    def add_effects(self, tally: Tally, tops: Floats, slopes: Floats) -> None:
+        gradient = np.diag(slopes * self.witness)[:, None].repeat(len(tops), axis=1)
+        tally.add_top(self.scorer.top(self.k), gradient)
+
+    @property
+    def average(self) -> Floats:
+        return score_at_center(self, self.scorer.scaling)
+
     def _weighted_tops(self, bags: Bags) -> Floats:
         k, columns = top_counts(self.k, bags.sizes), []
         for scores, function in zip(self.scorer(bags), self.weighting or (), strict=True):
@@ -111,6 +120,11 @@ class SumModel(Record, Planned):
     def head(self, means: Floats, bags: Bags) -> Floats:
         return (means + self.scorer.bias) * bags._totals[:, None] + self.bias
 
+    def add_effects(self, tally: Tally, means: Floats, slopes: Floats) -> None:
+        tally.add_top(
+            self.scorer.top("all"), np.diag(slopes)[:, None] * tally.bags._totals[:, None]
+        )
+
 
 @dataclass(frozen=True)
 class WithCovariates(Record, Planned):
@@ -132,6 +146,10 @@ class WithCovariates(Record, Planned):
 
     def head(self, tops: Floats, bags: Bags) -> Floats:
         return self.model.head(tops, bags) + self.coding(bags.covariates) @ self.coef.T
+
+    def add_effects(self, tally: Tally, tops: Floats, slopes: Floats) -> None:
+        self.model.add_effects(tally, tops, slopes)
+        tally.add_covariates(self.coding, (slopes[:, None] * self.coef)[:, None])
 
     def instance_scores(self, bags: Bags) -> Floats:
         return self.model.instance_scores(bags)

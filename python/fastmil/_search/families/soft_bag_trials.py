@@ -216,14 +216,16 @@ class _Problems:
         self.shortlist.follow(scorers, self.trials.search.folds.testing)
 
     def _list_will_do(self, of_anchors: Floats | None, signal: Floats) -> bool:
-        """Whether to spare a dear pass, since the anchors alone showed a label's witnesses."""
+        """Whether to spare a pass, since the anchors alone showed a label's witnesses."""
         search = self.trials.search
         if not self.live.any():
             return True
-        if of_anchors is None or search.target.n_columns > 1 or not search.dear:
+        if of_anchors is None or search.target.n_columns > 1:
             return False
         if search.settings.effort == Effort.standard:
-            return bool(of_anchors[0] > max(LEAST_SIGNAL, NEARLY_ALL * signal[0]))
+            # A cheap pass is spared only if the signal is nearly the greatest possible.
+            wanted = signal[0] if search.dear else np.sqrt(len(search.folds.tested))
+            return bool(of_anchors[0] > max(LEAST_SIGNAL, NEARLY_ALL * wanted))
         return search.settings.effort == Effort.quick
 
     def _signal(self, solution: Floats) -> Floats:

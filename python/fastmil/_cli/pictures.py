@@ -1,0 +1,101 @@
+"""What `predict` draws: heat maps, images of tiles, and tiles for QuPath."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import plot
+from .._report.geojson import tile_collection
+from .._report.tiles import colours, tile_side
+from .._report.tissue import Scan, find_scans, in_pixels, tiling_of
+from .._runtime.atomic import replacing
+from .._runtime.optional import need
+from .._runtime.progress import progress_bar
+from .._runtime.types import Floats
+from .outputs import Scored, file_names
+
+TILE_OPACITY = 0.55
+
+
+class Slide(NamedTuple):
+    """One of the files of a bag, in its scan's pixels."""
+
+    bag: int
+    name: str  # fit for a file
+    rows: slice  # of the bag
+    xy: Floats
+    side: float
+    scan: Scan | None
+
+
+class Pictures:
+    def __init__(self, scored: Scored, args: Namespace, files: dict[str, Path]) -> None:
+        """`files` are those of the features, by their stems."""
+        self.scored, self.args, self.files = scored, args, files
+        self.names = [name for b in range(len(scored.bags)) for name, _ in scored.slides(b)]
+        self.scans = find_scans(Path(args.slides).expanduser(), self.names) if args.slides else {}
+
+    def write(self, drafts: ExitStack) -> None:
+        args = self.args
+
+        def draft(folder: str, name: str) -> Path:
+            (place := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
+            return drafts.enter_context(replacing(place / name))
+
+        if args.heatmaps and not args.slides:
+            names = file_names(self.scored.ids)
+            for b, name in enumerate(progress_bar("heat maps", " bags", None, iterable=names)):
+                self._heat_map(b, draft(args.heatmaps, f"{name}.png"))
+        for slide in self._slides() if args.slides or args.geojson else ():
+            scores = self.scored.shown(slide.bag)[slide.rows]
+            if args.geojson:
+                all_scores = self.scored.instance_scores[slide.bag][slide.rows]
+                rgb, titles = colours(scores, self.scored.scale), self.scored.score_names
+                tiles = tile_collection(slide.xy, slide.side, all_scores, titles, rgb)
+                draft(args.geojson, f"{slide.name}.geojson").write_text(json.dumps(tiles), "utf-8")
+            if slide.scan and args.heatmaps:
+                self._overlay(slide, slide.scan, draft(args.heatmaps, f"{slide.name}.png"))
+                for rank, row in enumerate(np.argsort(-scores, kind="stable")[: args.top_tiles], 1):
+                    path = draft(args.heatmaps, f"{slide.name}.top{rank}.png")
+                    slide.scan.tile(slide.xy[row], slide.side).save(path, "PNG")
+
+    def _slides(self) -> Iterator[Slide]:
+        """Also where several are one bag."""
+        coords, file_name = self.scored.bags.coords, iter(file_names(self.names))
+        assert coords is not None
+        for b in progress_bar("slides", " bags", None, iterable=range(len(coords))):
+            first = 0
+            for name, size in self.scored.slides(b):
+                rows, tiling = slice(first, first := first + size), tiling_of(self.files.get(name))
+                with closing(Scan(self.scans[name])) if self.scans else nullcontext() as scan:
+                    given = coords[b][rows, :2].astype(float)
+                    xy, side = in_pixels(name, given, tiling, scan, self.args.mpp)
+                    side = self.args.tile_size or side or tile_side(max(coords, key=len)[:, :2])
+                    yield Slide(b, next(file_name), rows, xy, side, scan)
+
+    def _heat_map(self, b: int, path: Path) -> None:
+        coords = self.scored.bags.coords
+        ax = self._draw(b, self.scored.shown(b), None if coords is None else coords[b])
+        ax.figure.savefig(path, format="png", dpi=130, bbox_inches="tight")
+
+    def _overlay(self, slide: Slide, scan: Scan, path: Path) -> None:
+        ax = self._draw(slide.bag, self.scored.shown(slide.bag)[slide.rows], slide.xy, slide.side)
+        width, height = scan.slide.dimensions
+        ax.collections[0].set_alpha(TILE_OPACITY)
+        ax.imshow(scan.thumbnail(), extent=(0, width, height, 0), zorder=0)
+        ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal", xlabel="pixels")
+        ax.figure.savefig(path, format="png", dpi=200, bbox_inches="tight")
+
+    def _draw(self, b: int, scores: Floats, coords: Any, side: float | None = None) -> Any:
+        """For the class that holds the witnesses, or with several the bag's highest-scoring."""
+        figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
+        options = {"title": self.scored.title(b), "scale": self.scored.scale, "side": side}
+        ax = plot.heatmap(scores, coords, figure.add_subplot(), **options)  # type: ignore[arg-type]
+        if self.args.contributions:
+            ax.child_axes[0].set_ylabel("contribution to the score")
+        return ax
