@@ -92,7 +92,8 @@ def test_a_covariate_gets_its_own_part():
     y = 2 * facts["age"] + np.array([bag[:, 0].mean() for bag in bags])
     given = Bags(bags, covariates=facts)
     found = adds_up(fastmil.fit(given, y), given)
-    assert_allclose(found.covariates[:, 1], 2 * facts["age"] - 2 * facts["age"].mean(), atol=0.5)
+    errors = found.covariates[:, 1] - 2 * (facts["age"] - facts["age"].mean())
+    assert np.quantile(np.abs(errors), 0.9) < 0.2  # a kernel levels off at the far ends
     assert np.abs(found.covariates[:, 0]).max() < 0.2
 
 

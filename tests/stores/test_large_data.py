@@ -172,7 +172,7 @@ def test_workers_open_files_as_this_process_would(tmp_path, client):
     with pytest.warns(UserWarning, match="feature maps"):
         Bags.from_files([tmp_path / "maps.npy"], client=client)
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        file.create_dataset("features", data=np.zeros((2000, 500), "f4"), compression="gzip")
+        file.create_dataset("features", data=np.zeros((2000, 3000), "f4"), compression="gzip")
         file["coords"] = np.zeros((2000, 2))
     with fastmil.memory_limit("1MB"), pytest.raises(ValueError, match="too large"):
         Bags.from_files([tmp_path / "a.h5"], client=client)
