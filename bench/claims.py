@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 import fastmil
 from common import header, main, row
+from fastmil._search.fit import estimator_for
 
 PATIENTS = (20, 40, 120, 400)
 DESIGNS = ("one bag", "several bags", "ties", "copies", "rare", "uneven sites")
@@ -99,7 +100,8 @@ def measure(task: str, design: str, data: Cohort) -> Any:
             model = FirstValue(task, level=4 * (task == "classes"))
             return fastmil.evaluate(model, data.X, data.y, cv=data.sites, groups=data.groups)
         model = FirstValue(task).fit(None, None)
-        return fastmil.evaluate(model, data.X, data.y, cv="prefit", groups=data.groups)
+        times = {"ties": [2], "rare": [0.1]}.get(design, [0.5]) if task == "survival" else None
+        return fastmil.evaluate(model, data.X, data.y, cv="prefit", groups=data.groups, times=times)
 
 
 def true_metrics(task: str, design: str, auc: float) -> dict[str, float]:
@@ -115,7 +117,7 @@ def coverage(task: str, design: str, auc: float, patients: Any, draws: int) -> d
     for n, seed in product(patients, range(1, draws + 1)):
         try:
             metrics = measure(task, design, cohort(task, design, n, auc, seed)).metrics
-        except ValueError:  # one class alone was drawn
+        except ValueError:  # one class alone was drawn, or no early event
             continue
         for name, truth in truths.items():
             _, low, high = metrics[name].values()
@@ -194,5 +196,36 @@ def predictions(draws: int = 100) -> None:
         row(f"{n} patients, {design}", *_mean(partial(promises, design, n), draws))
 
 
+def false_alarms(task: str, design: str, n: int, seed: int) -> list[float]:
+    """The p-values of a study whose labels were shuffled among the patients."""
+    rng = np.random.default_rng([seed, n])
+    groups = np.repeat(np.arange(n), rng.integers(1, 5, n) if design == "several bags" else 1)
+    X = rng.normal(size=(n, 1, 5))[groups] + 0.5 * rng.normal(size=(len(groups), 6, 5))
+    y = {
+        "labels": rng.permuted(np.arange(n)[:, None] < n * np.array([0.5, 0.3, 0.15]), axis=0),
+        "numbers": rng.exponential(size=(n, 3)),
+        "survival": _times(rng, np.zeros(n), np.arange(n), design),
+    }[task][groups]
+    model = estimator_for("auto", y, {"effort": "quick", "n_jobs": 1})
+    repeats = 3 if design == "three repeats" else 1
+    with warnings.catch_warnings(action="ignore"):
+        result = fastmil.evaluate(model, X, y, cv=5, groups=groups, n_repeats=repeats)
+    found = list(result._known.p_values.values())  # `per_label` would also compute intervals
+    return [*found, result.log_rank["p"]] if task == "survival" else found
+
+
+def p_values(draws: int = 150) -> None:
+    """Percent of p-values under 0.05 where the labels tell nothing; five folds of a quick `fit`"""
+    tasks = "labels", "numbers", "survival"
+    header("Cohort", "Labels", "Numbers", "Survival", "Log-rank test")
+    for design, n in product(("one bag", "several bags", "three repeats"), (30, 120)):
+        found = (
+            Parallel(-1)(delayed(false_alarms)(t, design, n, s) for s in range(draws))
+            for t in tasks
+        )
+        labels, numbers, survival = (100 * np.less(own, 0.05) for own in found)
+        row(f"{n} patients, {design}", labels.mean(), numbers.mean(), *survival.mean(axis=0))
+
+
 if __name__ == "__main__":
-    main(__doc__, intervals, predictions)
+    main(__doc__, intervals, predictions, p_values)

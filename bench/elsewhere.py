@@ -52,8 +52,9 @@ def _fit(split: Split, **options: Any) -> Any:
     return fastmil.fit(split.train, split.y, n_jobs=1, **options)
 
 
-def _without_sites(split: Split) -> Split:
-    return split._replace(train=Bags(list(split.train), groups=split.train.groups))
+def _fit_instances_alone(split: Split) -> Any:
+    """With the patients, but like the peers without sites and covariates."""
+    return _fit(split._replace(train=Bags(list(split.train), groups=split.train.groups)))
 
 
 def _with_random_sites(split: Split) -> Split:
@@ -104,7 +105,7 @@ def hospitals() -> None:
     """AUC on unseen hospitals"""
     learners: dict[str, Learner] = {
         "`fit`, with `sites`": _fit,
-        "`fit`, told only the patients": lambda split: _fit(_without_sites(split)),
+        "`fit`, told only the patients": _fit_instances_alone,
         "Logistic regression on the mean": _logistic_on_means,
         "Attention network": lambda split: Attention().fit(split.train, split.y),
     }
@@ -162,13 +163,13 @@ def _reshuffled(name: str, seed: int) -> Iterator[Split]:
 def distributions() -> None:
     """AUC, or R² for apnea_ecg, on the stored folds"""
     tasks = {name: list(stored_folds(f"large/{name}")) for name in LARGE}
-    _table(tasks, {"`fit`": _fit, "Linear, on quantiles": _linear_on_quantiles})
+    _table(tasks, {"`fit`": _fit_instances_alone, "Linear, on quantiles": _linear_on_quantiles})
 
 
 def reshuffled() -> None:
     """The same on five new folds from each of three seeds"""
     tasks = {name: [s for seed in (1, 2, 3) for s in _reshuffled(name, seed)] for name in LARGE}
-    _table(tasks, {"`fit`": _fit, "Linear, on quantiles": _linear_on_quantiles})
+    _table(tasks, {"`fit`": _fit_instances_alone, "Linear, on quantiles": _linear_on_quantiles})
 
 
 def _instance_auc(name: str, number: int) -> float:

@@ -88,13 +88,9 @@ def test_numbers_and_survival():
     assert result.r2 == pytest.approx(result.folds["r2"].mean())
     result = evaluate(AutoMILSurvival(effort="quick"), BAGS, times_for(y), cv=3)
     table = result.predictions
-    assert values(result) == {
-        "c_index": pytest.approx(
-            sksurv("metrics").concordance_index_censored(
-                table["event"] == 1, table["truth"], table["prediction"]
-            )[0]
-        )
-    }
+    outcome = table["event"] == 1, table["truth"], table["prediction"]
+    right = sksurv("metrics").concordance_index_censored(*outcome)[0]
+    assert values(result)["c_index"] == pytest.approx(right)
 
 
 class FirstValue(ClassifierMixin, BaseEstimator):

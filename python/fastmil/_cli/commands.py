@@ -1,7 +1,6 @@
 """Each command returns its result twice: for --json, and as text."""
 
 import io
-import json
 import time
 from argparse import Namespace
 from contextlib import ExitStack
@@ -10,33 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._evaluation.evaluate import evaluate
-from .._evaluation.evaluation import Evaluation
-from .._io.dataset import Dataset
 from .._io.splits import read_splits
 from .._models.inputs import Inputs
 from .._models.predictor import BagPredictor
 from .._report.labels import count_classes, describe_labels
+from .._report.tables import write_csv, write_rows
 from .._runtime.atomic import replacing
 from .._runtime.messages import listing
 from .._runtime.optional import need
 from .._runtime.parameters import NONE, POSITIVE, at_least, check_parameters
-from .._runtime.threads import count_threads
 from .._saving.files import load, save
 from .._search.fit import estimator_for
 from .._search.leaderboard import describe, tried
 from .._search.searcher import Searcher
+from .._search.survival import AutoMILSurvival
 from .._targets.reading import task_of
-from . import outputs
+from .compare import compare
 from .inputs import check_outputs, feature_files, how_it_was_read, labels_of, read_data, read_for
+from .outputs import NEXT_LINE, Result, Scored, aligned
 from .pictures import Pictures
+from .study import check_study_outputs, finish_study
 
-Result = tuple[Any, str]
-STUDY_FILES = ("predictions.csv", "metrics.json", "report.html")
-FEATURES_FILE = "features.csv"
-VALUE_COLUMN = 19  # where the values start in aligned lines
-NEXT_LINE = "\n" + " " * VALUE_COLUMN  # within one value
+__all__ = ["compare", "cv", "fit", "info", "predict", "test"]
 
 
 def info(args: Namespace) -> Result:
@@ -97,11 +92,11 @@ def info(args: Namespace) -> Result:
         "covariates": listing(covariates) if covariates else None,
         "left out": NEXT_LINE.join(left_out) if left_out else None,
     }
-    return result, _aligned(lines)
+    return result, aligned(lines)
 
 
 def cv(args: Namespace) -> Result:
-    _check_study_outputs(args)
+    check_study_outputs(args)
     dataset = read_data(args)
     y, folds = labels_of(dataset, args), args.folds
     if args.splits:
@@ -111,12 +106,14 @@ def cv(args: Namespace) -> Result:
         folds = np.array(values, object)
     model = _model(args, y).set_params(verbose=False)
     bags = dataset.bags._resident()
-    evaluation = evaluate(model, bags, y, cv=folds, n_repeats=args.repeats, random_state=args.seed)
-    return _study(args, dataset, evaluation)
+    evaluation = evaluate(
+        model, bags, y, cv=folds, n_repeats=args.repeats, times=args.times, random_state=args.seed
+    )
+    return finish_study(args, dataset, evaluation)
 
 
 def test(args: Namespace) -> Result:
-    _check_study_outputs(args)
+    check_study_outputs(args)
     model = _load(args)
     dataset = read_for(model, args, predicting=False)
     y = labels_of(dataset, args)
@@ -124,53 +121,9 @@ def test(args: Namespace) -> Result:
     if learnt and given and sorted(learnt) == sorted(given):
         y = y[:, [given.index(name) for name in learnt]]
         dataset = dataset._replace(label_names=learnt)
-    return _study(args, dataset, evaluate(model, dataset.bags, y, cv="prefit"))
-
-
-def _study_paths(args: Namespace) -> list[Path]:
-    return [Path(args.output, name) for name in STUDY_FILES]
-
-
-def _check_study_outputs(args: Namespace) -> None:
-    if args.output:
-        check_outputs(
-            args, *_study_paths(args), Path(args.output, FEATURES_FILE), folders=[args.output]
-        )
-
-
-def _study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
-    evaluation = evaluation._with(
-        names=dataset.label_names, command=args.line, left_out=dict(dataset.left_out)
+    return finish_study(
+        args, dataset, evaluate(model, dataset.bags, y, cv="prefit", times=args.times)
     )
-    metrics = outputs.for_json(evaluation.metrics)
-    if args.output:
-        folder = Path(args.output).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as drafts:  # none appears unless all are written
-            table, numbers, page = (
-                drafts.enter_context(replacing(folder / name)) for name in STUDY_FILES
-            )
-            outputs.write_csv(table, outputs.as_rows(evaluation.predictions))
-            baselines = {name: own.metrics for name, own in evaluation.baselines.items()}
-            beside = {"baselines": outputs.for_json(baselines)} if baselines else {}
-            numbers.write_text(json.dumps(metrics | beside, indent=2), "utf-8")
-            evaluation.report(page)
-            if features := evaluation.features:
-                path = drafts.enter_context(replacing(folder / FEATURES_FILE))
-                outputs.write_csv(path, outputs.as_rows(features))
-    isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
-    names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]
-    result = outputs.for_json({name: getattr(evaluation, name) for name in [*names, "fit_time"]})
-    result |= {
-        "metrics": metrics,
-        "folds": len(evaluation.folds["fit_time"]),
-        "instruction_set": isa,
-        "threads": threads,
-    }
-    lines = {"instruction set": isa, "threads": threads}
-    if args.output:
-        lines["wrote"] = ", ".join(map(str, _study_paths(args)))
-    return result, f"{_aligned({'data': dataset.bags})}\n{evaluation}\n{_aligned(lines)}"
 
 
 def fit(args: Namespace) -> Result:
@@ -209,7 +162,7 @@ def fit(args: Namespace) -> Result:
         "threshold": result["threshold"] and f"{result['threshold']:.3g}",
         "saved": args.output,
     }
-    return result, _aligned(lines)
+    return result, aligned(lines)
 
 
 def _load(args: Namespace) -> BagPredictor:
@@ -230,6 +183,10 @@ def predict(args: Namespace) -> Result:
     if args.slides and not (args.heatmaps or args.geojson):
         raise ValueError("--slides is for --heatmaps or --geojson.")
     model = _load(args)
+    if args.times and not isinstance(model, AutoMILSurvival):
+        raise ValueError(
+            f"--times is for survival, but {args.model} holds a {type(model).__name__}."
+        )
     if args.heatmaps:
         need("matplotlib", "--heatmaps")
     bags = read_for(model, args, predicting=True).bags
@@ -239,25 +196,23 @@ def predict(args: Namespace) -> Result:
             f"{'--geojson' if args.geojson else '--slides'} needs each tile's x and y: an array "
             "'coords' in every file, or --coords."
         )
-    report = outputs.Scored(model, bags, args.contributions)
+    report = Scored(model, bags, args.contributions)
     pictures = Pictures(report, args, feature_files(args))
-    table = report.predictions()
+    table = report.predictions(args.times)
     with ExitStack() as drafts:  # none appears unless all are written
         if args.output:
-            outputs.write_csv(drafts.enter_context(replacing(args.output)), table)
+            write_csv(drafts.enter_context(replacing(args.output)), table)
         if args.instances:
-            outputs.write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
+            write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
         if args.feature_table:
-            outputs.write_csv(
-                drafts.enter_context(replacing(args.feature_table)), report.features()
-            )
+            write_csv(drafts.enter_context(replacing(args.feature_table)), report.features())
         pictures.write(drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
         written = filter(None, [*tables, args.heatmaps, args.geojson])
         return result, f"Predicted {len(bags):,} bags. Wrote {', '.join(written)}."
     text = io.StringIO()
-    outputs.write_rows(text, table)
+    write_rows(text, table)
     return result, text.getvalue().rstrip("\n")
 
 
@@ -288,9 +243,3 @@ def _model(args: Namespace, y: Any) -> Any:
     }
     given = {name: value for name, value in for_classes.items() if value is not None}
     return estimator_for(args.task, y, options | given)
-
-
-def _aligned(lines: dict[str, Any]) -> str:
-    """Lines whose value is None are left out."""
-    known = {name: value for name, value in lines.items() if value is not None}
-    return "\n".join(f"{name + ':':{VALUE_COLUMN}}{value}" for name, value in known.items())

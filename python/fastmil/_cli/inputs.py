@@ -22,7 +22,7 @@ from ..datasets import _MUSK1
 
 # A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.
 LAYOUT = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header", "ignore")
-OUTCOME = ("label", "time", "event", "censored")
+OUTCOME = ("label", "partial_labels", "time", "event", "censored")
 NEEDED = ("weight", "covariates", "missing")
 NEVER_WRITTEN = (*KEYED, ".npz")  # an input may link to any such file
 
@@ -57,6 +57,8 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
         event=args.event,
         censored=args.censored,
         fold=getattr(args, "fold_column", None),
+        by=getattr(args, "by", []),
+        partial_labels=args.partial_labels,
         **purpose,
     )
     join = Join(args.labels or None, args.merge, args.key, args.skip_unmatched)
@@ -77,7 +79,8 @@ def labels_of(dataset: Dataset, args: Namespace) -> Array:
 
 
 def _is_given(args: Namespace, flag: str) -> bool:
-    return getattr(args, flag) not in (None, [])
+    value = getattr(args, flag)
+    return value is not False and value not in (None, [])
 
 
 def how_it_was_read(args: Namespace) -> dict[str, Any]:
@@ -104,7 +107,7 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
                 "--labels."
             )
         dropped |= {"bag", "merge", *OUTCOME}
-    if any(getattr(args, name) for name in OUTCOME):
+    if any(getattr(args, name) for name in OUTCOME if name != "partial_labels"):
         dropped |= set(OUTCOME)
     kept = {name: value for name, value in kept.items() if name not in dropped}
     # A test on another column than the model's would be no test of it.

@@ -1,11 +1,9 @@
-"""Predictions as tables."""
+"""What the commands print and write: predictions as tables, JSON and aligned text."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,15 +11,18 @@ from .._bags import Bags
 from .._models.classifier import BagClassifier
 from .._models.explanation import Explaining, Explanation
 from .._models.predictor import BagPredictor
+from .._report.tables import Row, as_rows
 from .._report.tiles import colour_scale
-from .._runtime.numbers import is_number
-from .._runtime.types import Array, Floats
+from .._runtime.types import Floats
 from .._search.estimator import AutoMIL
 from .._study.features import Importance, feature_table
 from .._targets.base import named_columns
 from .._targets.numbers import NumberReadout
+from .._targets.survival import SurvivalReadout
 
-Row = list[Any]
+Result = tuple[Any, str]  # of a command: for --json, and as text
+VALUE_COLUMN = 19  # where the values start in aligned lines
+NEXT_LINE = "\n" + " " * VALUE_COLUMN  # within one value
 COVERAGE = 0.9  # of the intervals around numbers
 MAX_NAME_BYTES, END_LETTERS = 240, 28  # file systems take 255 bytes, and a letter up to four
 
@@ -79,7 +80,7 @@ class Scored:
             shown, signed=self.contributions or isinstance(self.model, BagClassifier)
         )
 
-    def predictions(self) -> list[Row]:
+    def predictions(self, times: list[float] | None) -> list[Row]:
         tables = {"prediction": self.predicted}
         if isinstance(self.model, AutoMIL):
             tables["probability"] = self.model._readout.probabilities(self.scores).round(6)
@@ -94,6 +95,9 @@ class Scored:
                 columns[key] = table
             else:
                 columns |= named_columns({key: table}, self.names)
+        if times and isinstance(self.readout, SurvivalReadout):
+            curves = self.readout.survival(self.scores, times).round(6)
+            columns |= named_columns({"survival_at": curves}, [f"{time:g}" for time in times])
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:
@@ -135,16 +139,12 @@ class Scored:
         return [(self.ids[b], int(self.sizes[b]))] if files is None else list(files[b])
 
 
-def as_rows(columns: dict[str, Array]) -> list[Row]:
-    """With a header."""
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    return [list(columns), *map(list, rows)]
-
-
 def for_json(value: Any) -> Any:
-    """JSON has no NaN."""
+    """JSON has no NaN, and its keys are text."""
     if isinstance(value, dict):
-        return {key: for_json(item) for key, item in value.items()}
+        return {str(key): for_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(for_json, value))
     return None if value != value else value
 
 
@@ -164,16 +164,14 @@ def file_names(ids: list[Any]) -> list[str]:
     return names
 
 
-def write_csv(path: Path, rows: Iterable[Row]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        write_rows(file, rows)
+def aligned(lines: dict[str, Any]) -> str:
+    """Names and values in two columns. Lines whose value is None are left out."""
+    known = {name: value for name, value in lines.items() if value is not None}
+    return "\n".join(f"{name + ':':{VALUE_COLUMN}}{value}" for name, value in known.items())
 
 
-def write_rows(file: TextIO, rows: Iterable[Row]) -> None:
-    """Text is quoted, and gets a leading apostrophe if a spreadsheet would run it as a formula."""
-    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerows([f"'{cell}" if _is_formula(cell) else cell for cell in row] for row in rows)
-
-
-def _is_formula(cell: Any) -> bool:
-    return isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and not is_number(cell)
+def as_text(rows: list[Row]) -> str:
+    """A table for the terminal."""
+    cells = [[f"{c:.3f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

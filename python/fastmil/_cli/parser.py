@@ -2,7 +2,7 @@
 
 import argparse
 from importlib.metadata import version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .._runtime.choices import EFFORTS, METHODS, TASKS
 from .._runtime.numbers import is_numeric
@@ -16,6 +16,7 @@ EXAMPLES = """examples:
   fastmil fit conformers.csv --bag molecule --label active -o model.fastmil
   fastmil cv slides/ --labels labels.csv --group case_id -o study/
   fastmil cv slides/ --labels labels.csv --time months --censored censorship
+  fastmil compare study_a/ study_b/ -o comparison/
   fastmil test model.fastmil other_hospital/ --labels theirs.csv -o external/
   fastmil predict model.fastmil slides/ -o predictions.csv --heatmaps pictures/"""
 
@@ -48,6 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
         )
         for name, text in purposes.items()
     )
+    _add_compare(commands)
     for command in (test, predict):
         command.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
     for command in (info, cv, fit, test, predict):
@@ -75,7 +77,19 @@ def make_parser() -> argparse.ArgumentParser:
             "-o",
             "--output",
             metavar="DIR",
-            help="write predictions.csv, metrics.json and report.html",
+            help="write predictions.csv, metrics.json, report.html and its charts",
+        )
+        command.add_argument(
+            "--by",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="also give the metrics for each of its values; may be repeated",
+        )
+    for command in (cv, test, predict):
+        purpose = "write its probability" if command is predict else "measure AUC"
+        command.add_argument(
+            "--times", nargs="+", type=float, metavar="T", help=f"for survival: when to {purpose}"
         )
     cv.add_argument("--repeats", type=int, default=1, metavar="N", help="default: 1")
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
@@ -104,6 +118,18 @@ def make_parser() -> argparse.ArgumentParser:
     for command in (info, cv, fit, test, predict):
         _add_reading(command)
     return parser
+
+
+def _add_compare(commands: Any) -> None:
+    text = "set finished studies side by side, on the bags that they share"
+    command = commands.add_parser(
+        "compare", help=text, description=f"{text.capitalize()}.", allow_abbrev=False
+    )
+    add = command.add_argument
+    add("studies", nargs="+", metavar="STUDY", help="a folder that 'cv -o' or 'test -o' wrote")
+    add("-o", "--output", metavar="DIR", help="write comparison.csv, comparison.html and its chart")
+    add("--pos-label", metavar="LABEL", help="the class that sensitivity is about")
+    add("--json", action="store_true", help="print the result as JSON")
 
 
 def _threshold(text: str) -> float | dict[str, float]:
@@ -176,6 +202,7 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
         metavar="COLUMN=A,B",
         help="keep the rows with one of these values; may be repeated",
     )
+    add("--partial-labels", action="store_true", help="keep a bag that has only some of its labels")
     add("--time", metavar="COLUMN", help="for survival: the time, with --event or --censored")
     add("--event", metavar="COLUMN", help="1 or true for who had the event, such as death")
     add("--censored", metavar="COLUMN", help="1 or true for who had not")

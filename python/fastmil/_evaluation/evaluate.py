@@ -31,6 +31,7 @@ from .._targets.classes import OneClassABag
 from .._targets.folds import CV, is_fold_for_each, make_folds
 from .._targets.grouping import grouped
 from .._targets.reading import read_classes, read_target, task_of
+from .._targets.survival import Survival
 from .evaluation import Evaluation
 from .folds import groundwork_for, run_folds, try_on
 
@@ -43,6 +44,7 @@ def evaluate(
     cv: Any = 10,
     n_repeats: int = 1,
     groups: ArrayLike | None = None,
+    times: ArrayLike | None = None,
     n_jobs: int | None = None,
     random_state: Seed = 0,
     verbose: bool | None = None,
@@ -65,6 +67,9 @@ def evaluate(
     groups : one value a bag, optional
         A group never sits on both sides of a drawn fold, and fixed folds that split one draw a
         warning. By default the bags' own. Copies of a bag stay together in any case.
+    times : list of numbers, optional
+        For survival: when to measure AUC. By default at the quartiles of the events' times. The
+        Brier score is integrated from 0 to the last.
     n_jobs : int, optional
         Folds to run at once, through joblib and so also on its Dask backend. By default the folds
         run in this process, and those of an `AutoMIL` share its threads and one memory limit.
@@ -75,12 +80,13 @@ def evaluate(
     Returns
     -------
     result : Evaluation
-        With `predictions`, `metrics` and their 95% intervals, `baselines`, `compare(other)` and
-        `report(path)`. For classes, the metrics are accuracy, balanced_accuracy, auc,
-        average_precision, brier if the model gives probabilities, and of two classes sensitivity
-        and specificity for `pos_label` or else `classes_[1]`. For numbers they are r2, rmse, mae
-        and spearman, and for survival c_index. With several classes, labels or numbers, they are
-        means over those.
+        With `predictions`, `metrics` and their 95% intervals, `per_label`, `baselines`,
+        `by(values)`, `compare(other)` and `report(path)`. For classes, the metrics are accuracy,
+        balanced_accuracy, auc, average_precision, brier if the model gives probabilities, and of
+        two classes sensitivity and specificity for `pos_label` or else `classes_[1]`. For numbers
+        they are r2, rmse, mae and spearman. With several classes, labels or numbers, they are
+        means over those. For survival they are c_index, auc_at_TIME, hazard_ratio, and for an
+        `AutoMILSurvival` integrated_brier.
 
     Examples
     --------
@@ -101,6 +107,10 @@ def evaluate(
     means, originals = _means_and_copies(bags, shared)
     split = bags._replace(sites=None) if isinstance(cv, str) else bags  # a test holds no site out
     target = grouped(_target_for(model, y, bags), split, originals)
+    if isinstance(target, Survival):
+        target = target.rated_at(times)
+    elif times is not None:
+        raise ValueError(f"times= is for survival, but the task is {target.task}.")
     state = legacy_state(random_state)
     if isinstance(cv, str):
         _check_frozen(model, target)

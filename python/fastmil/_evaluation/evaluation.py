@@ -13,9 +13,9 @@ from .._report.page import write_report
 from .._runtime.messages import warn
 from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats
-from .._study.held_out import PER_GROUP, HeldOut, Metrics
+from .._study.held_out import HeldOut, Metrics
 from .._study.study import Study
-from .._study.titles import TITLES
+from .._study.titles import PER_GROUP, titles_of
 from .._targets.binary import Binary
 
 
@@ -33,7 +33,14 @@ class Evaluation(Record):
         Each metric on all those rows together, as its "value", and the "low" and "high" end of a
         95% interval that allows for groups. If a patient has several bags, "auc_per_group" and so
         on rate the mean of their scores. Where folds differ, as sites do, the metrics that rank
-        bags compare only those of one fold.
+        bags compare only those of one fold. For survival, "hazard_ratio" sets the patients above
+        the median risk of the training bags against the rest, and "adjusted_hazard_ratio" allows
+        for the covariates.
+    per_label : dict
+        For each class, label or output: its own `metrics` on the bags for which it is known, a
+        one-sided p-value "p" against chance, and the false discovery rate "q" among them all.
+    log_rank : dict or None
+        For survival, the "chi2" and "p" of the log-rank test between those two halves.
     baselines : dict
         The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
         one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
@@ -94,7 +101,16 @@ class Evaluation(Record):
 
     @property
     def metrics(self) -> Metrics:
-        return {name: dict(own) for name, own in self._known.held_out.metrics.items()}
+        return self._known.metrics_of(self._known.held_out)
+
+    @property
+    def per_label(self) -> dict[Any, dict[str, Any]]:
+        return self._known.per_label
+
+    @property
+    def log_rank(self) -> dict[str, float] | None:
+        halves = self._known.halves
+        return halves.log_rank if halves else None
 
     @property
     def features(self) -> dict[str, Array]:
@@ -113,7 +129,8 @@ class Evaluation(Record):
         ----------
         values : one value a bag, the name of a covariate, or "site"
         """
-        return {value: rows.metrics for value, rows in self._known.by(values).items()}
+        study = self._known
+        return {value: study.metrics_of(rows) for value, rows in study.by(values).items()}
 
     def compare(self, other: "Evaluation") -> Metrics:
         """This result's metrics less another's, with intervals from the same resamples of both.
@@ -125,14 +142,18 @@ class Evaluation(Record):
         """
         return difference(self._known.held_out, other._known.held_out)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML file with the cohort, the metrics beside a baseline's, and charts.
+    def report(
+        self, path: str | os.PathLike[str], *, charts: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write one HTML file with the result, the cohort, baselines, charts and the methods.
 
         Parameters
         ----------
         path : str or path
+        charts : str or path, optional
+            A folder in which to write each chart as SVG, with its numbers as CSV.
         """
-        write_report(self._known, self.folds, path)
+        write_report(self._known, self.folds, path, charts)
 
     def __getattr__(self, name: str) -> float:
         if name.removesuffix("_std") not in vars(self).get("folds", ()):
@@ -145,17 +166,19 @@ class Evaluation(Record):
         lines = []
         if metrics and n_folds > 1:
             lines.append(f"{'':19}{'over the folds':17}all together (95% interval)")
-        for name, title in TITLES.items():
-            if name not in self.folds:
-                continue
+        for name, title in titles_of({**self.folds, **metrics}).items():
             line = f"{title + ':':19}"
-            if n_folds > 1 or not metrics:
+            if name in self.folds and (n_folds > 1 or not metrics):
                 line += f"{getattr(self, name):.3f} ± {getattr(self, name + '_std'):.3f}    "
+            elif n_folds > 1:
+                line += " " * 17
             if name in metrics:
                 line += "{value:.3f} ({low:.3f} to {high:.3f})".format(**metrics[name])
             if name + PER_GROUP in metrics:
                 line += ", per group {value:.3f}".format(**metrics[name + PER_GROUP])
             lines.append(line.rstrip())
+        if metrics and (test := self.log_rank):
+            lines.append(f"{'log-rank test:':19}p = {test['p']:.2g}")
         if self.fit_time:
             lines.append(f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds")
         return "\n".join(lines)
@@ -164,7 +187,8 @@ class Evaluation(Record):
 def difference(own: HeldOut, other: HeldOut) -> Metrics:
     def tested(rows: HeldOut) -> list[Array]:
         places, first = np.unique(rows.target.places, return_index=True)
-        return [places, rows.group[first], rows.target.y[first]]
+        y = rows.target.y[first]
+        return [places, rows.group[first], np.nan_to_num(y, nan=np.inf) if y.ndim == 2 else y]
 
     same_task = own.target.task == other.target.task
     if not (same_task and all(map(np.array_equal, tested(own), tested(other)))):
@@ -182,12 +206,8 @@ def _for_class(rows: HeldOut, target: Binary, positive: Any) -> HeldOut:
         f"The positive class is {positive} in one result, and {before} in the other. Both are "
         f"compared with {positive} as the positive one."
     )
-    mirrored = (1 if rows.predicted.calibrated else 0) - rows.predicted.threshold
-    return dataclasses.replace(
-        rows,
-        target=dataclasses.replace(target, witness=1 if target.labels[0] == positive else -1),
-        predicted=rows.predicted._replace(threshold=mirrored),
-    )
+    target, predicted = target.with_positive(1 - target.positive, rows.predicted)
+    return dataclasses.replace(rows, target=target, predicted=predicted)
 
 
 def _over_folds(folds: dict[str, Floats], name: str) -> float:

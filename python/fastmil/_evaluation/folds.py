@@ -19,7 +19,7 @@ from .._runtime.messages import ignoring
 from .._runtime.parameters import last_step
 from .._runtime.progress import progress_bar
 from .._runtime.threads import parallel_map, threads, workers
-from .._runtime.types import Floats, Indices
+from .._runtime.types import Indices
 from .._search.searcher import Searcher
 from .._search.survey import Groundwork, are_dear
 from .._study.features import Importance
@@ -31,6 +31,7 @@ from .._targets.folds import Fold
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
 # About what a search takes: so many times the data, and so many bytes a pair of bags.
 DATA_COPIES, PAIR_BYTES, MOST_PAIRED = 10, 32, 4096
+MOST_HALVED = 1024  # training bags, whose median risk divides the test bags
 
 # Features are ranked on a fold's test bags, as far as so many values go. Without names, they must
 # go far enough for LEAST_EXPLAINED bags; named ones get those in any case.
@@ -44,7 +45,6 @@ class Tried(NamedTuple):
     examples: list[Example]
     importance: Importance | None
     blend: list[dict[str, Any]]
-    training_risks: Floats | None = None
     seconds: float = 0.0  # that its fit took
 
 
@@ -117,7 +117,11 @@ def _run_fold(
     else:
         model.fit(bags[train], target.y[train])
     seconds = time.perf_counter() - begin
-    return try_on(model, bags, target, test, n_examples)._replace(seconds=seconds)
+    tried = try_on(model, bags, target, test, n_examples)._replace(seconds=seconds)
+    if np.isnan(tried.predicted.threshold):  # a survival model that keeps no median risk
+        risks = target.ask(model, bags[train[evenly_spaced(len(train), MOST_HALVED)]]).scores
+        return tried._replace(predicted=tried.predicted._replace(threshold=np.median(risks)))
+    return tried
 
 
 def try_on(

@@ -61,7 +61,11 @@ def with_table(
         folds = bag_groups(frame, named.fold, ids, numbers)
     first_rows = np.unique(numbers, return_index=True)[1]
     patients = [frame[c].to_numpy()[first_rows] for c in frame.columns if is_patient_name(c)]
-    return Dataset(bags, *combine(found), folds=folds, patients=patients)
+    by = bag_covariates(
+        frame, [find_column(frame.columns, name) for name in named.by], ids, numbers
+    )
+    subgroups = {name: np.array(own, object) for name, own in by.items()}
+    return Dataset(bags, *combine(found), folds=folds, patients=patients, subgroups=subgroups)
 
 
 def _labels(frame: Any, column: Any, ids: Array, numbers: Indices) -> Array | None:

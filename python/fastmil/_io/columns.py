@@ -32,7 +32,9 @@ class Columns:
     time: Any = None
     event: Any = None
     censored: Any = None
+    partial_labels: bool = False
     fold: Any = None
+    by: list[Any] = field(default_factory=list)  # those of subgroups
     # At prediction, labels are not read, and the model tells its features' number and any names.
     predicting: bool = False
     n_features: int = 0
@@ -46,8 +48,10 @@ class Columns:
                 "Survival takes time= and one more column: event= if it marks who had the "
                 "event, or censored= if it marks who had not."
             )
-        if self.time is not None and self.label:
-            raise ValueError("Give label= or time=, not both.")
+        if self.time is not None and (self.label or self.partial_labels):
+            raise ValueError(
+                f"Give {'label' if self.label else 'partial_labels'}= or time=, not both."
+            )
 
     @property
     def survival(self) -> list[Any]:
@@ -56,7 +60,7 @@ class Columns:
     @property
     def about_bags(self) -> list[Any]:
         """The named columns that tell of whole bags, other than the labels."""
-        names = (self.group, self.site, self.fold, *self.covariates, *self.where)
+        names = (self.group, self.site, self.fold, *self.by, *self.covariates, *self.where)
         return [name for name in names if name is not None]
 
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:

@@ -36,6 +36,7 @@ class Dataset(NamedTuple):
     folds: Array | None = None  # each bag's value in the column of folds
     patients: Sequence[Array] = ()  # each bag's value in any columns that look like patients
     left_out: LeftOut = MappingProxyType({})
+    subgroups: Mapping[str, Array] = MappingProxyType({})  # each bag's value in the columns `by`
 
     def only(self, kept: Mask, left_out: LeftOut) -> "Dataset":
         return self._replace(
@@ -43,6 +44,7 @@ class Dataset(NamedTuple):
             y=None if self.y is None else self.y[kept],
             folds=None if self.folds is None else self.folds[kept],
             patients=[own[kept] for own in self.patients],
+            subgroups={name: own[kept] for name, own in self.subgroups.items()},
             left_out={**self.left_out, **left_out},
         )
 
@@ -75,11 +77,15 @@ def warn_of_unlabelled(ids: list[Any]) -> None:
     warn(f"Left out the bags without a label ({len(ids)}): {listing(ids, MAX_IDS_SHOWN)}.")
 
 
-def without_unlabelled(dataset: Dataset) -> Dataset:
+def without_unlabelled(dataset: Dataset, partial: bool) -> Dataset:
+    """With `partial`, one of several labels is enough, and the others become NaN."""
     if dataset.y is None:
         return dataset
     bags, y = dataset.bags, np.asarray(dataset.y)
-    blank = np.asarray(np.ma.getmaskarray(dataset.y).reshape(len(y), -1).any(axis=1))
+    gaps = np.ma.getmaskarray(dataset.y).reshape(len(y), -1)
+    blank = np.asarray(gaps.all(axis=1) if partial else gaps.any(axis=1))
+    if gaps[~blank].any():
+        y = np.where(gaps, np.nan, y)
     if not blank.any():
         return dataset._replace(y=y)
     ids = np.flatnonzero(blank) if bags.ids is None else bags.ids[blank]

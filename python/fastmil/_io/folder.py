@@ -73,7 +73,7 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
         frame = frame.assign(**{FILE: names})
         extra = sorted(set(files) - set(names))
         kept, left_out = chosen_rows(frame, named, np.array(names, object))
-        frame, unlabelled = _labelled_rows(frame[kept], labels, join.merge)
+        frame, unlabelled = _labelled_rows(frame[kept], labels, join.merge, named.partial_labels)
     names = list(dict.fromkeys(frame[FILE]))
     missing = [name for name in names if name not in files]
     sources = _open(files, [name for name in names if name in files], missing, extra, join, options)
@@ -108,15 +108,18 @@ def read_folder(folder: Path, join: Join, named: Columns, dialect: Dialect) -> D
     )
 
 
-def _labelled_rows(frame: Any, labels: list[Any], merge: Any) -> tuple[Any, list[str]]:
+def _labelled_rows(
+    frame: Any, labels: list[Any], merge: Any, partial: bool
+) -> tuple[Any, list[str]]:
     """A row without a label needs no file. Merged bags may have theirs in another row."""
     if merge:
         return frame, []
-    blank = np.zeros(len(frame), bool)
-    for label in labels:
+    gaps = np.zeros((len(frame), max(1, len(labels))), bool)
+    for own, label in zip(gaps.T, labels, strict=False):
         texts = [tidy(str(value)) for value in frame[label].tolist()]
-        blank |= np.array([is_missing(text) and text != "-" for text in texts], bool)
-        blank |= frame[label].isna().to_numpy()
+        own |= np.array([is_missing(text) and text != "-" for text in texts], bool)
+        own |= frame[label].isna().to_numpy()
+    blank = gaps.all(axis=1) if partial else gaps.any(axis=1)
     ids = sorted(set(frame[FILE][blank]) - set(frame[FILE][~blank]))
     if blank.all() or not ids:
         return frame, []

@@ -54,6 +54,7 @@ def read(
     time: str | None = None,
     event: str | None = None,
     censored: str | None = None,
+    partial_labels: bool = False,
     labels: Any = None,
     merge: str | None = None,
     key: str | None = None,
@@ -100,6 +101,8 @@ def read(
     time, event, censored : column names, optional
         For survival, in place of `label`: the time, and either the column in which 1 or true marks
         who had the event, or the one in which it marks who was censored.
+    partial_labels : bool, default=False
+        With several labels, keep a bag that has only some of them. The others are NaN in y.
     labels : path, data frame or mapping from id to label, or a list of tables, optional
         For a folder: joined to its files by their names, as text. A table of slides and one of
         patients are joined by the column that they share.
@@ -140,6 +143,7 @@ def read(
         time=time,
         event=event,
         censored=censored,
+        partial_labels=partial_labels,
     )
     join = Join(labels, merge, key, skip_unmatched, client)
     source = path if hasattr(path, "obs") else Path(path)
@@ -159,15 +163,15 @@ def read_dataset(path: Any, named: Columns, join: Join, dialect: Dialect) -> Dat
         if join.labels is not None or join.merge or join.client or join.skip_unmatched:
             raise ValueError("An AnnData takes its labels from obs, by label=.")
         dataset = _without(read_cells(path, named, join.key), named.ignore)
-        on_disk, dataset = False, without_unlabelled(dataset)
+        on_disk, dataset = False, without_unlabelled(dataset, named.partial_labels)
     elif (kind := kind_of(path := path.expanduser())) == "folder":
         dataset = read_folder(path, join, named, dialect)
         on_disk = not dataset.columns
-        dataset = without_unlabelled(_without(dataset, named.ignore))
+        dataset = without_unlabelled(_without(dataset, named.ignore), named.partial_labels)
     else:
         with naming(path, f"a {kind} file"):
             dataset = _without(_read_file(path, kind, named, join, dialect), named.ignore)
-            on_disk, dataset = False, without_unlabelled(dataset)
+            on_disk, dataset = False, without_unlabelled(dataset, named.partial_labels)
     if dataset.y is not None and named.survival:
         time, event = dataset.y.T
         dataset = dataset._replace(y=survival_array(event, time), label_names=None)

@@ -32,7 +32,8 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
     steady = (firsts == lasts).all(axis=0)  # within each bag
     if (names or bags.sizes.max() > 1) and not y.dtype.names:
         for column in y[chosen].reshape(len(chosen), -1).T:
-            for feature in _repeating(firsts, column, steady):
+            known = column == column
+            for feature in _repeating(firsts[known], column[known], steady):
                 if all(np.ptp(bags[b][:, feature]) == 0 for b in chosen):
                     tell(feature, "repeats the label")
     if len(chosen) >= LEAST_COUNTED:

@@ -50,11 +50,11 @@ class Coding(Record):
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         return cls(categories, gapped, table.mean(axis=0).filled(0), scale)
 
-    def __call__(self, covariates: Array | None) -> Floats:
+    def __call__(self, covariates: Array | None, farthest: float = FARTHEST) -> Floats:
         """Centred rows, in float32. A gap is taken as the mean."""
         assert covariates is not None  # the estimator has checked
         rows = np.nan_to_num((self._table(covariates) - self.center) * self.scale)
-        return np.asarray(rows.clip(-FARTHEST, FARTHEST), np.float32)
+        return np.asarray(rows.clip(-farthest, farthest), np.float32)
 
     def warn_of_unseen(self, covariates: Array, names: Sequence[Any]) -> None:
         """Name the categories that have no column."""

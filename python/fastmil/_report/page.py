@@ -2,11 +2,13 @@
 
 import os
 import platform
+from collections.abc import Mapping
+from contextlib import ExitStack
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from .._models.inputs import Inputs
 from .._runtime.atomic import check_writable, replacing
@@ -14,12 +16,16 @@ from .._runtime.types import Array, Floats, Indices
 from .._study.features import TOP
 from .._study.held_out import HeldOut
 from .._study.study import Example, Study
-from .._study.titles import BASELINES, TITLES
+from .._study.titles import BASELINES, main_metric, titles_of
 from .._targets.base import Target
 from .._targets.binary import Binary
 from .._targets.classes import Classes, OneClassABag
 from .charts import charts_of
+from .drawing import Chart, Forest
 from .labels import describe_labels
+from .summary import summary_of
+from .tables import write_csv
+from .templates import render
 from .tiles import COLOURS, colour_scale, colours, positions, tile_side
 
 N_ERRORS, MOST_COLUMNS = 10, 12  # of the table of the worst errors
@@ -27,31 +33,51 @@ MOST_CLASSES = 20  # in a confusion matrix
 MAP_CELLS = 48  # along a heat map
 LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
 
+Place = str | os.PathLike[str]
 
-def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike[str]) -> None:
+
+def write_report(
+    study: Study, folds: dict[str, Floats], path: Place, charts_in: Place | None
+) -> None:
+    """Write the page, and into a folder any charts. None appears unless all are written."""
     check_writable(path)
+    charts = charts_of(study)
+    with ExitStack() as drafts:
+        drafts.enter_context(replacing(path)).write_text(_page(study, folds, charts), "utf-8")
+        if charts_in is not None:
+            write_charts(charts, Path(charts_in).expanduser(), drafts)
+
+
+def write_charts(charts: Mapping[str, Chart | Forest], folder: Path, drafts: ExitStack) -> None:
+    """Each as SVG, with its numbers as CSV."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, chart in charts.items():
+        picture = drafts.enter_context(replacing(folder / f"{name}.svg"))
+        picture.write_text(render(chart.template, chart=chart), "utf-8")
+        write_csv(drafts.enter_context(replacing(folder / f"{name}.csv")), chart.table())
+
+
+def _page(study: Study, folds: dict[str, Floats], charts: dict[str, Chart | Forest]) -> str:
     rows, baselines = study.held_out, study.baselines
-    templates = Environment(
-        loader=PackageLoader("fastmil._report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    metrics = study.metrics_of(rows)
     shown = [example.scores for example in study.examples] or [np.zeros(1)]
     shares = any(example.contributions for example in study.examples)
     scale = colour_scale(shown, signed=shares or isinstance(study.target, Classes))
     libraries = {name: version(name) for name in LIBRARIES}
-    page = templates.get_template("page.html").render(
+    return render(
+        "page.html",
         study=study,
+        summary=summary_of(study),
         cohort=_cohort(study),
-        titles={name: title for name, title in TITLES.items() if name in folds},
-        metrics=rows.metrics,
+        titles=titles_of(folds),
+        all_titles=titles_of(metrics),
+        main=main_metric(metrics),
+        metrics=metrics,
+        per_label=study.per_label if "labels" in charts else {},
         baselines={BASELINES[name]: own.metrics for name, own in baselines.items()},
         gains={BASELINES[name]: rows.less(own) for name, own in baselines.items()},
-        subgroups=_subgroups(study),
         decision=_decision(rows),
-        charts=charts_of(rows, baselines.get("mean"), study.names),
+        charts=charts,
         confusion=_confusion(rows.target, rows.predicted.labels),
         folds=folds,
         features={name: own[:TOP].tolist() for name, own in study.features.items()},
@@ -61,8 +87,6 @@ def write_report(study: Study, folds: dict[str, Floats], path: str | os.PathLike
         gradient=", ".join(map(_hex, COLOURS)),
         versions={"Python": platform.python_version(), **libraries},
     )
-    with replacing(path) as draft:
-        draft.write_text(page, "utf-8")
 
 
 def _cohort(study: Study) -> dict[str, str]:
@@ -82,11 +106,6 @@ def _cohort(study: Study) -> dict[str, str]:
     if covariates := Inputs.of(bags).covariates:
         lines["Covariates"] = ", ".join(map(str, covariates))
     return lines | {"Labels": describe_labels(target.task, target.y, study.names)}
-
-
-def _subgroups(study: Study) -> dict[str, dict[Any, HeldOut]]:
-    """The rows of each value, for whatever the results are split by."""
-    return {} if study.bags.sites is None else {"site": study.by("site")}
 
 
 def _decision(rows: HeldOut) -> str | None:
@@ -121,11 +140,25 @@ def _worst(study: Study) -> dict[str, list[Any]]:
     order = order[np.sort(firsts)]  # each bag once, at its worst
     order = order[misses[order] > 0][:N_ERRORS]
     table = study.predictions
+    if rows.target.y.ndim == 2:  # a column for each would be too many
+        table = {name: table[name] for name in ("bag", "group")} | _worst_labels(study)
     hidden = {"repeat", "fold"}
     if study.bags.groups is None:
         hidden.add("group")
     shown = [name for name in list(table)[:MOST_COLUMNS] if name not in hidden]
     return {name: table[name][order].tolist() for name in shown}
+
+
+def _worst_labels(study: Study) -> dict[str, Array]:
+    """For each held-out row, the label that was missed by most."""
+    target, scores = study.held_out.target, study.held_out.predicted.scores
+    errors = np.full(scores.shape, -np.inf)
+    for own in target.each_label(study.held_out.predicted, None):
+        errors[own.bags, own.name] = own.target.misses(own.predicted)
+    worst = errors.argmax(axis=1)
+    cells = np.arange(len(worst)), worst
+    names = np.array(study.names or range(target.n_columns), object)
+    return {"label": names[worst], "truth": target.y[cells], "prediction": scores[cells]}
 
 
 def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str, Any]:

@@ -221,7 +221,8 @@ class AutoMIL(Searcher, BagClassifier):
     def _warn_of_missing_classes(self, log_odds: Floats, target: Classes) -> None:
         missing = target.never_predicted(log_odds)
         if missing and self.class_weight is None:
+            which = listing(missing) if target.y.ndim == 1 else "having some of the labels"
             warn(
-                f"No bag was predicted as {listing(missing)} in the inner folds. If a rare class "
+                f"No bag was predicted as {which} in the inner folds. If a rare class "
                 'matters as much as a common one, use class_weight="balanced".'
             )

@@ -56,7 +56,8 @@ def fit(
         `fastmil.read` makes `Bags` from files, also of more than fits in memory.
     y : array of shape (n_bags,) or (n_bags, n_labels)
         One label a bag, of any type, or a 0/1 matrix with a column a label. Or one or several
-        numbers a bag, or a structured array or a data frame of (event, time).
+        numbers a bag, or a structured array or a data frame of (event, time). In a matrix, NaN
+        means that the label is not known for that bag.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" takes whole numbers for classes, other numbers for regression, and an array of
         (event, time) for survival.

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from .._bags import BagsLike
 from .._runtime.records import Stored
-from .._runtime.types import Floats
+from .._runtime.types import Array, Floats
 from .._targets.reading import read_target
-from .._targets.survival import SurvivalReadout
+from .._targets.survival import SurvivalCurve, SurvivalReadout
 from .continuous import ContinuousSearcher
 
 
@@ -38,6 +38,8 @@ class AutoMILSurvival(ContinuousSearcher):
         How many of a bag's instances set its risk, in the best soft-bag model.
     top_ : "highest" or "lowest"
         Whether those are the instances of the highest risk, or protective ones.
+    unique_times_ : array
+        The times at which the survival curves step.
     leaderboard_, blend_ : list of dict
         As for `AutoMIL`. The score is the concordance index.
 
@@ -65,21 +67,25 @@ class AutoMILSurvival(ContinuousSearcher):
     _task = "survival"
     _readout: SurvivalReadout
 
-    def predict_survival_function(self, bags: BagsLike, times: ArrayLike) -> Floats:
-        """Bags × times: the probability that the event has not yet come.
+    @property
+    def unique_times_(self) -> Floats:
+        return self._readout.times
+
+    def predict_survival_function(self, bags: BagsLike, times: ArrayLike | None = None) -> Array:
+        """The probability that the event has not yet come: bags × times, or a function a bag.
 
         It assumes proportional hazards. After the last event in the training data, it stays level.
 
         Parameters
         ----------
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
-        times : array of shape (n_times,)
+        times : array of shape (n_times,), optional
+            Without them, each bag gets a step function, as from scikit-survival's models: call it
+            with times, or draw its `x` and `y`.
         """
-        moments = np.atleast_1d(np.asarray(times, float))
-        if moments.ndim != 1 or not (moments >= 0).all():
-            raise ValueError("times must be a list of numbers of at least 0.")
-        risks = self.predict(bags)
-        return self._readout.survival(risks, moments)
+        if times is None:
+            return np.array([SurvivalCurve(risk, self._readout) for risk in self.predict(bags)])
+        return self._readout.survival(self.predict(bags), times)
 
     def score(self, bags: BagsLike, y: ArrayLike) -> float:
         """Harrell's concordance index: 0.5 for a guess, and 1 if the riskier bag always goes first.

@@ -1,19 +1,22 @@
 """A study's predictions for bags that their model had not seen, and metrics with intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from .._runtime.threads import threads
 from .._runtime.types import Floats, Indices
 from .._targets.base import Predicted, Target
 from .._targets.metrics import RANKINGS, ratio
 from .intervals import PROPORTIONS, Interval, Resampled, interval, paired_interval
 from .levels import folds_differ
+from .titles import PER_GROUP
 
-RESAMPLES, COUNTS_AT_ONCE = 1000, 1 << 16
+RESAMPLES, COUNTS_AT_ONCE = 1000, 1 << 18
 AGREEING = 0.9  # groups are patients if this share of them have one label
-PER_GROUP = "_per_group"
 
 Metrics = dict[str, Interval]
 
@@ -27,6 +30,9 @@ class HeldOut:
     group: Indices  # numbered among all bags; without groups, the bag's own number
     repeat: Indices
     fold: Indices
+    folds_apart: bool | None = (
+        None  # whether to rank within folds, if a larger study has settled it
+    )
 
     @classmethod
     def of(cls, target: Target, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
@@ -42,11 +48,13 @@ class HeldOut:
                 folds.append(0)
             seen.update(test.tolist())
         tested, sizes = np.concatenate(tests), list(map(len, tests))
+        curves = [answer.curves for answer in answers if answer.curves is not None]
         predicted = Predicted(
             np.concatenate([answer.labels for answer in answers]),
             np.concatenate([answer.scores for answer in answers]),
             answers[0].calibrated,
             np.repeat([answer.threshold for answer in answers], sizes),
+            np.vstack(curves) if curves else None,
         )
         repeat, fold = np.repeat(repeats, sizes), np.repeat(folds, sizes)
         order = np.lexsort([tested, repeat])
@@ -80,7 +88,10 @@ class HeldOut:
     def by_fold(self) -> dict[str, Floats]:
         """Each metric in each fold."""
         folds = (self[rows] for rows in self.fold_rows)
-        return _joined([f.target.metrics(f.predicted, np.ones((1, len(f.group)))) for f in folds])
+        with threads(None):
+            return _joined(
+                [f.target.metrics(f.predicted, np.ones((1, len(f.group)))) for f in folds]
+            )
 
     @cached_property
     def strata(self) -> list[tuple[float, "HeldOut"]]:
@@ -89,13 +100,17 @@ class HeldOut:
         That is all rows, unless the folds differ: see levels.py. A fold then counts by the spread
         of its labels, which for two classes is van Elteren's weight.
         """
-        if not folds_differ(self.target, self.predicted.scores, self.fold_rows):
+        apart = self.folds_apart
+        if apart is None:
+            apart = folds_differ(self.target, self.predicted.scores, self.fold_rows)
+        if not apart:
             return [(1.0, self)]
         spreads = [
             len(rows) * self.target.values[rows].var(axis=0).sum() for rows in self.fold_rows
         ]
         pairs = zip(spreads, self.fold_rows, strict=True)
-        return [(spread / sum(spreads), self[rows]) for spread, rows in pairs if spread > 0]
+        mixed = [(spread / sum(spreads), self[rows]) for spread, rows in pairs if spread > 0]
+        return mixed or [(1.0, self)]
 
     @property
     def within_folds(self) -> bool:
@@ -107,22 +122,38 @@ class HeldOut:
 
         None if no group has several bags, or if groups are not of one label, as hospitals are not.
         """
-        y = self.target.y
-        label = np.unique(y, axis=0 if y.ndim == 2 else None, return_inverse=True)[1].ravel()
-        keys = np.column_stack([self.repeat, self.group, label])
-        _, first, unit = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        n_groups = len(np.unique(keys[:, :2], axis=0))  # in all the repeats
-        if len(first) == len(keys) or n_groups < AGREEING * len(first):
+        first, unit = self.units(self.repeat)
+        n_groups = len(np.unique(np.column_stack([self.repeat, self.group]), axis=0))
+        if len(first) == len(unit) or n_groups < AGREEING * len(first):
             return None
-        scores = np.zeros((len(first), self.predicted.scores.shape[1]))
-        np.add.at(scores, unit.ravel(), self.predicted.scores)
-        scores /= np.bincount(unit.ravel())[:, None]
-        thresholds = self.predicted.threshold[first]
+        averaging = sparse.csr_array((1 / np.bincount(unit)[unit], (unit, np.arange(len(unit)))))
+        own = self.predicted
+        scores, thresholds = averaging @ own.scores, own.threshold[first]
+        curves = None if own.curves is None else averaging @ own.curves
         labels = self.target.decide(scores, thresholds)
-        predicted = Predicted(labels, scores, self.predicted.calibrated, thresholds)
-        return HeldOut(
-            self.target[first], predicted, self.group[first], self.repeat[first], self.fold[first]
-        )
+        predicted = Predicted(labels, scores, own.calibrated, thresholds, curves)
+        return replace(self[first], predicted=predicted)
+
+    def units(self, apart: Indices) -> tuple[Indices, Indices]:
+        """The first row of each unit, and each row's unit: its group, labels and number `apart`."""
+        y = self.target.y
+        y = self.target.values if y.ndim == 2 else y  # which has no NaN
+        label = np.unique(y, axis=0 if y.ndim == 2 else None, return_inverse=True)[1].ravel()
+        keys = np.column_stack([apart, self.group, label])
+        _, first, unit = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return first, unit.ravel()
+
+    def each_label(self, names: list[str] | None) -> dict[Any, "HeldOut"]:
+        """The rows of each class, label or output, as a study of that alone."""
+        return {
+            own.name: replace(
+                self[own.bags],
+                target=own.target,
+                predicted=own.predicted,
+                folds_apart=self.within_folds,
+            )
+            for own in self.target.each_label(self.predicted, names)
+        }
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -172,11 +203,12 @@ class HeldOut:
         rng = np.random.default_rng(0)
         pieces = []
         step = max(1, COUNTS_AT_ONCE // len(groups))
-        for first in range(0, RESAMPLES + 1, step):
-            counts = _draw_counts(min(step, RESAMPLES + 1 - first), len(groups), rng)
-            if first == 0:
-                counts[0] = 1
-            pieces.append(self._metrics(groups, counts))
+        with threads(None):
+            for first in range(0, RESAMPLES + 1, step):
+                counts = _draw_counts(min(step, RESAMPLES + 1 - first), len(groups), rng)
+                if first == 0:
+                    counts[0] = 1
+                pieces.append(self._metrics(groups, counts))
         return _joined(pieces)
 
     def _metrics(self, groups: Indices, counts: Floats) -> dict[str, Floats]:
@@ -190,7 +222,7 @@ class HeldOut:
         if self.within_folds:
             weights = np.array([weight for weight, _ in self.strata])
             each = [of(rows) for _, rows in self.strata]
-            for name in found.keys() & RANKINGS:
+            for name in (name for name in found if name.startswith(RANKINGS)):
                 table = np.array([own[name] for own in each])
                 found[name] = ratio(weights @ np.nan_to_num(table), weights @ ~np.isnan(table))
         return found

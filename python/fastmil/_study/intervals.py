@@ -91,7 +91,7 @@ def _on_a_scale(name: str, metric: Resampled) -> list[float]:
 
 
 def _unseen(name: str) -> float:
-    return UNSEEN_BRIER_ERRORS if name == "brier" else UNSEEN_ERRORS
+    return UNSEEN_BRIER_ERRORS if name.endswith("brier") else UNSEEN_ERRORS
 
 
 def _student(n: float) -> float:

@@ -1,7 +1,7 @@
 """All that is known of a study once its models are gone. It holds no instances."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -21,7 +21,9 @@ from .._targets.folds import Fold, make_folds
 from .._targets.reading import read_classes
 from .baseline import baseline_answers, site_answers
 from .features import Importance, feature_table
-from .held_out import HeldOut
+from .halves import Halves
+from .held_out import HeldOut, Metrics
+from .significance import p_value, q_values
 
 SITE_FOLDS = 5  # for the baseline on the site alone
 
@@ -56,6 +58,8 @@ class Study:
     blends: Sequence[list[dict[str, Any]]] = ()  # of each fold
     # The command line knows these.
     command: str | None = None
+    outcome: str | None = None  # the name of a single label
+    subgroups: Mapping[str, Array] | None = None  # each bag's value in some columns
     left_out: Mapping[str, list[Any]] = field(default_factory=dict)
 
     @property
@@ -75,6 +79,39 @@ class Study:
             "repeat": rows.repeat,
             "fold": rows.fold,
             **rows.target.table(rows.predicted, self.names),
+        }
+
+    @cached_property
+    def halves(self) -> Halves | None:
+        return Halves.of(self.held_out, self.bags)
+
+    def metrics_of(self, rows: HeldOut) -> Metrics:
+        """Of all held-out rows or of some, with any hazard ratios."""
+        halves = Halves.of(rows, self.bags)
+        own = {name: dict(interval) for name, interval in rows.metrics.items()}
+        return own | (halves.hazard_ratios if halves else {})
+
+    @cached_property
+    def labels(self) -> dict[Any, HeldOut]:
+        return self.held_out.each_label(self.names)
+
+    @property
+    def folds_share_bags(self) -> bool:
+        """Whether some fold trains on a bag that another tests."""
+        trained_on = np.concatenate([train for train, _ in self.folds])
+        return bool(np.isin(self.held_out.target.places, trained_on).any())
+
+    @cached_property
+    def p_values(self) -> dict[Any, float]:
+        shared = self.folds_share_bags
+        return {name: p_value(rows, shared) for name, rows in self.labels.items()}
+
+    @property
+    def per_label(self) -> dict[Any, dict[str, Any]]:
+        rates = q_values(np.array(list(self.p_values.values()))).tolist()
+        return {
+            name: self.metrics_of(rows) | {"p": self.p_values[name], "q": q}
+            for (name, rows), q in zip(self.labels.items(), rates, strict=True)
         }
 
     @property
@@ -118,25 +155,26 @@ class Study:
 
     def by(self, values: Any) -> dict[Any, HeldOut]:
         """The held-out rows of each subgroup: see `Evaluation.by`."""
-        bags, names = self.bags, self.bags._covariate_names or []
+        bags = self.bags
         if isinstance(values, str):
-            known = dict(
-                zip(
-                    names,
-                    bags.covariates.T if names and bags.covariates is not None else (),
-                    strict=True,
-                )
-            )
-            known |= {} if bags.sites is None else {"site": bags.sites}
+            known = {} if bags.sites is None else {"site": bags.sites}
+            if bags.covariates is not None:
+                known |= zip(bags._covariate_names or (), bags.covariates.T, strict=False)
             if values not in known:
                 advice = f", or one of {listing(list(known))}" if known else ""
                 raise ValueError(f"The bags have no {values!r}. Give a value for each bag{advice}.")
             values = known[values]
         refuse_other_order(values, bags.ids, "by")
-        values = one_a_bag(values, len(bags), "by")[self.held_out.target.places]
+        values = one_a_bag(np.array(values, object), len(bags), "by")[self.held_out.target.places]
         present = np.flatnonzero(~are_absent(values))
-        kinds, codes = np.unique(values[present], return_inverse=True)
-        return {kind: self.held_out[present[codes == n]] for n, kind in enumerate(kinds.tolist())}
+        kinds, codes = number_by_appearance(values[present], "by")
+        return {kinds[n]: self.held_out[present[codes == n]] for n in np.argsort(kinds)}
+
+    @cached_property
+    def shown_subgroups(self) -> dict[str, dict[Any, HeldOut]]:
+        """For the sites, and each column that the command line asked for."""
+        sites = {} if self.bags.sites is None else {"site": self.bags.sites}
+        return {name: self.by(own) for name, own in {**sites, **(self.subgroups or {})}.items()}
 
     def of_baseline(self, name: str) -> "Study":
         """The study as if that baseline had been its model."""
@@ -157,7 +195,8 @@ class Study:
         return own
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"baselines": self.baselines, "means": None}
+        state = {own.name: getattr(self, own.name) for own in fields(self)}
+        return state | {"baselines": self.baselines, "means": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "sizes" not in state:  # a study that was pickled with its bags

@@ -1,6 +1,7 @@
 """The two interfaces behind which every kind of label lies."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -11,6 +12,10 @@ from .._core import Loss
 from .._passes.sampling import sample_evenly
 from .._runtime.records import Record
 from .._runtime.types import Array, Floats, Indices, Mask
+
+# A label that is not known stands at its column's mean, with so small a share of its bag's weight
+# that no loss feels it. Ridge models, whose columns share their weights, do fit that mean.
+UNKNOWN_WEIGHT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,11 @@ class Target(ABC):
     def originals(self) -> Indices:
         """A number that a bag shares with its copies."""
         return self.places if self.copy_of is None else self.copy_of
+
+    @property
+    def known(self) -> Mask:
+        """Bags × columns: which labels were given."""
+        return np.ones(self.values.shape, bool)
 
     def columns(self, some: slice) -> Self:
         """For fitting and rating scores; no longer for `y`."""
@@ -141,6 +151,10 @@ class Target(ABC):
     def metrics(self, predicted: "Predicted", counts: Floats) -> dict[str, Floats]:
         """How well these labels are predicted, if each bag counts so often: resamples × bags."""
 
+    @abstractmethod
+    def each_label(self, predicted: "Predicted", names: list[str] | None) -> Iterator["Label"]:
+        """Each class, label or output as a task of its own. `names` are y's."""
+
     def influence(self, metric: str) -> Floats:
         """Each bag's share in a metric, in which the bags of a rare class count for more."""
         return np.full(len(self), 1 / len(self))
@@ -177,10 +191,21 @@ class Predicted(NamedTuple):
     scores: Floats  # by which to rank: a column for each of the target's
     calibrated: bool = False  # whether they are probabilities
     threshold: Any = 0.0  # past which a score predicts its class: one number, or one a bag
+    curves: Floats | None = None  # of survival: its probability at each time of the target's `grid`
 
     def rows(self, some: Indices | Mask) -> "Predicted":
         thresholds = np.broadcast_to(self.threshold, len(self.labels))[some]
-        return Predicted(self.labels[some], self.scores[some], self.calibrated, thresholds)
+        curves = None if self.curves is None else self.curves[some]
+        return Predicted(self.labels[some], self.scores[some], self.calibrated, thresholds, curves)
+
+
+class Label(NamedTuple):
+    """One class, label or output, on the bags for which it is known."""
+
+    name: Any
+    bags: Indices
+    target: Target
+    predicted: Predicted
 
 
 class Readout(Record, ABC):
@@ -220,3 +245,12 @@ def named_columns(tables: dict[str, Array], names: list[str] | None) -> dict[str
         for key, table in tables.items()
         for name, column in zip(names or range(table.shape[1]), table.T, strict=True)
     }
+
+
+def with_unknowns(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Values and weights, both bags × columns, in which NaN has become a label of no account."""
+    unknown = np.isnan(values)
+    if (empty := np.flatnonzero(unknown.all(axis=0))).size:
+        raise ValueError(f"Column {empty[0]} of y is not known for any bag.")
+    means = np.nanmean(values, axis=0)
+    return np.where(unknown, means, values), weights * np.where(unknown, UNKNOWN_WEIGHT, 1)

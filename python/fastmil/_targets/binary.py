@@ -1,5 +1,6 @@
 """Two classes: one column, for the class that appears first."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from .._runtime.parameters import last_step
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
-from .base import Predicted
+from .base import Label, Predicted
 from .class_readout import ClassReadout
 from .classes import Classes, OneClassABag
 
@@ -82,6 +83,18 @@ class Binary(OneClassABag):
             return metrics.shares(~positive)
         return super().influence(metric)
 
+    def each_label(self, predicted: Predicted, names: list[str] | None) -> Iterator[Label]:
+        for place in np.argsort(self.labels):
+            rated, own = self.with_positive(place, predicted)
+            yield Label(self.labels.tolist()[place], np.arange(len(self)), rated, own)
+
+    def with_positive(self, place: int, predicted: Predicted) -> tuple["Binary", Predicted]:
+        """The same labels and predictions, rated for the class at this place in `labels`."""
+        if place == self.positive:
+            return self, predicted
+        mirrored = (1 if predicted.calibrated else 0) - predicted.threshold
+        return replace(self, witness=-1 if place else 1), predicted._replace(threshold=mirrored)
+
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         found = scores[:, self.positive] > thresholds
         return np.asarray(self.labels[np.where(found, self.positive, 1 - self.positive)])
@@ -89,7 +102,9 @@ class Binary(OneClassABag):
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         member, scores = self.strata == self.positive, predicted.scores[:, self.positive]
         right = predicted.labels == self.y
-        sensitivity, specificity = (metrics.mean(right, counts * own) for own in (member, ~member))
+        sensitivity, specificity = (
+            metrics.mean_among(own, right, counts) for own in (member, ~member)
+        )
         found = {
             "accuracy": metrics.mean(right, counts),
             "balanced_accuracy": metrics.macro([sensitivity, specificity]),
@@ -100,3 +115,23 @@ class Binary(OneClassABag):
         if predicted.calibrated:
             found["brier"] = metrics.mean((scores - member) ** 2, counts)
         return found
+
+
+def against_rest(
+    target: Classes, predicted: Predicted, column: int, said: Mask, name: Any, bags: Indices
+) -> Label:
+    """A column as two classes, True and False. `said` marks the bags that it was predicted for."""
+    some = target[bags]
+    own = Binary(
+        some.values[:, [column]],
+        some.weights[:, [column]],
+        some.places,
+        some.n_given,
+        1,
+        np.array([True, False]),
+        groups=some.groups,
+        copy_of=some.copy_of,
+    )
+    scores = predicted.scores[:, [column]] * [1, -1] + [0, predicted.calibrated]
+    alone = Predicted(said, scores, predicted.calibrated, 0.5 if predicted.calibrated else 0.0)
+    return Label(name, bags, own, alone.rows(bags))

@@ -30,7 +30,7 @@ class Classes(Target):
 
     @property
     def member(self) -> Mask:
-        return self.values > 0
+        return np.asarray(self.values == 1)
 
     @property
     def signed_weights(self) -> Floats:
@@ -73,8 +73,9 @@ class Classes(Target):
         return float(np.average(self.predicted(outputs) == self.member, weights=self.weights))
 
     def misses(self, predicted: Predicted) -> Floats:
-        wrong = (predicted.labels != self.y).reshape(len(self), -1).any(axis=1)
-        lead = np.sum(np.where(self.per_class(self.member), -1, 1) * predicted.scores, axis=1)
+        wrong = ((predicted.labels != self.y).reshape(len(self), -1) & self.known).any(axis=1)
+        signs = np.where(self.per_class(self.member), -1, 1) * self.known
+        lead = np.sum(signs * predicted.scores, axis=1)
         return np.asarray(wrong * (1 + lead - lead.min()))
 
     def influence(self, metric: str) -> Floats:
@@ -82,7 +83,7 @@ class Classes(Target):
         if metric == "average_precision" or (metric == "balanced_accuracy" and self.exclusive):
             return own
         if metric in ("auc", "balanced_accuracy"):
-            return (own + metrics.shares(~self.member)) / 2
+            return (own + metrics.shares(~self.member & self.known)) / 2
         return super().influence(metric)
 
     def answer(self, outputs: Floats) -> Predicted:
@@ -127,7 +128,7 @@ class OneClassABag(Classes):
 
     def ask(self, model: Any, bags: Any) -> Predicted:
         """The model's answer. A class that it lacks, as a fold may, gets the lowest score."""
-        labels, scores, calibrated, _ = answer_of(model, bags)
+        labels, scores, calibrated, *_ = answer_of(model, bags)
         if scores.ndim == 1:
             scores = np.column_stack([-scores, scores])
         lowest = 0 if calibrated else scores.min()
@@ -144,7 +145,7 @@ class OneClassABag(Classes):
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         member = self.strata[:, None] == np.arange(len(self.labels))
         right = predicted.labels == self.y
-        recalls = (metrics.mean(right, counts * own) for own in member.T)
+        recalls = (metrics.mean_among(own, right, counts) for own in member.T)
         found = {
             "accuracy": metrics.mean(right, counts),
             "balanced_accuracy": metrics.macro(recalls),

@@ -34,10 +34,18 @@ def grouped(target: T, bags: Bags, originals: Indices) -> T:
             "stay together in every fold, and count once in intervals. To give bags more weight, "
             "use class_weight or sample_weight."
         )
-        links = sparse.coo_array((np.ones(len(bags)), (units, units[originals])), (len(bags),) * 2)
-        units = connected_components(links, directed=False)[1][units].astype(np.int64)
+        units = linked([units, originals])
     target = replace(target, groups=units, copy_of=originals)
     return target if bags.sites is None else replace(target, sites=_sites(target, bags.sites))
+
+
+def linked(numberings: list[Indices]) -> Indices:
+    """A number for each bag, which it shares with all that any of the numberings puts with it."""
+    n = len(numberings[0])
+    firsts = [np.unique(own, return_index=True, return_inverse=True)[1:] for own in numberings]
+    ends = np.tile(np.arange(n), len(firsts)), np.concatenate([first[own] for first, own in firsts])
+    links = sparse.coo_array((np.ones(len(ends[0])), ends), (n, n))
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
 def _sites(target: Target, given: Array) -> Indices | None:

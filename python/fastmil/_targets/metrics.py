@@ -14,7 +14,8 @@ from .._runtime.types import Array, Floats, Indices, Mask
 
 ROUNDING = 1e-12  # of a variance
 
-RANKINGS = ("auc", "average_precision", "spearman", "c_index")  # these compare bags with each other
+AUC_AT = "auc_at_"  # and a time
+RANKINGS = ("auc", "average_precision", "spearman", "c_index")  # so start those that compare bags
 
 
 def shares(member: Mask) -> Floats:
@@ -38,6 +39,10 @@ def ratio(above: Floats, below: Floats) -> Floats:
 
 def mean(values: Array, counts: Floats) -> Floats:
     return ratio(counts @ values, counts.sum(axis=1))
+
+
+def mean_among(bags: Mask, values: Array, counts: Floats) -> Floats:
+    return ratio(counts @ (values * bags), counts @ bags)
 
 
 def macro(columns: Iterable[Floats]) -> Floats:

@@ -1,5 +1,6 @@
 """Three classes or more, of which a bag has one: a column for each."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.special import softmax
 
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
+from .base import Label, Predicted
+from .binary import against_rest
 from .class_readout import ClassReadout
 from .classes import Classes, OneClassABag
 
@@ -35,6 +38,12 @@ class Multiclass(OneClassABag):
     def score(self, outputs: Floats) -> float:
         right = outputs.argmax(axis=1) == self.strata
         return float(np.average(right, weights=self.weights[:, 0]))
+
+    def each_label(self, predicted: Predicted, names: list[str] | None) -> Iterator[Label]:
+        for column in np.argsort(self.labels):
+            name = self.labels.tolist()[column]
+            said = predicted.labels == name
+            yield against_rest(self, predicted, column, said, name, np.arange(len(self)))
 
     def for_scorer(self, name: str, side: int) -> tuple[Classes, str, dict[str, Any]]:
         return super().for_scorer("roc_auc_ovr" if name == "roc_auc" else name, side)

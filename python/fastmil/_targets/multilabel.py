@@ -1,5 +1,6 @@
 """Several labels a bag: a 0/1 matrix, whose columns are problems of their own."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from scipy.special import expit
 from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
-from .base import Predicted, named_columns
+from .base import Label, Predicted, named_columns
+from .binary import against_rest
 from .class_readout import ClassReadout
 from .classes import Classes, answer_of
 
@@ -27,8 +29,13 @@ class Multilabel(Classes):
     readout_type = MultilabelReadout
 
     @property
+    def known(self) -> Mask:
+        return np.asarray(np.abs(self.values) == 1)
+
+    @property
     def y(self) -> Array:
-        return self.member.astype(int)
+        known = self.known
+        return self.member.astype(int) if known.all() else np.where(known, self.member, np.nan)
 
     @property
     def strata(self) -> Indices:
@@ -56,19 +63,20 @@ class Multilabel(Classes):
 
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         """Each is a mean over the labels."""
-        right = predicted.labels == self.y
-        columns = zip(right.T, self.member.T, strict=True)
-        recalls = (
-            metrics.mean(hits, counts * side) for hits, own in columns for side in (own, ~own)
-        )
-        found = {
-            "accuracy": metrics.mean(right.mean(axis=1), counts),
-            "balanced_accuracy": metrics.macro(recalls),
-            **metrics.of_rankings(self.member, predicted.scores, counts),
-        }
-        if predicted.calibrated:
-            found["brier"] = metrics.mean(np.mean((predicted.scores - self.y) ** 2, axis=1), counts)
-        return found
+        each = [
+            own.target.metrics(own.predicted, counts.take(own.bags, axis=1))
+            for own in self.each_label(predicted, None)
+        ]
+        names = [name for name in each[0] if name not in ("sensitivity", "specificity")]
+        return {name: metrics.macro(own[name] for own in each) for name in names}
+
+    def each_label(self, predicted: Predicted, names: list[str] | None) -> Iterator[Label]:
+        for column, (name, known) in enumerate(
+            zip(names or self.labels.tolist(), self.known.T, strict=True)
+        ):
+            if known.any():
+                said = predicted.labels[:, column] == 1
+                yield against_rest(self, predicted, column, said, name, np.flatnonzero(known))
 
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
         kind = "probability" if predicted.calibrated else "score"

@@ -1,6 +1,7 @@
 """One or several numbers a bag."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from .._runtime.records import Stored
 from .._runtime.types import Array, Floats, Indices, Mask
 from .._runtime.values import are_absent
 from . import metrics
-from .base import Predicted, Readout, Target, named_columns
+from .base import Label, Predicted, Readout, Target, named_columns, with_unknowns
 
 MOST_STRATA = 8  # ranges of the first number, which folds keep in proportion
 ROUNDING = 1e-9  # 0.9 / (1 - 0.9) is a hair above 9
@@ -81,11 +82,16 @@ class Numbers(Target):
         return self.numbers
 
     @property
+    def known(self) -> Mask:
+        return ~np.isnan(self.numbers.reshape(len(self), -1))
+
+    @property
     def zero(self) -> Floats:
         return -self.center / self.spread
 
     def columns(self, some: slice) -> Self:
-        return replace(super().columns(some), center=self.center[some], spread=self.spread[some])
+        own = replace(super().columns(some), center=self.center[some], spread=self.spread[some])
+        return replace(own, numbers=self.numbers.reshape(len(self), -1)[:, some])
 
     @property
     def strata(self) -> Indices:
@@ -111,17 +117,18 @@ class Numbers(Target):
         """For errors that are normal."""
         blind = float(self.loss(self.uninformed)) + LEAST_SPREAD**2
         own = float(self.loss(outputs)) + LEAST_SPREAD**2
-        return self.values.size / self.repeats / 2 * math.log(blind / own)
+        return int(self.known.sum()) / self.repeats / 2 * math.log(blind / own)
 
     def score(self, outputs: Floats) -> float:
         return 1 - float(self.loss(outputs)) / (float(self.loss(self.uninformed)) or 1)
 
     def readout_of(self, outputs: Floats, names: list[str] | None) -> NumberReadout:
-        errors = np.abs(outputs - self.values) * self.spread
-        count = len(np.unique(self.originals))
+        errors = np.where(self.known, np.abs(outputs - self.values) * self.spread, np.nan)
+        count = min(len(np.unique(self.originals[known])) for known in self.known.T)
         # These errors chose the model, and so are too small, as in Akaike's final prediction error.
         n = min(count, metrics.effective_count(outputs[:, 0] - self.values[:, 0], self.blocks))
-        quantiles = np.quantile(errors, LEVELS, axis=0) * np.sqrt((n + FITTED) / max(n - FITTED, 1))
+        widening = np.sqrt((n + FITTED) / max(n - FITTED, 1))
+        quantiles = widening * np.nanquantile(errors, LEVELS, axis=0)
         return NumberReadout(
             self.center, self.spread, self.numbers.ndim == 1, quantiles, count, names
         )
@@ -135,17 +142,24 @@ class Numbers(Target):
 
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
         """Each is a mean over the columns."""
-        pairs = list(zip(self.numbers.reshape(len(self), -1).T, predicted.scores.T, strict=True))
-        return {
-            "r2": metrics.macro(metrics.r2(a, b, counts) for a, b in pairs),
-            "rmse": metrics.macro(metrics.mean((a - b) ** 2, counts) ** 0.5 for a, b in pairs),
-            "mae": metrics.macro(metrics.mean(np.abs(a - b), counts) for a, b in pairs),
-            "spearman": metrics.macro(metrics.spearman(a, b, counts) for a, b in pairs),
-        }
+        each = [
+            _metrics(own.target.y, own.predicted.scores[:, 0], counts.take(own.bags, axis=1))
+            for own in self.each_label(predicted, None)
+        ]
+        return {name: metrics.macro(own[name] for own in each) for name in each[0]}
+
+    def each_label(self, predicted: Predicted, names: list[str] | None) -> Iterator[Label]:
+        for column, known in enumerate(self.known.T):
+            if (bags := np.flatnonzero(known)).size:
+                own = self.columns(slice(column, column + 1))[bags]
+                scores = predicted.scores[:, [column]]
+                alone = Predicted(scores, scores).rows(bags)
+                name = names[column] if names else column
+                yield Label(name, bags, replace(own, numbers=own.numbers[:, 0]), alone)
 
     def misses(self, predicted: Predicted) -> Floats:
         standardised = (predicted.scores - self.center) / self.spread
-        return np.asarray(np.abs(standardised - self.values).max(axis=1))
+        return np.asarray(np.max(np.abs(standardised - self.values) * self.known, axis=1))
 
     def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
         if self.n_columns == 1:
@@ -156,6 +170,15 @@ class Numbers(Target):
         """Over the bags, which are the last axis but one."""
         shares = self.weights / self.weights.sum(axis=0)
         return np.asarray(np.sum(table * shares, axis=-2, keepdims=True))
+
+
+def _metrics(truth: Floats, predicted: Floats, counts: Floats) -> dict[str, Floats]:
+    return {
+        "r2": metrics.r2(truth, predicted, counts),
+        "rmse": metrics.mean((truth - predicted) ** 2, counts) ** 0.5,
+        "mae": metrics.mean(np.abs(truth - predicted), counts),
+        "spearman": metrics.spearman(truth, predicted, counts),
+    }
 
 
 def _ranges(values: Floats, count: int) -> Indices:
@@ -177,7 +200,8 @@ def _as_numbers(y: Array, ids: Array | None) -> Floats:
         raise ValueError(
             f"Regression needs numbers, but {name_bag(bag, ids)} has {cell!r}."
         ) from None
-    if (odd := np.argwhere(~np.isfinite(numbers))).size:
+    partly_known = y.ndim == 2 and y.shape[1] > 1
+    if (odd := np.argwhere(np.isinf(numbers) if partly_known else ~np.isfinite(numbers))).size:
         raise ValueError(
             f"y is {numbers[tuple(odd[0])]} for {name_bag(odd[0, 0], ids)}. Leave that bag out."
         )
@@ -187,15 +211,18 @@ def _as_numbers(y: Array, ids: Array | None) -> Floats:
 def read_numbers(y: Array, weights: Floats, used: Mask, ids: Array | None) -> Numbers:
     """From a y of one row a bag."""
     numbers = _as_numbers(y, ids)
-    table = numbers[used].reshape(used.sum(), -1)
-    constant = np.flatnonzero(~varies(table.min(axis=0), table.max(axis=0), table.dtype))
+    given = numbers[used].reshape(used.sum(), -1)
+    table, table_weights = with_unknowns(given, weights[used, None])
+    constant = np.flatnonzero(
+        ~varies(np.nanmin(given, axis=0), np.nanmax(given, axis=0), given.dtype)
+    )
     if constant.size:
         which = "y" if y.ndim == 1 else f"Column {constant[0]} of y"
         raise ValueError(f"{which} is constant: it is {table[0, constant[0]]:g} for every bag.")
-    center, spread = table.mean(axis=0), table.std(axis=0)
+    center, spread = np.nanmean(given, axis=0), np.nanstd(given, axis=0)
     return Numbers(
         values=(table - center) / spread,
-        weights=np.broadcast_to(weights[used, None], table.shape),
+        weights=table_weights,
         places=np.flatnonzero(used),
         n_given=len(used),
         witness=None,

@@ -9,8 +9,14 @@ from scipy import sparse
 
 from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Floats, Indices, Mask
-from .._runtime.values import check_present, number_by_appearance, one_a_bag, refuse_other_order
-from .base import Target
+from .._runtime.values import (
+    are_absent,
+    check_present,
+    number_by_appearance,
+    one_a_bag,
+    refuse_other_order,
+)
+from .base import UNKNOWN_WEIGHT, Target, with_unknowns
 from .binary import Binary
 from .classes import Classes
 from .doubts import warn_of_doubtful_classes
@@ -26,7 +32,7 @@ def task_of(y: Any) -> str:
     """Whole numbers are classes, unless they come as a table of more than 0 and 1."""
     if is_survival(y):
         return "survival"
-    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    y = _as_array(y)
     if y.dtype == object and all(isinstance(label, Real | np.bool_) for label in y.flat):
         y = np.array(y.tolist())
     if y.dtype.kind not in "iuf":
@@ -86,11 +92,21 @@ def read_classes(
     return kind(values, weights, np.flatnonzero(used), len(used), witness, labels)
 
 
+def _as_array(y: Any) -> Array:
+    """In a matrix, whatever stands for a gap becomes NaN."""
+    array = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if array.ndim == 2 and np.ma.is_masked(y):
+        return np.where(y.mask, np.nan, array)
+    if array.ndim == 2 and array.dtype == object:
+        return np.where(are_absent(array.ravel()).reshape(array.shape), np.nan, array)
+    return array
+
+
 def _one_row_a_bag(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
     refuse_other_order(y, ids, "y")
-    y = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    y = _as_array(y)
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y must be a vector or a matrix, but has shape {y.shape}.")
     if len(y) == sizes.sum() != len(sizes):
@@ -113,13 +129,13 @@ def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y.ndim == 2 and y.shape[1] == 1:
         y = y[:, 0]
     if y.ndim == 2:
-        if (odd := np.argwhere((y != 0) & (y != 1))).size:
+        if (odd := np.argwhere((y != 0) & (y != 1) & (y == y))).size:
             bag, column = odd[0]
             raise ValueError(
-                f"A 2-D y is multi-label and holds only 0 and 1, but {name_bag(bag, ids)} "
+                f"A 2-D y is multi-label and holds only 0, 1 and NaN, but {name_bag(bag, ids)} "
                 f"has {y[bag].tolist()[column]!r} in column {column}."
             )
-        return np.asarray(y, bool)
+        return np.asarray(y, float)
     check_present(y, "y")
     if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y):
         y = np.array(y.tolist())
@@ -158,17 +174,15 @@ def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
     return np.array([class_weight.get(label, 1) for label in names], float)
 
 
-def _multilabel(member: Mask, weights: Floats, used: Mask, class_weight: Any) -> Classes:
-    if constant := np.flatnonzero(member.all(0) | ~member.any(0)).tolist():
+def _multilabel(y: Floats, weights: Floats, used: Mask, class_weight: Any) -> Classes:
+    values, table = with_unknowns(2 * y - 1, weights[:, None])
+    values[np.isnan(y)] *= 1 - UNKNOWN_WEIGHT  # so that no mean passes for a class
+    if constant := np.flatnonzero(np.nanmin(y, axis=0) == np.nanmax(y, axis=0)).tolist():
         warn(
             f"The label columns {listing(constant)} are the same for every bag, "
             "and will always be predicted so."
         )
-    columns = [
-        weights * _class_weights(class_weight, np.arange(2), np.bincount(c, weights, 2))[c]
-        for c in member.T.astype(int)
-    ]
-    labels, places = np.arange(member.shape[1]), np.flatnonzero(used)
-    return Multilabel(
-        np.where(member, 1.0, -1.0), np.stack(columns, 1), places, len(used), 1, labels
-    )
+    for own, member, known in zip(table.T, (y.T == 1).astype(int), ~np.isnan(y.T), strict=True):
+        totals = np.bincount(member, weights * known, 2)
+        own *= _class_weights(class_weight, np.arange(2), totals)[member]
+    return Multilabel(values, table, np.flatnonzero(used), len(used), 1, np.arange(y.shape[1]))

@@ -20,6 +20,8 @@ def make_score(scoring: Any, bags: Any, target: Classes, side: int) -> Callable[
     """
     if scoring is None:
         return target.score
+    if not target.known.all():
+        raise ValueError("scoring= needs every label of every bag, but y holds NaN.")
     options: dict[str, Any] = {}
     if isinstance(scoring, str):
         target, scoring, options = target.for_scorer(scoring, side)

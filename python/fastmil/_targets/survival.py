@@ -1,29 +1,40 @@
 """Times to an event, of which some are censored: the event had not come when watching ended."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._core import LEAST_SLOPE, LEAST_SPREAD, Loss, RiskSets
 from .._runtime.parameters import last_step
-from .._runtime.records import Stored
+from .._runtime.records import Fields, Stored
 from .._runtime.threads import workers
 from .._runtime.types import Array, Floats, Indices, Mask
 from . import metrics
-from .base import Predicted, Readout, Target
+from .base import Label, Predicted, Readout, Target
+from .censoring import Censoring
+from .metrics import AUC_AT
 
 MOST_LOG_RISK = 100  # keeps exp finite
+GRID_POINTS = 51
 FEWEST_PATIENTS = 5  # behind each time that an anonymous model holds
 
 
 @dataclass(frozen=True)
 class SurvivalReadout(Readout):
-    _stored = Stored("survival", 1, "times hazard names")
+    _stored = Stored("survival", 2, "times hazard median names")
 
     times: Floats  # of the events, ascending
     hazard: Floats  # cumulative, for a risk of 0
+    median: float  # of the training bags' held-out risks
     names: list[str] | None = None
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"median": 0.0}  # which was their mean
 
     @property
     def decision_shape(self) -> tuple[int, ...]:
@@ -48,11 +59,35 @@ class SurvivalReadout(Readout):
                 beyond_first = np.average(times[own] - times[first], weights=counts[own])
                 steps.append((times[first] + beyond_first, self.hazard[last]))
                 first = last + 1
-        return type(self)(*np.transpose(steps))
+        times, hazard = np.transpose(steps)
+        return replace(self, times=times, hazard=hazard)
 
-    def survival(self, risks: Floats, times: Floats) -> Floats:
+    def survival(self, risks: Floats, times: ArrayLike) -> Floats:
+        """Risks × times."""
+        times = np.atleast_1d(np.asarray(times, float))
+        if times.ndim != 1 or not (times >= 0).all():
+            raise ValueError("times must be a list of numbers of at least 0.")
         hazard = np.r_[0, self.hazard][np.searchsorted(self.times, times, "right")]
         return np.asarray(np.exp(-np.outer(np.exp(np.minimum(risks, MOST_LOG_RISK)), hazard)))
+
+
+@dataclass(frozen=True)
+class SurvivalCurve:
+    """One bag's probability of no event yet, as a step function of the time."""
+
+    risk: float
+    readout: SurvivalReadout = field(repr=False)
+
+    @property
+    def x(self) -> Floats:
+        return self.readout.times
+
+    @property
+    def y(self) -> Floats:
+        return self(self.x)
+
+    def __call__(self, times: ArrayLike) -> Floats:
+        return self.readout.survival(np.array([self.risk]), times).reshape(np.shape(times))
 
 
 @dataclass(frozen=True)
@@ -65,6 +100,7 @@ class Survival(Target):
 
     event: Mask
     time: Floats
+    horizons: tuple[float, ...] = ()  # the times at which a study rates predictions, ascending
 
     task = "survival"
     two_sided = True
@@ -115,19 +151,70 @@ class Survival(Target):
 
     def readout_of(self, outputs: Floats, names: list[str] | None) -> SurvivalReadout:
         """From held-out log risks, which are no surer than those of new bags."""
-        return SurvivalReadout(*self.risk_sets.baseline(outputs[:, 0], self._weights))
+        times, hazard = self.risk_sets.baseline(outputs[:, 0], self._weights)
+        return SurvivalReadout(times, hazard, float(np.median(outputs)))
 
     def ask(self, model: Any, bags: Any) -> Predicted:
-        """Some of scikit-survival's models predict a time, and say so as this reads it."""
-        sign = 1 if getattr(last_step(model), "_predict_risk_score", True) else -1
-        return self.answer(sign * np.asarray(model.predict(bags), float)[:, None])
+        """The risks. Our own models also know their curves, and the risk that halves a cohort."""
+        inner = last_step(model)
+        # Some of scikit-survival's models predict a time, and say so as this reads it.
+        sign = 1 if getattr(inner, "_predict_risk_score", True) else -1
+        risks = sign * np.asarray(model.predict(bags), float)[:, None]
+        readout = getattr(inner, "_readout", None)
+        if not isinstance(readout, SurvivalReadout):
+            return Predicted(risks, risks, threshold=np.nan)
+        curves = readout.survival(risks[:, 0], self.grid) if self.horizons else None
+        return Predicted(risks, risks, threshold=readout.median, curves=curves)
+
+    def rated_at(self, times: ArrayLike | None) -> Self:
+        """With these `horizons`, or by default the quartiles of the events' times, rounded."""
+        if times is None:
+            quartiles = np.quantile(self.time[self.event], [0.25, 0.5, 0.75])
+            moments = np.unique([float(f"{time:.2g}") for time in quartiles])
+            return replace(self, horizons=tuple(moments[self._is_inside(moments)].tolist()))
+        moments = np.unique(np.asarray(times, float))
+        if (odd := moments[~self._is_inside(moments)]).size:
+            raise ValueError(
+                f"times= must lie from the first event, at {self.time[self.event].min():g}, to "
+                f"before the end of the follow-up, at {self.time.max():g}. One is {odd[0]:g}."
+            )
+        return replace(self, horizons=tuple(moments.tolist()))
+
+    def _is_inside(self, times: Floats) -> Mask:
+        return np.asarray((self.time[self.event].min() <= times) & (times < self.time.max()))
+
+    @property
+    def grid(self) -> Floats:
+        """The times over which the Brier score is integrated."""
+        return np.linspace(0, self.horizons[-1], GRID_POINTS)
 
     def influence(self, metric: str) -> Floats:
         """Every pair that is compared holds an event."""
+        if metric.startswith(AUC_AT):
+            time = float(metric.removeprefix(AUC_AT))
+            return metrics.shares(
+                np.column_stack([self.event & (self.time <= time), self.time > time])
+            )
         return (metrics.shares(self.event[:, None]) + 1 / len(self)) / 2
 
     def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
-        return {"c_index": metrics.c_index(self.event, self.time, predicted.scores[:, 0], counts)}
+        risks = predicted.scores[:, 0]
+        found = {"c_index": metrics.c_index(self.event, self.time, risks, counts)}
+        for time in self.horizons:
+            weighted = counts * self._censoring.weights(np.array([time])).T
+            areas = metrics.of_rankings((self.time <= time)[:, None], risks[:, None], weighted)
+            found[f"{AUC_AT}{time:g}"] = areas["auc"]
+        if predicted.curves is not None:
+            errors = self._censoring.integrated_errors(predicted.curves, self.grid)
+            found["integrated_brier"] = metrics.mean(errors, counts)
+        return found
+
+    @cached_property
+    def _censoring(self) -> Censoring:
+        return Censoring(self.event, self.time)
+
+    def each_label(self, predicted: Predicted, names: list[str] | None) -> Iterator[Label]:
+        yield Label("risk", np.arange(len(self)), self, predicted)
 
     def misses(self, predicted: Predicted) -> Floats:
         """An early event at a low risk, or none for long at a high one."""

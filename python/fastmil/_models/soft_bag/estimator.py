@@ -162,7 +162,7 @@ class SoftBagSVM(BagClassifier, Explaining):
     def _train(self, bags: Bags, target: Classes) -> SoftBagModel:
         rng = generator(self.random_state)
         seed = int(rng.integers(2**31))
-        signs = target.values
+        signs = np.where(target.member, 1.0, -1.0)
         k = top_counts(self.k, bags.sizes)
         d = bags.n_features if self.kernel == "linear" else self.n_components
         many = self.weighting == "uniform" and are_many(bags, self.k, d)

@@ -1,0 +1,86 @@
+"""`fastmil compare`: reads finished studies, and sets them side by side."""
+
+import csv
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from .._report.drawing import Entry, Forest
+from .._report.page import write_charts
+from .._report.tables import as_given, write_csv
+from .._report.templates import render
+from .._runtime.atomic import check_writable, replacing
+from .._runtime.errors import naming
+from .._runtime.messages import listing
+from .._study.comparison import Comparison, Table
+from .._study.titles import PER_GROUP, main_metric, titles_of
+from .._targets.binary import Binary
+from .outputs import NEXT_LINE, Result, aligned, as_text, for_json
+from .study import CHARTS, PREDICTIONS
+
+FIRST_COLUMNS = ["bag", "group", "repeat", "fold"]
+
+
+def compare(args: Namespace) -> Result:
+    paths = [Path(study).expanduser() for study in args.studies]
+    if len(set(map(Path.resolve, paths))) < max(2, len(paths)):
+        raise ValueError("compare needs two studies or more, and each once.")
+    if args.output:
+        check_writable(Path(args.output, CHARTS), folder=True)
+    names = [path.resolve().name for path in paths]
+    names = names if len(set(names)) == len(names) else list(map(str, paths))
+    comparison = Comparison.of(dict(zip(names, map(_read, paths), strict=True)), args.pos_label)
+
+    first = comparison.studies[names[0]]
+    target, (header, *rows) = first.target, comparison.table()
+    positive = str(target.labels[target.positive]) if isinstance(target, Binary) else None
+    reasons = {f"not tested in {name}": ids for name, ids in comparison.left_out.items()}
+    left_out = [f"{len(ids):,} ({reason}): {listing(ids, 3)}" for reason, ids in reasons.items()]
+    lines = {
+        "shared bags": f"{first.n_bags:,}",
+        "left out": NEXT_LINE.join(left_out) or None,
+        "positive class": positive,
+    }
+    if args.output:
+        _write(comparison, args, positive=positive, reasons=reasons)
+        lines["wrote"] = f"comparison.csv, comparison.html and {CHARTS} in {args.output}"
+    result = {
+        "bags": first.n_bags,
+        "left_out": comparison.left_out,
+        "pos_label": positive,
+        "differences": [dict(zip(header, row, strict=True)) for row in rows],
+    }
+    main = main_metric(first.metrics)
+    shown = [row for row in rows if row[0] in (main, main + PER_GROUP)]
+    return for_json(
+        result
+    ), f"{as_text([header, *sorted(shown, key=lambda row: row[0])])}\n{aligned(lines)}"
+
+
+def _read(study: Path) -> Table:
+    """From a study's folder, or its table of predictions."""
+    path = study / PREDICTIONS if study.is_dir() else study
+    with naming(path, "a study's predictions"), path.open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = [list(map(as_given, row)) for row in csv.reader(file) if row] or [[]]
+        if header[:4] != FIRST_COLUMNS or not rows or {len(header)} != set(map(len, rows)):
+            raise ValueError("it is not as 'fastmil cv -o' and 'fastmil test -o' write it.")
+    return dict(zip(header, np.array(rows, object).T, strict=True))
+
+
+def _write(comparison: Comparison, args: Namespace, **facts: object) -> None:
+    studies, pairs = comparison.studies, comparison.differences
+    first = next(iter(studies.values()))
+    titles, main = titles_of(first.metrics), main_metric(first.metrics)
+    entries = [Entry(f"{a} − {b}", own[main], {}) for (a, b), own in pairs.items()]
+    charts = {
+        "differences": Forest("Paired differences", f"difference in {titles[main]}", entries, 0)
+    }
+    facts |= {"studies": studies, "pairs": pairs, "first": first, "titles": titles}
+    page = render("comparison.html", charts=charts, command=args.line, **facts)
+    folder = Path(args.output).expanduser()
+    with ExitStack() as drafts:  # none appears unless all are written
+        write_charts(charts, folder / CHARTS, drafts)
+        write_csv(drafts.enter_context(replacing(folder / "comparison.csv")), comparison.table())
+        drafts.enter_context(replacing(folder / "comparison.html")).write_text(page, "utf-8")

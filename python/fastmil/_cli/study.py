@@ -1,0 +1,108 @@
+"""What `cv` and `test` print, and the folder of a study that they write."""
+
+import json
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._evaluation.evaluation import Evaluation
+from .._io.dataset import Dataset
+from .._report.tables import as_rows, write_csv
+from .._report.templates import p_text
+from .._runtime.atomic import replacing
+from .._runtime.threads import count_threads
+from .._stores.covariates import category_text
+from .._study.titles import TITLES, main_metric
+from .inputs import check_outputs
+from .outputs import Result, aligned, as_text, for_json
+
+PREDICTIONS, METRICS, REPORT = "predictions.csv", "metrics.json", "report.html"
+FEATURES, CHARTS = "features.csv", "charts"
+MOST_PRINTED = 30  # labels, or subgroups of one column
+
+
+def check_study_outputs(args: Namespace) -> None:
+    if args.output:
+        files = (Path(args.output, name) for name in (PREDICTIONS, METRICS, REPORT, FEATURES))
+        check_outputs(args, *files, folders=[args.output, str(Path(args.output, CHARTS))])
+
+
+def finish_study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
+    evaluation = evaluation._with(
+        names=dataset.label_names,
+        outcome=args.label[0] if len(args.label) == 1 else None,
+        command=args.line,
+        left_out=dict(dataset.left_out),
+        subgroups=dict(dataset.subgroups),
+    )
+    details = _details(evaluation)
+    if args.output:
+        _write(evaluation, details, Path(args.output).expanduser())
+    isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
+    names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]
+    result = {name: getattr(evaluation, name) for name in [*names, "fit_time"]} | details
+    result |= {
+        "metrics": evaluation.metrics,
+        "folds": len(evaluation.folds["fit_time"]),
+        "instruction_set": isa,
+        "threads": threads,
+    }
+    lines = {"instruction set": isa, "threads": threads}
+    if args.output:
+        lines["wrote"] = ", ".join(
+            str(Path(args.output, n)) for n in (PREDICTIONS, METRICS, REPORT)
+        )
+    parts = {column: details["by"][column] for column in dataset.subgroups}
+    if evaluation._known.target.n_columns > 1:
+        parts = {"label": details["per_label"], **parts}
+    tables = [f"\n{_table(heading, own)}\n" for heading, own in parts.items() if own]
+    text = [aligned({"data": dataset.bags}), str(evaluation), *tables, aligned(lines)]
+    return for_json(result), "\n".join(text)
+
+
+def _details(evaluation: Evaluation) -> dict[str, Any]:
+    """What metrics.json holds beside the metrics and the baselines."""
+    study = evaluation._known
+    found = {
+        "per_label": evaluation.per_label,
+        "log_rank": evaluation.log_rank,
+        "by": {
+            column: {category_text(value): study.metrics_of(rows) for value, rows in own.items()}
+            for column, own in study.shown_subgroups.items()
+        },
+    }
+    return {name: own for name, own in found.items() if own}
+
+
+def _write(evaluation: Evaluation, details: dict[str, Any], folder: Path) -> None:
+    numbers: dict[str, Any] = evaluation.metrics | details
+    if evaluation.baselines:
+        numbers["baselines"] = {name: own.metrics for name, own in evaluation.baselines.items()}
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as drafts:  # none appears unless all are written
+
+        def draft(name: str) -> Path:
+            return drafts.enter_context(replacing(folder / name))
+
+        write_csv(draft(PREDICTIONS), as_rows(evaluation.predictions))
+        draft(METRICS).write_text(json.dumps(for_json(numbers), indent=2), "utf-8")
+        if features := evaluation.features:
+            write_csv(draft(FEATURES), as_rows(features))
+        evaluation.report(draft(REPORT), charts=folder / CHARTS)
+
+
+def _table(heading: str, parts: dict[Any, dict[str, Any]]) -> str:
+    """The main metric of each label or subgroup. Labels come with their tests, the surest first."""
+    first = next(iter(parts.values()))
+    main, tests = main_metric(first), [test for test in "pq" if test in first]
+    names = sorted(parts, key=lambda name: np.nan_to_num(parts[name].get("p", 0), nan=2))
+    rows = [
+        [name, *parts[name][main].values(), *(p_text(parts[name][test]) for test in tests)]
+        for name in names[:MOST_PRINTED]
+    ]
+    more = [f"and {len(names) - len(rows)} more"] * (len(names) > len(rows))
+    return "\n".join([as_text([[heading, TITLES[main], "low", "high", *tests], *rows]), *more])

@@ -1,0 +1,95 @@
+"""Survival in the riskier half of the patients against the rest: curves, test and hazard ratio."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from .._bags import Bags
+from .._core import RiskSets
+from .._passes.covariates import Coding
+from .._runtime.threads import workers
+from .._runtime.types import Floats, Mask
+from .._targets.survival import Survival
+from .held_out import HeldOut, Metrics
+from .intervals import TAIL, Interval
+
+MOST_STEPS, SETTLED, NUDGE = 50, 1e-7, 1e-4  # of Newton's method, and of its finite differences
+LARGEST = 10.0  # log hazard ratio: past it, the likelihood has no maximum
+UNDEFINED = {"value": np.nan, "low": np.nan, "high": np.nan}
+
+
+@dataclass(frozen=True)
+class Halves:
+    """A row for each patient."""
+
+    event: Mask
+    time: Floats
+    riskier: Mask
+    covariates: Floats | None
+
+    @classmethod
+    def of(cls, rows: HeldOut, bags: Bags) -> "Halves | None":
+        """A patient is riskier if their risk is on average above their models' thresholds.
+
+        None if the thresholds are not known, or if the labels are no survival times.
+        """
+        if not isinstance(rows.target, Survival) or np.isnan(rows.predicted.threshold).any():
+            return None
+        first, patient = rows.units(np.zeros_like(rows.repeat))
+        above = np.bincount(patient, rows.predicted.scores[:, 0] - rows.predicted.threshold)
+        target, covariates = rows.target[first], None
+        if bags.covariates is not None:
+            own = bags[target.places]
+            covariates = Coding.fit(own)(own.covariates, farthest=np.inf).astype(float)
+        return cls(target.event, target.time, above > 0, covariates)
+
+    def times_of(self, riskier: bool) -> Any:
+        """Of one half, as SciPy takes them."""
+        own = self.riskier == riskier
+        return stats.CensoredData.right_censored(self.time[own], ~self.event[own])
+
+    @property
+    def log_rank(self) -> dict[str, float]:
+        if self.riskier.all() or not self.riskier.any() or not self.event.any():
+            return {"chi2": np.nan, "p": np.nan}
+        with np.errstate(invalid="ignore"):
+            test = stats.logrank(self.times_of(True), self.times_of(False))
+        return {"chi2": float(test.statistic**2), "p": float(test.pvalue)}
+
+    @property
+    def hazard_ratios(self) -> Metrics:
+        found = {"hazard_ratio": self._hazard_ratio(self.riskier[:, None] * 1.0)}
+        if self.covariates is not None:
+            columns = np.column_stack([self.riskier, self.covariates])
+            found["adjusted_hazard_ratio"] = self._hazard_ratio(columns)
+        return found
+
+    def _hazard_ratio(self, columns: Floats) -> Interval:
+        """Of the first column in Cox's model, with Wald's interval.
+
+        It is undefined if it grows without end, as when a half has no events, or if the other
+        columns tell the halves apart.
+        """
+        columns = columns - columns.mean(axis=0)
+        half, others = columns[:, 0], columns[:, 1:]
+        if np.allclose(others @ np.linalg.lstsq(others, half, rcond=SETTLED)[0], half, atol=NUDGE):
+            return dict(UNDEFINED)
+        risk_sets, weights = RiskSets(self.event, self.time), np.ones((1, len(columns)))
+        coef, step, least = np.zeros(columns.shape[1]), np.zeros(columns.shape[1]), np.inf
+        for _ in range(MOST_STEPS):
+            nudged = columns @ (coef + step) + NUDGE * np.r_[0 * weights, columns.T, -columns.T]
+            losses, by_patient = risk_sets.loss(nudged, weights, workers())
+            if not losses[0] <= least + SETTLED:  # the step was too long
+                step /= 2
+                continue
+            coef, least, gradients = coef + step, losses[0], by_patient @ columns
+            above, below = np.split(gradients[1:], 2)
+            covariance = np.linalg.pinv((above - below) / (2 * NUDGE), SETTLED)
+            step = -covariance @ gradients[0]
+            if abs(step[0]) < SETTLED and abs(coef[0]) < LARGEST and covariance[0, 0] > 0:
+                reach = stats.norm.isf(TAIL) * np.sqrt(covariance[0, 0])
+                value, low, high = np.exp(coef[0] + np.array([0, -reach, reach])).tolist()
+                return {"value": value, "low": low, "high": high}
+        return dict(UNDEFINED)
