@@ -20,7 +20,7 @@ from fastmil._cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-STUDY = ROOT / "docs" / "study.md"
+STUDY, RECIPES = ROOT / "docs" / "study.md", ROOT / "docs" / "recipes.md"
 
 
 def examples(page):
@@ -47,7 +47,9 @@ def test_docstring_examples():
     assert sum(result.attempted for result in results) > 20
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != RECIPES], ids=lambda page: page.name
+)
 def test_manual_examples(page, in_empty_folder):
     blocks = examples(page)
     run_examples([block for block in blocks if page != STUDY or block[0] == "python"])

@@ -12,16 +12,15 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ._formats.frames import (
-    LABEL_NAMES,
-    as_list,
     as_pandas,
     bag_covariates,
     bag_groups,
     bag_numbers,
-    find_column,
-    guess,
     numbers_in,
+    with_bag_column,
 )
+from ._formats.headings import LABEL_NAMES, as_list, find_column, guess, matching
+from ._formats.kinds import stem_of
 from ._formats.opening import coords_of, open_sources, store_of, weights_of
 from ._formats.sources import Options, Source
 from ._runtime.memory import allowance
@@ -247,15 +246,15 @@ class Bags(OpenRecord):
         ----------
         frame : pandas or polars data frame with a row an instance
             Every column that is not named below is a feature.
-        bag : column name
-            The bag of each row.
+        bag : column name or list
+            The bag of each row. The values of several columns are joined by slashes.
         group : column name, optional
             The patient or other unit that folds must keep together.
         site : column name, optional
             The hospital, scanner, plate or batch.
         coords : list of column names, optional
         ignore : column name or list, optional
-            Columns to leave out, such as the label's.
+            Columns to leave out, such as the label's, or patterns such as "Metadata_*".
         weight : column name, optional
             How much each instance counts in its bag.
         covariates : column name or list, optional
@@ -263,15 +262,24 @@ class Bags(OpenRecord):
         missing : {"error", "skip"}, default="error"
         """
         frame = as_pandas(frame)
-        bag, groups, sites, places, others, weights, facts = (
+        keys, groups, sites, places, weights, facts = (
             [find_column(frame.columns, name) for name in as_list(names)]
-            for names in ([bag], group, site, coords, ignore, weight, covariates)
+            for names in (
+                bag if isinstance(bag, list) else [bag],
+                group,
+                site,
+                coords,
+                weight,
+                covariates,
+            )
         )
-        taken = {*bag, *groups, *sites, *places, *others, *weights, *facts}
+        others = matching(frame.columns, as_list(ignore))
+        frame, bag = with_bag_column(frame, keys)
+        taken = {bag, *keys, *groups, *sites, *places, *others, *weights, *facts}
         features = [column for column in frame.columns if column not in taken]
         for name in guess(features, LABEL_NAMES):
             warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
-        ids, numbers = bag_numbers(frame, bag[0])
+        ids, numbers = bag_numbers(frame, bag)
         X = numbers_in(frame, features, missing)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
         offsets = offsets_of(np.bincount(numbers))
@@ -306,7 +314,7 @@ class Bags(OpenRecord):
         Parameters
         ----------
         paths : list
-            One `.h5`, `.npy`, `.pt` or `.csv` file a bag, or a list of files to join into one.
+            One array or table a bag, as `read` takes them, or a list of files to join into one.
         key : str, optional
             The array of features in `.h5` and `.pt` files. Any array "coords" becomes `coords`.
         ids, groups, sites : one value a bag, optional
@@ -321,7 +329,7 @@ class Bags(OpenRecord):
         distinct = list(dict.fromkeys(chain(*lists)))
         opened = open_sources(distinct, Options(key, missing=missing), client)
         if ids is None:
-            ids = [own[0].stem for own in lists if own]
+            ids = [stem_of(own[0]) for own in lists if own]
         sources = [[opened[path] for path in own] for own in lists]
         return cls._from_sources(sources, client, ids=ids, groups=groups, sites=sites)
 
@@ -406,7 +414,7 @@ class Bags(OpenRecord):
         bags = cls._over(store_of(sources, client))
         names, bags.missing = sources[0][0].feature_names, sources[0][0].missing
         check_parameters("Bags", {"missing": MISSING}, vars(bags))
-        files = ([(source.path.stem, source.size) for source in bag] for bag in sources)
+        files = ([(stem_of(source.path), source.size) for source in bag] for bag in sources)
         bags._files = np.fromiter(files, object)
         return Bags(
             bags,
@@ -424,6 +432,12 @@ class Bags(OpenRecord):
     @property
     def _sparse(self) -> bool:
         return self._store.sparse
+
+    @property
+    def _named_covariates(self) -> dict[str, Array]:
+        if self.covariates is None:
+            return {}
+        return dict(zip(self._covariate_names or (), self.covariates.T, strict=False))
 
     @property
     def _weighted(self) -> bool:

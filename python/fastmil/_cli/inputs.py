@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .._formats.frames import MAX_COLUMNS_SHOWN
+from .._formats.headings import MAX_COLUMNS_SHOWN, as_list
+from .._formats.kinds import kind_of, stem_of
 from .._formats.text import Dialect
-from .._io.columns import Columns
+from .._io.columns import Columns, Join
 from .._io.dataset import Dataset
-from .._io.folder import Join, list_files
-from .._io.read import COMPANIONS, KEYED, kind_of, read_dataset
+from .._io.dispatch import COMPANIONS, KEYED, read_dataset
+from .._io.listing import list_files
 from .._io.splits import split_files
 from .._models.predictor import BagPredictor
 from .._runtime.atomic import check_writable
@@ -21,9 +22,21 @@ from .._saving.files import is_model_file
 from ..datasets import _MUSK1
 
 # A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.
-LAYOUT = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header", "ignore")
+LAYOUT = (
+    "bag",
+    "coords",
+    "key",
+    "merge",
+    "sep",
+    "decimal",
+    "encoding",
+    "header",
+    "features",
+    "ignore",
+)
 OUTCOME = ("label", "partial_labels", "time", "event", "censored")
 NEEDED = ("weight", "covariates", "missing")
+WITHOUT_LABELS = "without_labels"  # marks that the flags named columns of a folder's own files
 NEVER_WRITTEN = (*KEYED, ".npz")  # an input may link to any such file
 
 
@@ -35,7 +48,7 @@ def _data_path(args: Namespace) -> Path:
 def feature_files(args: Namespace) -> dict[str, Path]:
     """The files that DATA names, by their stems."""
     data, tables = _data_path(args), [Path(table).expanduser() for table in args.labels]
-    return {p.stem: p for p in (list_files(data, tables).values() if data.is_dir() else [data])}
+    return {stem_of(p): p for p in (list_files(data, tables).values() if data.is_dir() else [data])}
 
 
 def read_data(args: Namespace, **purpose: Any) -> Dataset:
@@ -43,17 +56,18 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
     if len(dict(args.where)) < len(args.where):
         raise ValueError("--where names a column twice. List its values once, as in COLUMN=A,B.")
     named = Columns(
-        bag=args.bag,
+        bag=as_list(args.bag),
         label=args.label,
         group=args.group,
         site=args.site,
         coords=args.coords,
+        features=args.features,
         ignore=args.ignore,
         weight=args.weight,
         covariates=covariates,
         missing=args.missing or "error",
         where=dict(args.where),
-        time=args.time,
+        time=as_list(args.time),
         event=args.event,
         censored=args.censored,
         fold=getattr(args, "fold_column", None),
@@ -61,7 +75,15 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
         partial_labels=args.partial_labels,
         **purpose,
     )
-    join = Join(args.labels or None, args.merge, args.key, args.skip_unmatched)
+    join = Join(
+        args.labels or None,
+        args.merge,
+        args.key,
+        args.skip_unmatched,
+        None,
+        args.on or [],
+        args.id_pattern,
+    )
     sep = "\t" if args.sep in ("\\t", "tab") else args.sep
     dialect = Dialect(sep, args.decimal, args.encoding or Dialect.encoding, args.header)
     return read_dataset(_data_path(args), named, join, dialect)
@@ -85,22 +107,26 @@ def _is_given(args: Namespace, flag: str) -> bool:
 
 def how_it_was_read(args: Namespace) -> dict[str, Any]:
     flags = LAYOUT + OUTCOME + NEEDED
-    return {flag: getattr(args, flag) for flag in flags if _is_given(args, flag)}
+    given = {flag: getattr(args, flag) for flag in flags if _is_given(args, flag)}
+    return given | ({WITHOUT_LABELS: True} if _data_path(args).is_dir() and not args.labels else {})
 
 
 def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Dataset:
     """As the model's training data were read, where the command line does not say otherwise."""
     features = list(getattr(model, "feature_names_in_", ()))
     read = partial(
-        read_data, predicting=predicting, n_features=model.n_features_in_, features=features
+        read_data, predicting=predicting, n_features=model.n_features_in_, learnt=features
     )
-    kept = {name: value for name, value in model._reading.items() if not _is_given(args, name)}
+    kept = dict(model._reading)
+    in_the_files = kept.pop(WITHOUT_LABELS, False)
+    kept = {name: value for name, value in kept.items() if not _is_given(args, name)}
     dropped = set()
     if features:  # they are found by their names
-        dropped.add("ignore")
+        dropped |= {"features", "ignore"}
         if predicting:
             dropped |= set(OUTCOME)
-    if not args.labels and _data_path(args).is_dir():  # these named columns of a table
+    if not args.labels and _data_path(args).is_dir() and not in_the_files:
+        # These named columns of a table of labels.
         if "merge" in kept:
             warn(
                 f"The model learnt from files merged by {kept['merge']!r}. To merge these, give "
@@ -119,7 +145,9 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
     try:
         return read(Namespace(**vars(args) | kept))
     except ValueError as error:
-        flags = " ".join(f"--{name} {value}" for name, value in kept.items())
+        flags = " ".join(
+            f"--{name} {own}" for name, value in kept.items() for own in as_list(value)
+        )
         dataset = read(args)
         warn(f"The model's data were read with {flags}, which is dropped here: {error}")
         return dataset

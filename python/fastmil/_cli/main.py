@@ -17,7 +17,7 @@ from .parser import make_parser
 
 _OPTIONS = (
     "bag|labels?|group|site|coords|ignore|merge|key|skip_unmatched|header|sep|decimal|encoding|"
-    "weight|covariates|where|times?|partial_labels|event|censored"
+    "weight|covariates|where|times?|partial_labels|features|on|id_pattern|event|censored"
 )
 # As a message spells one: bag=, skip_unmatched=True, or before a quoted or numeric value.
 _OPTION = re.compile(rf"(?<![\w'/-])(?P<name>{_OPTIONS})=(True)?(?=(?P<value>['\d])?)")

@@ -9,7 +9,7 @@ from .._runtime.numbers import is_numeric
 
 DATA_HELP = (
     "a table (CSV, TSV, Excel, Parquet), an .h5ad, ARFF, KEEL, C4.5, .svm, .mat or .npz file, a "
-    "folder with one .h5, .npy, .pt or .csv file a bag, or 'musk1' for the sample"
+    "folder with one .h5, .npy, .pt, .fcs or such table a bag, or 'musk1' for the sample"
 )
 EXAMPLES = """examples:
   fastmil cv musk1
@@ -24,6 +24,15 @@ EXAMPLES = """examples:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"fastmil: error: {message} (see '{self.prog} --help')\n")
+
+
+class _Once(argparse.Action):
+    """For a flag that names one column: a second would silently take the first's place."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) not in (self.default, values):
+            parser.error(f"{flag} is given twice, but takes one value")
+        setattr(namespace, self.dest, values)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -63,14 +72,16 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--fold-column",
         "--leave-out",
+        action=_Once,
         metavar="COLUMN",
-        help="test on each of its values in turn: a fold's number, or a site",
+        help="test on each of its values in turn; or one split, if they are train and test",
     )
     add(
         "--splits",
         nargs="+",
+        action="extend",
         metavar="PATH",
-        help="CLAM's or HIPT's files of splits, or their folder",
+        help="splits as CLAM, HIPT, Patho-Bench, PANTHER or STAMP write them, or their folder",
     )
     for command in (cv, test):
         command.add_argument(
@@ -175,14 +186,24 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
 
 def _add_reading(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading DATA").add_argument
-    several = {"action": "append", "default": [], "metavar": "COLUMN"}
-    add("--bag", metavar="COLUMN", help="the bags' ids (default: a usual name, as bag or slide_id)")
-    add("--label", help="the labels (default: label or class); repeat for multi-label", **several)  # type: ignore[arg-type]
-    add("--group", metavar="COLUMN", help="a patient or other unit that folds must keep together")
-    add("--site", metavar="COLUMN", help="the hospital or batch: learn for, and test on, new ones")
-    add("--coords", nargs=2, default=[], metavar=("X", "Y"), help="a table's columns of positions")
-    add("--ignore", help="a column that is no feature; may be repeated", **several)  # type: ignore[arg-type]
-    add("--weight", metavar="COLUMN", help="how much each instance counts in its bag")
+    several: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMN"}
+    patterns: dict[str, Any] = several | {"metavar": "PATTERN"}
+    once: dict[str, Any] = {"action": _Once, "metavar": "COLUMN"}
+    add("--bag", **several, help="the bags' ids (default: a usual name); repeat for plate and well")
+    add("--label", **several, help="the labels (default: label or class); repeat for multi-label")
+    add("--group", **once, help="a patient or other unit that folds must keep together")
+    add("--site", **once, help="the hospital or batch: learn for, and test on, new ones")
+    add(
+        "--coords",
+        action=_Once,
+        nargs=2,
+        default=[],
+        metavar=("X", "Y"),
+        help="a table's columns of positions",
+    )
+    add("--features", **patterns, help="keep only such features, as 'Cells_*'; may be repeated")
+    add("--ignore", **patterns, help="columns that are no features; may be repeated")
+    add("--weight", **once, help="how much each instance counts in its bag")
     add(
         "--covariates",
         nargs="+",
@@ -203,18 +224,34 @@ def _add_reading(command: argparse.ArgumentParser) -> None:
         help="keep the rows with one of these values; may be repeated",
     )
     add("--partial-labels", action="store_true", help="keep a bag that has only some of its labels")
-    add("--time", metavar="COLUMN", help="for survival: the time, with --event or --censored")
-    add("--event", metavar="COLUMN", help="1 or true for who had the event, such as death")
-    add("--censored", metavar="COLUMN", help="1 or true for who had not")
+    add(
+        "--time",
+        **several,
+        help="for survival, with --event or --censored; repeat for the first that is filled",
+    )
+    add("--event", **once, help="1 or true for who had the event, such as death")
+    add("--censored", **once, help="1 or true for who had not")
     add(
         "--labels",
         action="append",
         default=[],
         metavar="TABLE",
-        help="for a folder: a table of file names and labels; repeat to join one of patients",
+        help="a table of ids and labels; repeat to stack more, or to join one of patients",
     )
-    add("--merge", metavar="COLUMN", help="for a folder: files that share this become one bag")
-    add("--key", metavar="NAME", help="the array of features in .h5, .pt, .h5ad, .mat files")
+    add("--on", **once, nargs="+", help="the key of two tables: one name, or one for each")
+    add(
+        "--id-pattern",
+        action=_Once,
+        metavar="REGEX",
+        help="the part of a file's name that the table knows",
+    )
+    add("--merge", **once, help="for a folder: files that share this become one bag")
+    add(
+        "--key",
+        action=_Once,
+        metavar="NAME",
+        help="the array of features in .h5, .pt, .h5ad, .mat files",
+    )
     add(
         "--skip-unmatched",
         action="store_true",

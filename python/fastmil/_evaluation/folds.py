@@ -5,9 +5,10 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.utils.parallel import Parallel, delayed
 
 from .._bags import Bags
 from .._models.base import BagEstimator
@@ -110,7 +111,7 @@ def _run_fold(
     model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
 ) -> Tried:
     begin = time.perf_counter()
-    if bags.groups is not None and isinstance(model, GridSearchCV | RandomizedSearchCV):
+    if bags.groups is not None and _takes_groups(model):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
             model.fit(bags[train], target.y[train], groups=bags.groups[train])
@@ -122,6 +123,14 @@ def _run_fold(
         risks = target.ask(model, bags[train[evenly_spaced(len(train), MOST_HALVED)]]).scores
         return tried._replace(predicted=tried.predicted._replace(threshold=np.median(risks)))
     return tried
+
+
+def _takes_groups(model: Any) -> bool:
+    """Under metadata routing, a search refuses groups that its splitter has not asked for."""
+    if not isinstance(model, GridSearchCV | RandomizedSearchCV):
+        return False
+    routed = get_config()["enable_metadata_routing"]
+    return not routed or bool(model.get_metadata_routing().consumes("fit", ["groups"]))
 
 
 def try_on(

@@ -6,19 +6,22 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._runtime.memory import check_growth
-from .._runtime.numbers import decimal_mark, is_number
+from .._runtime.numbers import UNCLEAR, decimal_mark, is_number
 from .._runtime.optional import need
-from .frames import guess
-from .text import PACKINGS, SPREADSHEETS, Dialect
+from .headings import guess
+from .kinds import PACKINGS, SPREADSHEETS
+from .text import Dialect
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 22, 100
+SAMPLE_CELLS, LEAST_ROWS = 4000, 4  # that are asked for the decimal mark
 REMARKS = ("#", "```", "sep=")
 
 Row = list[str]
@@ -76,16 +79,18 @@ class Delimited:
             if column
         )
 
-    def read(self, header: bool, text_columns: Collection[int]) -> Any:
-        """A frame whose index is the line number. Without a header, columns are numbered from 1."""
+    def read(self, header: bool, text_columns: Collection[int], only: Collection[int] = ()) -> Any:
+        """A frame whose index is the line number. Without a header, columns are numbered from 1.
+
+        `only` are the places of the columns to read, which must include the first; by default all.
+        """
         width = len(self.first)
-        rows = self.below if header else [self.first, *self.below]
-        cells = [cell for row in rows for j, cell in enumerate(row) if j not in text_columns]
-        decimal = self.dialect.decimal or decimal_mark(cells)
-        frame = self._parse(self._start + header, text_columns, decimal)
-        if (extra := frame.iloc[:, width:].dropna(how="all")).size:
+        places = sorted(only) or list(range(width))
+        decimal = self.dialect.decimal or self._decimal_mark(header, places, text_columns)
+        frame = self._parse(self._start + header, places, text_columns, decimal)
+        if (extra := frame.iloc[:, len(places) :].dropna(how="all")).size:
             raise _too_long(extra.index[0], width)
-        frame = frame.iloc[:, :width]
+        frame = frame.iloc[:, : len(places)]
         if frame[0].isna().any():
             frame = frame.dropna(how="all")
         if frame[0].dtype.kind not in "biuf":
@@ -93,18 +98,46 @@ class Delimited:
             own = frame[marked].iterrows()
             remarks = [n for n, row in own if _is_remark(list(map(str, row.dropna())), width)]
             frame = frame.drop(remarks) if remarks else frame
-        frame.columns = self.first if header else range(1, width + 1)
+        frame.columns = [self.first[j] if header else j + 1 for j in places]
         frame.attrs["decimal"] = decimal
         # A column without a name is what pandas and R write for the row numbers, or is empty.
-        nameless = [j for j, n in enumerate(frame.columns) if n == "" and j not in text_columns]
-        unwanted = {j for j in nameless if j == 0 or frame.iloc[:, j].isna().all()}
-        return frame.iloc[:, [j for j in range(width) if j not in unwanted]] if unwanted else frame
+        nameless = [
+            n for n, j in enumerate(places) if frame.columns[n] == "" and j not in text_columns
+        ]
+        unwanted = {n for n in nameless if n == 0 or frame.iloc[:, n].isna().all()}
+        return (
+            frame.iloc[:, [n for n in range(len(places)) if n not in unwanted]]
+            if unwanted
+            else frame
+        )
 
-    def _parse(self, skip: int, text_columns: Collection[int], decimal: str | None) -> Any:
+    def _decimal_mark(
+        self, header: bool, places: list[int], text_columns: Collection[int]
+    ) -> str | None:
+        """As the first rows show it. Semicolons are used where a comma is the mark."""
+        rows = self.below if header else [self.first, *self.below]
+        rows = rows[: max(LEAST_ROWS, SAMPLE_CELLS // len(places))]
+        columns = {j: [row[j] for row in rows if j < len(row)] for j in places}
+        if self.sep == ",":  # there, a label such as "1,2" is likelier a list than a number
+            columns |= {
+                j: [c for c in columns[j] if "." in c or "," not in c]
+                for j in places
+                if j in text_columns
+            }
+        found = decimal_mark(columns.values(), wary=self.sep == ";")
+        return "." if found == UNCLEAR and self.path.suffix.lower() in SPREADSHEETS else found
+
+    def _parse(
+        self, skip: int, places: list[int], text_columns: Collection[int], decimal: str | None
+    ) -> Any:
         pandas, width = need("pandas", "Reading a table"), len(self.first)
-        room = width + self._padding + 1  # lines may end in separators
+        narrowed = len(places) < width
+        room = width if narrowed else width + self._padding + 1  # lines may end in separators
         size = self.path.stat().st_size
-        check_growth(int(8 * room * size / self._bytes_a_line), size, "its empty cells would take")
+        used = [*places, *range(width, room)]
+        check_growth(
+            int(8 * len(used) * size / self._bytes_a_line), size, "its empty cells would take"
+        )
         with self.dialect.open(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pandas.errors.DtypeWarning)  # reported with its place
             packed = self.path.suffix.lower() in PACKINGS + SPREADSHEETS
@@ -116,8 +149,10 @@ class Delimited:
                     sep=r"\s+" if self.sep == " " else self.sep,
                     header=None,
                     names=range(room),
+                    usecols=places if narrowed else None,
+                    index_col=False if narrowed else None,
                     dtype=dict.fromkeys(text_columns, "str"),
-                    decimal=decimal or ".",
+                    decimal=decimal or ".",  # if it is unclear, cells with either stay text
                     keep_default_na=False,
                     na_values=[""],
                     skip_blank_lines=False,
@@ -169,8 +204,12 @@ def _find_start(
         if not (found := [n for n, (line, row) in enumerate(rows) if line == header and row]):
             raise ValueError(f"header= names line {header}, but no header is there.")
         return found[0]
+    # One full row after a # is a header, as numpy writes it. Several are remarks above one.
+    marked = list(takewhile(lambda own: not own[1] or own[1][0].startswith("#"), rows))
+    several = sum(len(row) == width for _, row in marked) > 1 and len(marked) < len(rows)
+    remarks = len(marked) if several and not any(map(is_number, rows[len(marked)][1])) else 0
     starts = []
-    for number, (_, row) in enumerate(rows):
+    for number, (_, row) in enumerate(rows[remarks:], remarks):
         filled = sum(map(bool, row))
         if not row or (len(row) != width and row[0].lower().startswith(REMARKS)):
             continue

@@ -2,55 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import to_number
+from .._runtime.messages import ignoring, listing, warn
+from .._runtime.numbers import UNCLEAR, decimal_mark, to_number, why_no_number
 from .._runtime.optional import need
 from .._runtime.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import number_by_appearance
 from .._stores.convert import SKIP_ADVICE, all_usable, float_type
-from .._stores.covariates import cell_number, stray_word
+from .._stores.covariates import category_text, cell_number, stray_word
+from .headings import find_column
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
-MAX_COLUMNS_SHOWN = 20
-_INDEX_NAME = re.compile(
-    r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
-)
-LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")
-
-
-def simplify(name: object) -> str:
-    """A column's name without its letter case, spaces and punctuation between words."""
-    return "".join(str(name).casefold().replace("_", " ").replace("-", " ").split())
-
-
-def find_column(columns: Iterable[Any], name: Any) -> Any:
-    """The column of this name, in any letter case."""
-    columns = list(columns)
-    found = [c for c in columns if c == name]
-    if not found:
-        found = [c for c in columns if simplify(c) == simplify(name)]
-    if len(found) != 1:
-        problem = "is no column" if not found else "are several columns"
-        raise ValueError(
-            f"there {problem} named {name!r}; the columns are "
-            f"{listing(columns, MAX_COLUMNS_SHOWN)}."
-        )
-    return found[0]
-
-
-def as_list(names: Any) -> list[Any]:
-    if names is None:
-        return []
-    return list(names) if isinstance(names, list | tuple) else [names]
 
 
 def place(frame: Any, row: int) -> str:
+    if frame.index.nlevels == 2:  # stacked tables
+        file, number = frame.index[row]
+        return f"{frame.index.names[1]} {number} of {file}"
     return f"{frame.index.name or 'row'} {frame.index[row]}"
 
 
@@ -76,6 +49,25 @@ def bag_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
     if numbers.min() < 0:
         raise ValueError(f"{place(frame, int(numbers.argmin()))} has no id in column {column!r}.")
     return ids, numbers
+
+
+def with_bag_column(frame: Any, columns: list[Any]) -> tuple[Any, Any]:
+    """The frame with one column of bags' ids, and its name. Several are joined by slashes."""
+    if len(columns) == 1:
+        return frame, columns[0]
+    parts = [bag_numbers(frame, column) for column in columns]
+    numbers = frame.groupby([own for _, own in parts], sort=False).ngroup().to_numpy()
+    rows = np.unique(numbers, return_index=True)[1]
+    ids = [
+        "/".join(cells)
+        for cells in zip(*(map(category_text, a[b[rows]].tolist()) for a, b in parts), strict=True)
+    ]
+    if len(set(ids)) < len(ids):
+        raise ValueError(f"the columns {listing(columns)} hold slashes that would mix up two bags.")
+    name, frame = "/".join(map(str, columns)), frame.copy(deep=False)
+    with ignoring("DataFrame is highly fragmented"):
+        frame[name] = need("pandas", "Naming bags").Categorical.from_codes(numbers, ids)
+    return frame, name
 
 
 def group_numbers(frame: Any, column: Any) -> tuple[Array, Indices]:
@@ -137,15 +129,17 @@ def bag_covariates(frame: Any, columns: list[Any], ids: Array, numbers: Indices)
         values, codes = factorize(frame[column])
         cells = [np.nan if is_missing(str(value)) else value for value in values.tolist()]
         declared = frame[column].dtype == "category"
-        parsed = [cell_number(cell, frame.attrs.get("decimal")) for cell in cells]
+        parsed = cells if declared else cell_numbers(frame, column, values, codes, cell_number)
         if not declared and (odd := stray_word(cells, parsed)) is not None:
             raise ValueError(
                 f"{place(frame, int(np.argmax(codes == odd)))} has {cells[odd]!r} in column "
                 f"{column!r}, which else holds numbers. Correct it, or leave the cell empty."
             )
-        if None not in parsed and any("," in str(cell) or "." in str(cell) for cell in cells):
+        if None not in parsed and any(re.search("[.,]", str(cell)) for cell in cells):
             cells = parsed  # only the table knows its decimal mark
         known = np.array([*(cell == cell for cell in cells), False])
+        first_alike = {cell: place for place, cell in reversed(list(enumerate(cells)))}
+        codes = np.array([*map(first_alike.get, cells), -1])[codes]  # as 61 and 61.0 are
         own = per_bag(values, np.where(known[codes], codes, -1), ids, numbers, f"{column} value")
         found[str(column)] = np.array([*cells, np.nan], object)[own]
         if declared:
@@ -186,12 +180,30 @@ def numbers_in(frame: Any, columns: Sequence[Any], missing: str | None = None) -
     return X
 
 
+def cell_numbers(
+    frame: Any, column: Any, cells: Array, codes: Indices, read: Callable[..., Any] = to_number
+) -> list[Any]:
+    """What each of a column's distinct cells spells: a number, NaN for a gap, or None for a word.
+
+    Row i has `cells[codes[i]]`. If the table shows no decimal mark, the column may.
+    """
+    items, decimal = cells.tolist(), frame.attrs.get("decimal")
+    if decimal in (None, UNCLEAR):
+        decimal = decimal_mark([items], wary=decimal == UNCLEAR)
+    found = [np.nan if isinstance(c, str) and is_missing(c) else read(c, decimal) for c in items]
+    for number, (cell, value) in enumerate(zip(items, found, strict=True)):
+        if value is None and (reason := why_no_number(cell)):
+            row = int(np.argmax(codes == number))
+            raise ValueError(f"{place(frame, row)} has {cell!r} in column {column!r}, {reason}")
+    return found
+
+
 def _numbers(frame: Any, column: Any) -> Array:
     values = frame[column]
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return np.asarray(values)
     codes, cells = values.factorize()
-    numbers = [to_number(cell, frame.attrs.get("decimal")) for cell in cells]
+    numbers = cell_numbers(frame, column, np.asarray(cells, object), codes)
     if None in numbers:
         odd = numbers.index(None)
         raise ValueError(
@@ -199,18 +211,3 @@ def _numbers(frame: Any, column: Any) -> Array:
             f"{column!r}, which is not a number. Correct it, or leave the column out with ignore=."
         )
     return np.asarray(np.array([*numbers, np.nan], float)[codes])
-
-
-def guess(columns: Iterable[Any], usual_names: Sequence[str]) -> list[Any]:
-    """The first column that goes by a usual name, if any."""
-    by_name = {simplify(column): column for column in columns}
-    return [by_name[name] for name in map(simplify, usual_names) if name in by_name][:1]
-
-
-def row_numbers(frame: Any) -> list[Any]:
-    """The columns that pandas, Dask, R or Excel have made of an index."""
-    return [
-        column
-        for column, dtype in frame.dtypes.items()
-        if _INDEX_NAME.fullmatch(str(column).casefold()) and dtype.kind in "iu"
-    ]

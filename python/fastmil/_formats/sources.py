@@ -3,7 +3,7 @@
 import copy
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,12 +21,14 @@ from .._runtime.types import Array, Floats, Indices
 from .._stores.convert import all_usable, float_type, match_columns, not_finite
 from .delimited import Delimited
 from .extents import Extents, hdf5_extents
-from .frames import LABEL_NAMES, find_column, guess, numbers_in, row_numbers
+from .feature_columns import feature_columns
+from .frames import numbers_in
+from .headings import LABEL_NAMES, find_column, guess, matching
+from .kinds import ARRAYS, FCS, PARQUET, TABLES, TORCH, kind_of
 from .tensors import load_tensors, to_array
 from .text import Dialect
+from .typed_tables import read_typed
 
-BINARY_SUFFIXES, TEXT_SUFFIXES = (".h5", ".hdf5", ".npy", ".pt", ".pth"), (".csv", ".tsv")
-TORCH = (".pt", ".pth")
 UNNAMED = "(its one array)"
 FEATURE_KEYS = ("features", "feats", "embeddings")
 FEW_ROWS = 1 / 16  # of a file: picking out more is slower than reading it all
@@ -39,6 +41,7 @@ class Options:
     dialect: Dialect = field(default_factory=Dialect)
     coords: list[Any] = field(default_factory=list)  # columns of text files
     ignore: list[Any] = field(default_factory=list)
+    features: list[Any] = field(default_factory=list)
     weight: Any = None  # a column, or the name of an array
     missing: str = "error"
 
@@ -66,7 +69,7 @@ class Source(Record):
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path.absolute()
         self.key = options.key
-        self.suffix = path.suffix.lower()
+        self.suffix = kind_of(path)
         self.size = self.n_features = 0
         self.stored: np.dtype[Any] = np.dtype(float)  # in the file
         self.dtype = self.stored  # once read
@@ -80,13 +83,11 @@ class Source(Record):
         self._checked = False
         with naming(self.path, "a bag"):
             self._stamp = self._current_stamp()
-            if self.suffix not in BINARY_SUFFIXES + TEXT_SUFFIXES:
-                raise ValueError(
-                    f"a bag's file must be {listing([*BINARY_SUFFIXES, *TEXT_SUFFIXES])}."
-                )
+            if self.suffix not in ARRAYS + TABLES:
+                raise ValueError(f"a bag's file must be {listing([*ARRAYS, *TABLES], 20)}.")
             if self._stamp[0] == 0:
                 return
-            if self.suffix in TEXT_SUFFIXES:
+            if self.suffix in TABLES:
                 self._parse(options)
             elif options.coords:
                 raise ValueError("coords= names columns of a table. Here, store an array 'coords'.")
@@ -255,31 +256,37 @@ class Source(Record):
         return contents[keys[0]], contents.get("coords")
 
     def _parse(self, options: Options) -> None:
-        table = Delimited(self.path, options.dialect)
-        cells = [cell for cell in table.first if cell]
-        numbered = len(cells) > 1 and cells == list(map(str, range(len(cells))))  # by pandas
-        header = table.has_header(
-            numbered or table.words_head_numbers() or not any(map(is_number, cells))
-        )
-        frame, named = table.read(header, []), header and not numbered
+        frame, named = table_of_one_bag(self.path, options.dialect)
         if len(frame) == 0:
             self._parsed = np.empty((0, 0))
             return
         places = [find_column(frame.columns, name) for name in options.coords]
-        others = [find_column(frame.columns, name) for name in options.ignore]
+        others = list(places)
         if options.weight is not None:
             others.append(find_column(frame.columns, options.weight))
             self.weights = numbers_in(frame, others[-1:])[:, 0]
-        labels = [
-            c for c in (*guess(frame.columns, LABEL_NAMES), *row_numbers(frame)) if c not in others
-        ]
-        if labels:
+        labels = guess(frame.columns, LABEL_NAMES)
+        if labels and labels[0] not in [*others, *matching(frame.columns, options.ignore)]:
             warn(f"Left out the column {listing(labels)} of the bags' files.")
-        features = [column for column in frame.columns if column not in (*places, *others, *labels)]
+        features = feature_columns(frame, others + labels, options.features, options.ignore)
         self._parsed = numbers_in(frame, features, self.missing)
         self.feature_names = features if named else None
         self.coords = numbers_in(frame, places) if places else None
         self.columns = features
+
+
+def table_of_one_bag(path: Path, dialect: Dialect, text: Sequence[Any] = ()) -> tuple[Any, bool]:
+    """Its frame, and whether that names its columns. Those called `text` stay text."""
+    if kind_of(path) in PARQUET + FCS:
+        return read_typed(path), True
+    table = Delimited(path, dialect, text)
+    cells = [cell for cell in table.first if cell]
+    numbered = len(cells) > 1 and cells == list(map(str, range(len(cells))))  # by pandas
+    header = table.has_header(
+        numbered or table.words_head_numbers() or not any(map(is_number, cells))
+    )
+    places = [table.first.index(found) for name in text for found in guess(table.first, [name])]
+    return table.read(header, places), header and not numbered
 
 
 def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:

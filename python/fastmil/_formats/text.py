@@ -11,8 +11,7 @@ from typing import IO
 from .._runtime.memory import check_growth, check_zip
 from .._runtime.messages import listing, warn
 from .._runtime.optional import need
-
-PACKINGS, SPREADSHEETS = (".gz", ".zip"), (".xlsx", ".xlsm")
+from .kinds import SPREADSHEETS
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .._bags import Bags
-from .._formats.frames import find_column
+from .._formats.headings import find_column
 from .._formats.text import Dialect
 from .._runtime.messages import listing, warn
 from .._runtime.spelling import text_array
@@ -18,7 +18,8 @@ from .._stores.base import offsets_of
 from .._stores.convert import SKIP_ADVICE
 from .arff_syntax import Attribute, Header, read_header, read_row
 from .columns import Columns
-from .dataset import Dataset, combine, labels_of_rows
+from .dataset import Dataset
+from .labels import combine, labels_of_rows
 
 GAP_MARKS = ("?", "<null>")
 
@@ -38,7 +39,7 @@ def read_arff(path: Path, named: Columns, dialect: Dialect) -> Dataset:
 
 def _relational(path: Path, header: Header, data: list[tuple[int, str]], named: Columns) -> Dataset:
     outer, inner, _ = header
-    if named.bag is not None:
+    if named.bag:
         raise ValueError("bag= is for a flat ARFF file. This one has a line a bag.")
     where = [a.kind for a in outer].index("relational")
     rows, instances, sizes = [], [], []
@@ -73,12 +74,12 @@ def _flat(path: Path, header: Header, data: list[tuple[int, str]], named: Column
     """A line an instance. The first attribute is its bag, and the last its bag's label."""
     attributes, names = header.outer, [a.name for a in header.outer]
     starts_with_ids = len(names) >= 3 and (attributes[0].values or attributes[0].kind == "string")
-    if len(names) < 3 or (named.bag is None and not starts_with_ids):
+    if len(names) < 3 or (not named.bag and not starts_with_ids):
         raise ValueError(
             "a multi-instance ARFF needs one relational attribute, or else one that tells each "
             f"line's bag. Name that with bag=; there are {listing(names)}."
         )
-    bag = names[0] if named.bag is None else find_column(names, named.bag)
+    bag = find_column(names, named.bag[0]) if named.bag else names[0]
     chosen = [find_column(names, name) for name in named.label or header.outputs] or names[-1:]
     places = [names.index(name) for name in (bag, *chosen)]
     rows = (read_row(line, attributes, number) for number, line in data)

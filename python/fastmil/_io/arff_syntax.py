@@ -10,6 +10,9 @@ from .._runtime.numbers import is_numeric
 _QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}'"%]++""")
 _SPACED_TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}'"%][^,{{}}'"%]*+""")
+_NOMINAL = re.compile(
+    r"""\{((?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^}])*+)"""
+)  # up to its first bare }
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -59,7 +62,7 @@ def read_header(lines: Lines) -> Header:
         if match := _ATTRIBUTE.match(line):
             kind, values = match[2].partition("%")[0].strip().lower(), []
             if match[2].startswith("{"):
-                listed = match[2][1:].rpartition("}")[0]
+                listed = _NOMINAL.match(match[2])[1]  # type: ignore[index]
                 values = [_unquote(word) for word in _words(listed, number, spaced="," in listed)]
             current.append(Attribute(_unquote(match[1]), kind, values))
             current = header.inner if kind == "relational" else current

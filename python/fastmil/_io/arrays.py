@@ -11,16 +11,17 @@ from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
 from .._bags import Bags
-from .._formats.frames import find_column
+from .._formats.headings import find_column
 from .._runtime.memory import check_growth, check_zip
-from .._runtime.messages import listing, warn
+from .._runtime.messages import ignoring, listing, warn
 from .._runtime.optional import need
 from .._runtime.types import Array
 from .._runtime.values import one_a_bag
 from .._stores.convert import to_dense
 from .cohort import chosen_rows, with_table
 from .columns import Columns
-from .dataset import Dataset, as_integers_if_whole, from_rows, labels_of_rows
+from .dataset import Dataset, from_rows
+from .labels import as_integers_if_whole, labels_of_rows
 
 MAT_HEADER, MAT_COMPRESSED = 128, 15  # bytes, and the type of a compressed variable
 CSR = ("data", "indices", "indptr", "shape")  # in place of X, as SciPy saves a sparse matrix
@@ -79,7 +80,9 @@ def read_mat(path: Path, named: Columns, key: str | None) -> Dataset:
     if matfile_version(str(path))[0] == 2:
         raise ValueError("it is a version 7.3 file. In MATLAB, save it with the option '-v7'.")
     _check_unpacked(path)
-    variables = {name: v for name, v in loadmat(str(path)).items() if not name.startswith("__")}
+    with ignoring("(?s).*spmatrix", DeprecationWarning):  # either kind of sparse matrix will do
+        contents = loadmat(str(path))
+    variables = {name: value for name, value in contents.items() if not name.startswith("__")}
     sets = [name for name, value in variables.items() if _is_data_set(value)]
     if key is not None and key not in sets:
         raise ValueError(

@@ -26,11 +26,11 @@ def read_c45(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     attributes = _attributes(path.with_suffix(".names"), dialect)
     plain = Columns(missing=named.missing, predicting=named.predicting)
     if not attributes and _is_mill(frame):
-        found = table_dataset(frame, bag=2, labels=[3], named=replace(plain, ignore=[1]))
+        found = table_dataset(frame, [2], [3], replace(plain, ignore=[1]))
         return Dataset(found.bags, found.y)
     frame[last] = frame[last].str.strip().str.removesuffix(".")
     skipped = [2] if _names_instances(frame, attributes) else []
-    bags, y = table_dataset(frame, bag=1, labels=[last], named=replace(plain, ignore=skipped))[:2]
+    bags, y = table_dataset(frame, [1], [last], replace(plain, ignore=skipped))[:2]
     names = list(attributes)[1 + len(skipped) :][: bags.n_features]
     return Dataset(Bags(bags, feature_names=names or None), y)
 

@@ -1,13 +1,16 @@
 """Which column of a table plays which part."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._formats.frames import LABEL_NAMES, factorize, find_column, guess, simplify
+from .._formats.frames import factorize
+from .._formats.headings import LABEL_NAMES, as_list, find_column, guess, simplify
 from .._runtime.messages import warn
 from .._runtime.parameters import MISSING, Rule, check_parameters
 from .._runtime.types import Indices
@@ -19,17 +22,18 @@ WHERE = Rule(lambda value: isinstance(value, Mapping), "a dict from a column to 
 class Columns:
     """The columns that the user has named."""
 
-    bag: Any = None
+    bag: list[Any] = field(default_factory=list)
     label: list[Any] = field(default_factory=list)
     group: Any = None
     site: Any = None
     coords: list[Any] = field(default_factory=list)
+    features: list[Any] = field(default_factory=list)  # names or patterns, as in `ignore`
     ignore: list[Any] = field(default_factory=list)
     weight: Any = None
     covariates: list[Any] = field(default_factory=list)
     missing: str = "error"
     where: Mapping[Any, Any] = field(default_factory=dict)
-    time: Any = None
+    time: list[Any] = field(default_factory=list)  # the first that is filled counts
     event: Any = None
     censored: Any = None
     partial_labels: bool = False
@@ -38,24 +42,24 @@ class Columns:
     # At prediction, labels are not read, and the model tells its features' number and any names.
     predicting: bool = False
     n_features: int = 0
-    features: list[str] = field(default_factory=list)
+    learnt: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_parameters("read", {"missing": MISSING, "where": WHERE}, vars(self))
         n_status = (self.event is not None) + (self.censored is not None)
-        if n_status != (self.time is not None):
+        if n_status != bool(self.time):
             raise ValueError(
                 "Survival takes time= and one more column: event= if it marks who had the "
                 "event, or censored= if it marks who had not."
             )
-        if self.time is not None and (self.label or self.partial_labels):
+        if self.time and (self.label or self.partial_labels):
             raise ValueError(
                 f"Give {'label' if self.label else 'partial_labels'}= or time=, not both."
             )
 
     @property
     def survival(self) -> list[Any]:
-        return [name for name in (self.time, self.event, self.censored) if name is not None]
+        return [name for name in (*self.time, self.event, self.censored) if name is not None]
 
     @property
     def about_bags(self) -> list[Any]:
@@ -63,11 +67,66 @@ class Columns:
         names = (self.group, self.site, self.fold, *self.by, *self.covariates, *self.where)
         return [name for name in names if name is not None]
 
+    def divided(self, columns: Iterable[Any]) -> tuple["Columns", "Columns"]:
+        """Those of a source, and those of a table of labels beside it, which has these columns."""
+        headings = set(map(simplify, columns))
+
+        def part(there: bool) -> "Columns":
+            def own(names: Iterable[Any]) -> list[Any]:
+                return [name for name in names if (simplify(name) in headings) == there]
+
+            single = {"group": self.group, "site": self.site, "fold": self.fold}
+            changes: dict[str, Any] = {
+                role: next(iter(own([n])), None) for role, n in single.items()
+            }
+            changes |= {"covariates": own(self.covariates), "by": own(self.by)}
+            changes["where"] = {name: self.where[name] for name in own(self.where)}
+            if (outcome := self.survival or self.label) and not own(outcome[-1:]):
+                changes |= {
+                    "label": [],
+                    "time": [],
+                    "event": None,
+                    "censored": None,
+                    "predicting": True,
+                }
+            return replace(self, **changes)
+
+        return part(False), part(True)
+
     def open_to_guess(self, columns: Iterable[Any]) -> list[Any]:
-        names = (*self.about_bags, self.weight, *self.coords, *self.ignore, *self.features)
+        names = (*self.about_bags, self.weight, *self.coords, *self.ignore, *self.learnt)
         taken = set(map(simplify, names))
         taken -= set(map(simplify, self.where))  # which may well be the label
         return [column for column in columns if simplify(column) not in taken]
+
+
+@dataclass(frozen=True)
+class Join:
+    """How the user wants bags and a table of labels put together."""
+
+    labels: Any = None
+    merge: Any = None
+    key: str | None = None
+    skip_unmatched: bool = False
+    client: Any = None
+    on: list[Any] = field(default_factory=list)  # a column of both tables, or one of each
+    id_pattern: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.on) > 2:
+            raise ValueError("on= takes one column that both tables have, or one of each.")
+        if self.labels is None and (self.on or self.id_pattern):
+            raise ValueError("on= and id_pattern= are for labels=, which is not given.")
+
+    @property
+    def tables(self) -> list[Any]:
+        """Each a path, a data frame or a mapping."""
+        given = as_list(self.labels)
+        return [Path(t).expanduser() if isinstance(t, str | os.PathLike) else t for t in given]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [table for table in self.tables if isinstance(table, Path)]
 
 
 def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
@@ -94,5 +153,6 @@ def warn_of_patients(frame: Any, columns: list[Any], numbers: Indices, named: Co
 
 
 def is_patient_name(column: Any) -> bool:
-    pattern = r"(bcr)?(case|patient|subject|donor|participant|person)(id|barcode|name|no|number)?"
+    pattern = r"(bcr|cases\.)?(case|patient|subject|donor|participant|person)"
+    pattern += r"(submitter)?(id|barcode|name|no|number)?|cases\.submitterid"
     return re.fullmatch(pattern, simplify(column)) is not None

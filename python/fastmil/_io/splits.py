@@ -1,64 +1,63 @@
-"""Published splits, as CLAM writes them and HIPT uses them: a CSV file a fold."""
+"""Published splits: as CLAM and HIPT, Patho-Bench, PANTHER and STAMP write them."""
 
-from collections.abc import Sequence
-from itertools import chain
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .._formats.delimited import Delimited
-from .._formats.frames import find_column, guess
+from .._formats.kinds import PLAIN_TABLES, kind_of, stem_of
 from .._formats.text import Dialect
 from .._runtime.errors import naming
 from .._runtime.messages import listing, warn
+from .._runtime.spelling import is_missing, part_of_split
 from .._stores.covariates import category_text
 from .._targets.folds import Fold
+from .bag_names import FILE_COLUMNS, bare_name
 from .dataset import Dataset
-from .label_table import bare_name
 
 PARTS = ("train", "val", "test")
+YES, NO = ("true", "1", "1.0"), ("false", "0", "0.0")
+
+# For each part, and each column that may hold ids: its cells.
+Split = dict[str, dict[Any, Sequence[Any]]]
 
 
 def split_files(path: Path) -> list[Path]:
-    """CLAM keeps splits_0_bool.csv and splits_0_descriptor.csv beside splits_0.csv."""
+    """A file, or those in a folder or else in its subfolders.
+
+    CLAM keeps splits_0_bool.csv and splits_0_descriptor.csv beside splits_0.csv.
+    """
     if not path.is_dir():
         return [path]
-    found = [
-        own
-        for own in path.glob("*.csv")
-        if not own.name.startswith(".") and not own.stem.endswith("_descriptor")
-    ]
-    found = [own for own in found if not own.stem.endswith("_bool")] or found
-    if not found:
-        raise ValueError(f"{path} holds no CSV files of splits.")
-    return sorted(found, key=lambda own: (len(own.name), own.name))
+    for pattern in ("*", "*/*"):
+        found = [
+            own
+            for own in path.glob(pattern)
+            if (kind_of(own) in PLAIN_TABLES or own.name == "splits.json")
+            and not (own.name.startswith(".") or own.stem.endswith("_descriptor"))
+        ]
+        if found := [own for own in found if not own.stem.endswith("_bool")] or found:
+            return sorted(
+                found, key=lambda own: (len(str(own.parent)), own.parent, len(own.name), own.name)
+            )
+    raise ValueError(f"{path} holds no files of splits.")
 
 
 def read_splits(paths: Sequence[Path], dataset: Dataset) -> list[Fold]:
     """The search validates by itself, so "val" is trained on, unless there is no "test"."""
     bags = dataset.bags
     keys = [own for own in (bags.ids, bags.groups, *dataset.patients) if own is not None]
-    names = [
-        np.array([bare_name(category_text(value)) for value in own.tolist()], object)
-        for own in keys
-    ]
+    names = [np.array(_ids(own.tolist()), object) for own in keys] or [np.empty(0, object)]
     folds, unknown = [], set()
-    for path in chain.from_iterable(map(split_files, paths)):
+    for path, split in _splits(list(chain.from_iterable(map(split_files, paths)))):
         with naming(path, "a file of splits"):
-            parts = _parts(path)
-            listed = set().union(*parts.values())
-            own = max(names, key=lambda key: len(listed.intersection(key)), default=np.empty(0))
-            test = parts.pop("test", None) or parts.pop("val", set())
-            train = set().union(*parts.values())
-            train_mask = np.array([name in train for name in own], bool)
-            test_mask = np.array([name in test for name in own], bool)
-            if not (train_mask.any() and test_mask.any()):
-                raise ValueError(
-                    "it needs bags to train on and to test on, but its ids, such as "
-                    f"{listing(sorted(listed), 1)}, name too few."
-                )
-        folds.append((np.flatnonzero(train_mask), np.flatnonzero(test_mask)))
-        unknown |= listed.difference(own)
+            fold, strangers = _fold(split, names)
+        folds.append(fold)
+        unknown |= strangers
     if unknown:
         warn(
             f"{len(unknown)} ids in the splits are no bags of this cohort: "
@@ -70,16 +69,74 @@ def read_splits(paths: Sequence[Path], dataset: Dataset) -> list[Fold]:
     return folds
 
 
-def _parts(path: Path) -> dict[str, set[str]]:
-    """A column holds ids, or True and False beside a first column of ids."""
-    table = Delimited(path, Dialect(), PARTS)
+def _ids(cells: Sequence[Any]) -> list[str]:
+    return [bare_name(category_text(cell)) for cell in cells]
+
+
+def _fold(split: Split, names: list[Any]) -> tuple[Fold, set[str]]:
+    """By the column and the kind of name that match most; and the ids that match nothing."""
+    split = {part: own for part, own in split.items() if any(map(len, own.values()))}
+    columns = [c for c in next(iter(split.values()), ()) if all(c in own for own in split.values())]
+    choices = [
+        {part: set(_ids(own[c])) - {"", "nan"} for part, own in split.items()} for c in columns
+    ]
+    parts, own = max(
+        product(choices or [{}], names),
+        key=lambda pair: len(set().union(*pair[0].values()).intersection(pair[1])),
+    )
+    listed = set().union(*parts.values())
+    test = parts.get("test") or parts.get("val", set())
+    train = set().union(*(ids for ids in parts.values() if ids is not test))
+    fold = tuple(np.flatnonzero([name in ids for name in own]) for ids in (train, test))
+    if not all(map(len, fold)):
+        raise ValueError(
+            "it needs bags to train on and to test on, but its ids, such as "
+            f"{listing(sorted(listed), 1)}, name too few."
+        )
+    return (fold[0], fold[1]), listed.difference(own)
+
+
+def _splits(files: list[Path]) -> Iterator[tuple[Path, Split]]:
+    """PANTHER has a folder for each, with a table for each part and any of other cohorts."""
+    folders = {path.parent for path in files if stem_of(path) == "train"}
+    by_folder: dict[Path, Split] = {}
+    for path in files:
+        with naming(path, "a file of splits"):
+            if path.parent not in folders:
+                yield from [(path, split) for split in _in_one_file(path)]
+            elif part := part_of_split(stem_of(path)):
+                by_folder.setdefault(path.parent, {})[part] = dict(_frame(path).items())
+            else:
+                warn(f"{path} is no train, val or test, and takes no part. See 'fastmil test'.")
+    yield from by_folder.items()
+
+
+def _frame(path: Path) -> Any:
+    table = Delimited(path, Dialect(), (*PARTS, *FILE_COLUMNS))
     frame = table.read(True, range(len(table.first)))
-    find_column(frame.columns, "train")
-    parts = {}
-    for part in PARTS:
-        for column in guess(frame.columns, [part]):
-            cells = frame[column].dropna().astype(str).str.strip()
-            if len(cells) and cells.str.casefold().isin(["true", "false"]).all():
-                cells = frame.iloc[:, 0][cells.index[cells.str.casefold() == "true"]]
-            parts[part] = {bare_name(cell) for cell in cells if cell}
-    return parts
+    return frame.loc[:, ~frame.columns.duplicated()].fillna("").map(str.strip)
+
+
+def _in_one_file(path: Path) -> list[Split]:
+    if path.suffix.lower() == ".json":  # STAMP's
+        splits = json.loads(path.read_text("utf-8-sig"))["splits"]
+        return [{p: {0: own[f"{p}_patients"]} for p in ("train", "test")} for own in splits]
+    frame = _frame(path)
+    # Patho-Bench has a column of train and test for each split, beside the ids.
+    words = {c: own[~own.map(is_missing)].map(part_of_split) for c, own in frame.items()}
+    folds = [own for own in words.values() if "train" in set(own)]
+    if odd := [own for own in folds if own.isna().any()]:
+        line = odd[0].isna().idxmax()
+        raise ValueError(f"line {line} has {frame[odd[0].name][line]!r} among train and test.")
+    if folds:
+        return [{p: dict(frame.loc[own.index[own == p]].items()) for p in PARTS} for own in folds]
+    # CLAM has a column for each part, which holds ids, or true and false beside a column of ids.
+    parts = {part: own for column, own in frame.items() if (part := part_of_split(column))}
+    if "train" not in parts:
+        raise ValueError(
+            "it has no column named 'train', and none that holds train and test; the columns are "
+            f"{listing(list(frame.columns))}."
+        )
+    if all(own.str.casefold().isin([*YES, *NO, ""]).all() for own in parts.values()):
+        return [{p: dict(frame[own.str.casefold().isin(YES)].items()) for p, own in parts.items()}]
+    return [{part: {0: own[own != ""]} for part, own in parts.items()}]

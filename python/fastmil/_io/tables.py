@@ -1,48 +1,47 @@
 """Tables with one row an instance: CSV, TSV, Excel and Parquet."""
 
-import re
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .._bags import Bags
 from .._formats.delimited import Delimited
-from .._formats.frames import (
+from .._formats.feature_columns import feature_columns
+from .._formats.frames import bag_numbers, with_bag_column, without_notes
+from .._formats.headings import (
     LABEL_NAMES,
     MAX_COLUMNS_SHOWN,
-    bag_numbers,
+    as_list,
     find_column,
     guess,
-    row_numbers,
+    matching,
     simplify,
-    without_notes,
 )
+from .._formats.kinds import PARQUET, kind_of
+from .._formats.sources import table_of_one_bag
 from .._formats.text import Dialect
-from .._runtime.memory import check_growth
+from .._formats.typed_tables import read_typed
+from .._runtime.errors import naming
 from .._runtime.messages import listing, warn
-from .._runtime.numbers import is_number, is_numeric, to_number
-from .._runtime.optional import need
+from .._runtime.numbers import is_number, is_numeric
 from .._runtime.spelling import is_missing
 from .cohort import chosen_rows, with_table
 from .columns import Columns, label_columns, warn_of_patients
 from .dataset import Dataset, LeftOut
+from .joins import stacked
 
 BAG_NAMES = ("bag", "bag_id", "bag_name", "molecule", "molecule_name", "slide_id", "slide", "id")
-PARQUET = (".parquet", ".pq")
-_QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")  # digits, and perhaps a short unit
-
-
-def read_parquet(path: Path) -> Any:
-    about = need("pyarrow.parquet", "Reading Parquet").read_metadata(path)
-    check_growth(8 * about.num_rows * about.num_columns, path.stat().st_size)
-    frame = need("pandas", "Reading Parquet").read_parquet(path)
-    return frame.reset_index(drop=frame.index.names == [None])
+FILE = "file"  # the column that stacked tables gain, if each is a bag
 
 
 def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
-    if path.suffix.lower() in PARQUET:
-        frame = read_parquet(path)
+    if kind_of(path) in PARQUET:
+        frame = read_typed(path)
         return table_dataset(frame, *roles(list(frame.columns), named), named)
-    given = [name for name in (named.bag, *named.label, *named.survival) if name is not None]
+    given = [*named.bag, *named.label, *named.survival]
     id_names = [*BAG_NAMES, *(name for name in given[:1] if not is_numeric(name))]
     table = Delimited(path, dialect, id_names)
     first = table.first
@@ -51,8 +50,8 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     header = table.has_header(bool(by_name) or not data_like)
     columns: list[Any] = first if header else list(range(1, len(first) + 1))
     assumed = not header and not given
-    bag, labels = (2, [1]) if assumed else roles(columns, named)
-    text = [bag, *labels, *(find_column(columns, name) for name in named.about_bags)]
+    bag, labels = ([2], [1]) if assumed else roles(columns, named)
+    text = [*bag, *labels, *(find_column(columns, name) for name in named.about_bags)]
     frame = table.read(header, list(map(columns.index, text)))
     try:
         return table_dataset(frame, bag, labels, named)
@@ -65,58 +64,61 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
         ) from None
 
 
-def roles(columns: list[Any], named: Columns) -> tuple[Any, list[Any]]:
-    if named.bag is None:
-        bag = guess(named.open_to_guess(columns), BAG_NAMES)
-    else:
-        bag = [find_column(columns, named.bag)]
+def read_parts(files: Mapping[str, Path], named: Columns, dialect: Dialect) -> Dataset:
+    """Tables with the same columns, as one. If no column tells the bag, each file is one."""
+    text = [*named.bag, *BAG_NAMES, *named.label, *LABEL_NAMES, *named.survival, *named.about_bags]
+    frames = {}
+    for path in files.values():
+        with naming(path, "a table"):
+            frames[str(path)] = table_of_one_bag(path, dialect, text)[0]
+    frame = stacked(frames)
+    if not (named.bag or guess(named.open_to_guess(frame.columns), BAG_NAMES[:-1])):
+        names = np.repeat(np.array(list(files), object), list(map(len, frames.values())))
+        frame, named = frame.assign(**{FILE: names}), replace(named, bag=[FILE])
+    return table_dataset(frame, *roles(list(frame.columns), named), named)
+
+
+def roles(columns: list[Any], named: Columns) -> tuple[list[Any], list[Any]]:
+    """The columns of the bags' ids, and of their labels."""
+    bag = [find_column(columns, name) for name in named.bag]
+    bag = bag or guess(named.open_to_guess(columns), BAG_NAMES)
     if not bag:
         raise ValueError(
             f"which column tells each row's bag? Name it with bag=; there are "
             f"{listing(columns, MAX_COLUMNS_SHOWN)}."
         )
-    return bag[0], label_columns(columns, named)
+    return bag, label_columns(columns, named)
 
 
-def table_dataset(frame: Any, bag: Any, labels: list[Any], named: Columns) -> Dataset:
-    for label in labels:
-        find_column(frame.columns, label)  # there must not be two
-    given = [bag, *labels, named.weight, *named.about_bags, *named.coords, *named.ignore]
+def table_dataset(frame: Any, keys: list[Any], labels: list[Any], named: Columns) -> Dataset:
+    given = [*keys, *labels, named.weight, *named.about_bags, *named.coords]
     spoken_for = [find_column(frame.columns, name) for name in given if name is not None]
-    if named.features and set(named.features) <= set(frame.columns):
-        frame = frame.loc[:, frame.columns.isin([*spoken_for, *named.features])]
-    frame = without_notes(frame, bag)
+    frame = without_notes(frame, keys[0])
+    frame, bag = with_bag_column(frame, keys)
     left_out: LeftOut = {}
     if named.where:
         kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
         frame = frame[kept]
-    free = [c for c in frame.columns if c not in spoken_for and c not in named.features]
-    words = [
-        c
-        for c, values in frame.items()
-        if values.dtype.kind not in "biuf" and c in free and _all_words(values)
-    ]
-    counters = [column for column in row_numbers(frame) if column in free]
-    for kind, columns in {"text": words, "row numbers": counters}.items():
-        if columns:
-            warn(f"Left out the columns of {kind} {listing(columns)}.")
-    ignore = [*labels, *named.about_bags, *named.ignore, *words, *counters]
+    if named.learnt and set(named.learnt) <= set(frame.columns):
+        features = frame.columns[frame.columns.isin(named.learnt)].tolist()
+    else:
+        features = feature_columns(
+            frame, [bag, *spoken_for], named.features, named.ignore, named.learnt
+        )
+    places = [find_column(frame.columns, name) for name in [*named.coords, *as_list(named.weight)]]
+    instances = frame.loc[:, frame.columns.isin([bag, *places, *features])]
     bags = Bags.from_frame(
-        frame,
-        bag,
-        coords=named.coords,
-        ignore=ignore,
-        weight=named.weight,
-        missing=named.missing,
+        instances, bag, coords=named.coords, weight=named.weight, missing=named.missing
     )
     ids, numbers = bag_numbers(frame, bag)
     _warn_of_doubtful_ids([name for name in ids.tolist() if isinstance(name, str)])
-    if named.bag is None and simplify(bag) == "id" and len(ids) == len(frame):
+    if not named.bag and simplify(bag) == "id" and len(ids) == len(frame):
         warn(f"By column {bag!r}, every bag has one row. Name another with bag=.")
+    taken = {bag, *spoken_for, *matching(frame.columns, named.ignore)}
+    free = [column for column in frame.columns if column not in taken]
     warn_of_patients(frame, free, numbers, named)
-    features = [c for c in frame.columns if c not in (*spoken_for, *words, *counters)]
     dataset = with_table(bags, frame, labels, numbers, named)
-    return dataset._replace(columns=features, offered=[*words, *features], left_out=left_out)
+    return dataset._replace(columns=features, offered=free, left_out=left_out)
 
 
 def _warn_of_doubtful_ids(names: list[str]) -> None:
@@ -124,12 +126,3 @@ def _warn_of_doubtful_ids(names: list[str]) -> None:
         warn("Some bag ids differ only in letter case. They stay apart.")
     if marks := [name for name in names if is_missing(name) and name != "nan"]:
         warn(f"The rows with the id {marks[0]!r} form one bag. Are their ids missing?")
-
-
-def _all_words(values: Any) -> bool:
-    """Names, as opposed to numbers in a form that was not understood, such as '5 mg' or '1 200'."""
-    cells = values.dropna().unique()
-    return len(cells) > 0 and all(
-        isinstance(cell, str) and to_number(cell) is None and not _QUANTITY.fullmatch(cell)
-        for cell in cells
-    )

@@ -24,7 +24,7 @@ SAMPLE_SHARE = 0.25  # of the memory limit: a transformer makes copies
 TRANSFORMER = Rule(lambda v: hasattr(v, "fit") and hasattr(v, "transform"), "a transformer")
 
 
-class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
+class EachInstance(TransformerMixin, BagEstimator, auto_wrap_output_keys=None):  # type: ignore[misc]
     """Applies a transformer, such as PCA, an imputer or a text vectoriser, to every instance.
 
     In a `Pipeline`, it learns from the training bags alone. Ids, groups, coordinates, weights and
@@ -108,6 +108,16 @@ class EachInstance(TransformerMixin, BagEstimator):  # type: ignore[misc]
 
         width = transformed(given[:1]).shape[1]
         return derive(given, checked, width)._replace(feature_names=None, missing=missing)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing, so that a `Pipeline` can set the output of its later steps.
+
+        Parameters
+        ----------
+        transform : ignored
+            Bags stay `Bags`.
+        """
+        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

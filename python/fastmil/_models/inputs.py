@@ -8,6 +8,7 @@ import numpy as np
 
 from .._bags import Bags
 from .._runtime.messages import listing, name_bag, warn
+from .._runtime.numbers import decimal_mark
 from .._runtime.parameters import MISSING, check_parameters
 from .._runtime.records import Record, Stored
 from .._runtime.types import Array, Floats
@@ -91,7 +92,8 @@ def _categorical(covariates: Array) -> list[bool]:
 
 
 def _as_numbers(cells: Array, name: Any, bags: Bags, owner: str) -> Floats:
-    numbers = list(map(cell_number, cells))
+    decimal = decimal_mark([cells.tolist()])
+    numbers = [cell_number(cell, decimal) for cell in cells]
     if None in numbers:
         odd = numbers.index(None)
         raise ValueError(

@@ -15,10 +15,11 @@ LEAST_COUNTED = 6  # bags: fewer could count upward by chance
 WIDEST_SPARSE = 1 << 12  # features: wider rows are too dear to make dense
 
 
-def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> None:
-    """`names` are what `ignore=` calls the features, if the bags come from a file."""
+def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> list[Any]:
+    """Returns those that it has named. `names` are what `ignore=` calls a file's features."""
+    told: list[Any] = []
     if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
-        return
+        return told
     chosen = evenly_spaced(len(bags), SCREENED)
     offsets = offsets_of(bags.sizes)
     ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())
@@ -26,6 +27,7 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
 
     def tell(feature: Any, what: str) -> None:
         name = (names or bags.feature_names or range(bags.n_features))[feature]
+        told.append(name)
         how = f" with ignore={name!r}" if names else ""
         warn(f"Feature {name!r} {what}, so any accuracy would be too good. Leave it out{how}.")
 
@@ -45,6 +47,7 @@ def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> No
             tell(feature, "counts the bags")
     if np.ptp(bags.sizes) == 0 and bags.n_features > 1:
         _warn_of_padding(firsts, lasts)
+    return told
 
 
 def _repeating(firsts: Floats, labels: Array, steady: Mask) -> list[Any]:

@@ -1,11 +1,21 @@
-"""Numbers as spreadsheets and people write them."""
+"""Numbers as spreadsheets and people write them: one rule for features, labels and covariates.
+
+A table has one decimal mark, and the other sign may part thousands. Where nothing tells which is
+which, as in "1,015", the cell is no number.
+"""
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+UNCLEAR = "?"  # in place of a decimal mark: even a dot may part thousands
+
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?|[+-]?(nan|inf)", re.IGNORECASE)
-_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
+_GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
 _MINUS = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"))
 
 
@@ -15,17 +25,16 @@ def is_number(text: str) -> bool:
 
 
 def to_number(cell: Any, decimal: str | None = None) -> float | None:
-    """None if it is no number, or if it takes the table's decimal mark to tell which."""
+    """None if it is no number by this decimal mark. Without one, a dot is taken for it."""
     if isinstance(cell, str):
-        if "_" in cell:  # which Python's float would drop
-            return None
-        cell = unicodedata.normalize("NFKC", cell).strip().translate(_MINUS)
-        if negative := re.fullmatch(r"\((\d.*)\)|(\d.*)-", cell):  # as accountants write them
-            cell = "-" + (negative[1] or negative[2])
+        cell = _in_ascii(cell)
+        if "_" in cell or (decimal == UNCLEAR and _EITHER.fullmatch(cell)):
+            return None  # Python's float would take both
         if grouped := _GROUPED.fullmatch(cell):
             whole, separator, fraction = grouped.groups()
-            if fraction is not None or separator in " '" or decimal not in (None, separator):
-                return float(f"{whole.replace(separator, '')}.{fraction or 0}")
+            marks = (decimal,) if decimal else (".", ",")
+            if not _EITHER.fullmatch(cell) or separator not in marks:
+                cell = f"{whole.replace(separator, '')}.{fraction or 0}"
         if decimal == ",":
             cell = cell.replace(",", ".")
     try:
@@ -34,18 +43,31 @@ def to_number(cell: Any, decimal: str | None = None) -> float | None:
         return None
 
 
-def decimal_mark(cells: list[str]) -> str | None:
-    """The one that these cells show, if any."""
-    numbers = [cell for cell in cells if is_number(cell)]
-    if any("." in cell for cell in numbers):
-        return "."
-    commas = [cell for cell in numbers if "," in cell]
-    if commas and all(map(_GROUPED.fullmatch, commas)):
-        raise ValueError(
-            f"{commas[0]!r} may have a decimal comma or a thousands separator. Say which with "
-            "decimal=',' or decimal='.'."
-        )
-    return "," if commas else None
+def decimal_mark(columns: Iterable[Sequence[Any]], wary: bool = False) -> str | None:
+    """The one that most of these cells show; or `UNCLEAR`, or None if there is only a dot to take.
+
+    A dot is in doubt if one is `wary`, or where a column holds the likes of both 470 and 1.015.
+    """
+    shown: Counter[str] = Counter()
+    for column in columns:
+        texts = [_in_ascii(cell) for cell in column if isinstance(cell, str)]
+        shown.update(filter(None, map(_mark_shown, texts)))
+        dotted = any("." in text and _EITHER.fullmatch(text) for text in texts)
+        wary = wary or (dotted and any(map(_HUNDREDS.fullmatch, texts)))
+    if shown:
+        return "," if shown[","] > shown["."] else "."
+    return UNCLEAR if wary else None
+
+
+def why_no_number(cell: Any) -> str | None:
+    """For a cell that one decimal mark or the other would make a number: what to do about it."""
+    if not (isinstance(cell, str) and _EITHER.fullmatch(_in_ascii(cell))):
+        return None
+    sign = "comma" if "," in _in_ascii(cell) else "point"
+    return (
+        f"which may have a decimal {sign} or a thousands separator. Say which is the decimal mark "
+        "with decimal=',' or decimal='.'."
+    )
 
 
 def is_numeric(cell: Any) -> bool:
@@ -55,3 +77,19 @@ def is_numeric(cell: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return "_" not in str(cell)  # which Python's float would drop
+
+
+def _in_ascii(text: str) -> str:
+    """Also with a leading minus where accountants write brackets or a trailing one."""
+    text = unicodedata.normalize("NFKC", text).strip().translate(_MINUS)
+    negative = text.endswith((")", "-")) and re.fullmatch(r"\((\d.*)\)|(\d.*)-", text)
+    return "-" + (negative[1] or negative[2]) if negative else text
+
+
+def _mark_shown(text: str) -> str | None:
+    if _EITHER.fullmatch(text):
+        return None
+    if (grouped := _GROUPED.fullmatch(text)) and grouped[3] is None:
+        return {".": ",", ",": "."}.get(grouped[2])  # as in 1,234,567
+    marks = re.findall("[.,]", text) if grouped or _PLAIN.fullmatch(text) else None
+    return marks[-1] if marks else None

@@ -14,7 +14,9 @@ _MISSING = re.compile(
     r"|\[?not[ _](available|applicable|evaluated|reported)]?|\[(unknown|discrepancy|pending)]"
 )
 _DOUBTFUL = re.compile(r"none|unknown|unk|nd|n\.d\.|tbd|pending|indeterminate|\[.*]")
-_SPLITS = re.compile(r"train(ing)?|val(id(ation)?)?|dev|test(ing)?|hold-?out")
+_SPLITS = re.compile(
+    r"(?P<train>train(ing)?)|(?P<val>val(id(ation)?)?|dev)|(?P<test>test(ing)?|hold-?out)"
+)
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\u200b-\u200f\ufeff\xad]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")
 MAX_FIXED_WIDTH = 256  # characters: numpy gives every string of an array the room of the longest
@@ -40,8 +42,14 @@ def is_doubtful(text: str) -> bool:
     return is_missing(text) or _DOUBTFUL.fullmatch(text.strip().casefold()) is not None
 
 
+def part_of_split(word: Any) -> str | None:
+    """Which of "train", "val" and "test" it stands for, if any."""
+    found = _SPLITS.fullmatch(str(word).strip().casefold())
+    return found and next(name for name, text in found.groupdict().items() if text)
+
+
 def are_splits(values: Iterable[Any]) -> bool:
-    return all(_SPLITS.fullmatch(str(value).strip().casefold()) for value in values)
+    return all(map(part_of_split, values))
 
 
 def look_alikes(texts: Iterable[str]) -> list[list[str]]:

@@ -6,10 +6,11 @@ import operator
 import os
 import warnings
 import zipfile
+from contextlib import nullcontext
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -31,16 +32,18 @@ ZIP_HEADER = 30  # bytes before the name of a zip's first member
 MAX_EMPTY_LENGTH = 1 << 26  # of an axis of an array without values
 SAMPLE_ROWS = 7  # of the trial bag; with one, wrong shapes broadcast
 
+Place = str | os.PathLike[str] | IO[bytes]
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+
+def save(model: Any, path: Place) -> None:
     """Write a fitted estimator to one file, which `load` opens in this and any later release.
 
     Parameters
     ----------
     model : a fitted estimator of fastmil's
         For a `Pipeline`, or a model that holds a function of your own, use pickle.
-    path : str or path
-        The file appears whole, or not at all.
+    path : str, path or open binary file
+        A file that is given by name appears whole, or not at all.
     """
     if not isinstance(model, BagEstimator) or "_stored" not in vars(type(model)):
         raise TypeError(
@@ -66,42 +69,60 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "written_by": version("fastmil"),
         "model": encode.record(model, params | fitted),
     }
-    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+    place = replacing(path) if isinstance(path, str | os.PathLike) else nullcontext(_binary(path))
+    with place as draft, zipfile.ZipFile(draft, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest))
         for number, array in enumerate(encode.arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: Place) -> Any:
     """The estimator that `save` wrote, in this or any earlier release.
 
     Parameters
     ----------
-    path : str or path
+    path : str, path or open binary file
+        An open file is read from where it stands to its end.
     """
-    path = Path(path).expanduser()
-    with naming(path, "a model"), path.open("rb") as file:
-        if not is_model_file(path):
-            raise FileError(f"{path} is not a fastmil model file.")
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return _restore(archive, path)
-        except FileError:
-            raise
-        except NewerRecord as error:
-            raise FileError(f"{path} cannot be read. {error}") from None
-        except Exception as error:
-            raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error
+    if isinstance(path, str | os.PathLike):
+        name = Path(path).expanduser()
+        with naming(name, "a model"), name.open("rb") as file:
+            return _load(file, name)
+    return _load(io.BytesIO(_binary(path).read()), getattr(path, "name", "The open file"))
+
+
+def _binary(file: IO[bytes]) -> IO[bytes]:
+    if isinstance(file, io.TextIOBase) or not (hasattr(file, "read") or hasattr(file, "write")):
+        raise TypeError("A model file takes a path, or a file that is open in binary mode.")
+    return file
+
+
+def _load(file: IO[bytes], path: object) -> Any:
+    if not _starts_as_a_model(file):
+        raise FileError(f"{path} is not a fastmil model file.")
+    size = file.seek(0, os.SEEK_END)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _restore(archive, path, size)
+    except FileError:
+        raise
+    except NewerRecord as error:
+        raise FileError(f"{path} cannot be read. {error}") from None
+    except Exception as error:
+        raise FileError(f"{path} is damaged: {type(error).__name__}: {error}") from error
 
 
 def is_model_file(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(ZIP_HEADER + len(MANIFEST))[ZIP_HEADER:] == MANIFEST.encode()
+        return _starts_as_a_model(file)
 
 
-def _restore(archive: zipfile.ZipFile, path: Path) -> Any:
-    size = path.stat().st_size
+def _starts_as_a_model(file: IO[bytes]) -> bool:
+    return file.read(ZIP_HEADER + len(MANIFEST))[ZIP_HEADER:] == MANIFEST.encode()
+
+
+def _restore(archive: zipfile.ZipFile, path: object, size: int) -> Any:
     if sum(member.file_size for member in archive.infolist()) > size:
         raise ValueError("its members are larger than the file")
     manifest = json.loads(archive.read(MANIFEST))

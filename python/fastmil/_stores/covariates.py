@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime.messages import name_bag, warn
-from .._runtime.numbers import to_number
+from .._runtime.numbers import decimal_mark, to_number, why_no_number
 from .._runtime.spelling import is_missing, tidy
 from .._runtime.types import Array
 from .._runtime.values import are_absent, refuse_other_order
@@ -62,13 +62,20 @@ def _cells(values: Any) -> Array:
 def _covariate(column: Any, label: Any, ids: Array | None) -> Array:
     cells = _cells(column)
     cells[are_absent(cells)] = np.nan
-    numbers = list(map(cell_number, cells))
+    decimal = decimal_mark([cells.tolist()])
+    numbers = [cell_number(cell, decimal) for cell in cells]
     declared = str(getattr(column, "dtype", "")).casefold().startswith(("categor", "enum"))
     coded = any(isinstance(cell, str) and _CODE.fullmatch(cell.strip()) for cell in cells)
     if None not in numbers and not (declared or coded):
         if (odd := np.flatnonzero(np.isinf(np.array(numbers)))).size:
             raise ValueError(f"The covariate {label!r} is infinite for {name_bag(odd[0], ids)}.")
         return np.array(numbers)
+    unclear = [b for b, own in enumerate(numbers) if own is None and why_no_number(cells[b])]
+    if unclear and not declared:
+        raise ValueError(
+            f"The covariate {label!r} is {cells[unclear[0]]!r} for {name_bag(unclear[0], ids)}, "
+            "where the sign may part decimals or thousands. Give numbers in place of text."
+        )
     if not declared and (stray := stray_word(cells, numbers)) is not None:
         warn(
             f"The covariate {label!r} holds numbers, but {name_bag(stray, ids)} has "

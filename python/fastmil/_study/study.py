@@ -158,8 +158,7 @@ class Study:
         bags = self.bags
         if isinstance(values, str):
             known = {} if bags.sites is None else {"site": bags.sites}
-            if bags.covariates is not None:
-                known |= zip(bags._covariate_names or (), bags.covariates.T, strict=False)
+            known |= bags._named_covariates
             if values not in known:
                 advice = f", or one of {listing(list(known))}" if known else ""
                 raise ValueError(f"The bags have no {values!r}. Give a value for each bag{advice}.")

@@ -11,6 +11,7 @@ from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, Strat
 from .._runtime.messages import ignoring, listing, warn
 from .._runtime.numbers import is_numeric
 from .._runtime.parameters import Rule, at_least
+from .._runtime.spelling import part_of_split
 from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import check_present, one_a_bag
 from .base import Target
@@ -121,6 +122,15 @@ def _fixed(cv: Any, n_bags: int) -> list[Any]:
     check_present(values, "cv")
     if len(set(items)) < 2:
         raise ValueError(f"cv puts all bags in one fold, {items[0]!r}.")
+    parts = np.array([part_of_split(value) for value in items], object)
+    if "train" in parts or "test" in parts:  # one split, in which "val" is trained on
+        if odd := [v for v, part in zip(items, parts, strict=True) if not part]:
+            raise ValueError(
+                f"The folds are named as train and test are, but one is {odd[0]!r}. Give each "
+                "bag a part of one split, or each a fold."
+            )
+        tested = parts == ("test" if "test" in parts else "val")
+        return [(~tested, tested)]
     names = sorted(set(items) - {-1}, key=float if all(map(is_numeric, items)) else str)
     return [(values != name, values == name) for name in names]
 

@@ -1,0 +1,69 @@
+"""A source that holds all its bags, such as one table, with a table of labels beside it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .._bags import Bags
+from .._formats.headings import find_column, guess
+from .._formats.text import Dialect
+from .._runtime.messages import listing
+from .._stores.covariates import category_text
+from .bag_names import BagNames
+from .cohort import chosen_rows, with_table
+from .columns import Columns, Join, warn_of_patients
+from .dataset import Dataset, warn_of_unlabelled
+from .label_table import BAG, in_tables, matched, read_labels, row_for_each_bag
+
+
+def read_beside(
+    read: Callable[[Columns], Dataset], join: Join, named: Columns, dialect: Dialect
+) -> Dataset:
+    """`read` reads the source. A column that is named is the table's, if that has it."""
+    table = read_labels(join, named, dialect, BagNames({}))
+    own, theirs = named.divided(table.columns)
+    # With one table of labels, `on` is its key with the source.
+    on = join.on if len(join.tables) == 1 else []
+    dataset = read(replace(own, by=[*own.by, *on[:1]]))
+    bags = dataset.bags
+    ids = np.arange(len(bags)) if bags.ids is None else bags.ids
+    keys = dataset.subgroups[find_column(dataset.subgroups, on[0])] if on else ids
+    names = BagNames(dict(enumerate(map(category_text, keys.tolist()))), join.id_pattern)
+    given = on[-1:] or [name for name in named.bag if guess(table.columns, [name])]
+    with in_tables(join):
+        if not on and 0 < len(given) < len(named.bag):
+            raise ValueError(f"it has only {listing(given)} of the bag's columns. Give on=.")
+        _, id_column, labels, others = all_rows = matched(table, names, given, theirs)
+        frame = row_for_each_bag(all_rows, names)
+        places = frame[BAG].to_numpy(np.int64)
+        unlisted = ids[np.setdiff1d(np.arange(len(bags)), places)].tolist()
+        rows, left_out = chosen_rows(frame, theirs, np.array(ids.tolist(), object)[places])
+        frame, kept = frame[rows], np.isin(np.arange(len(bags)), places[rows])
+        if unlisted:
+            warn_of_unlabelled(unlisted)
+            left_out = {**left_out, "not in the table": unlisted}
+        if join.id_pattern and named.group is None:  # bags that share a row are not independent
+            theirs = replace(theirs, group=id_column)
+        dataset = dataset.only(kept, left_out)
+        numbers = np.unique(places[rows], return_inverse=True)[1]
+        found = with_table(dataset.bags, frame, labels, numbers, theirs)
+        warn_of_patients(frame, others, numbers, replace(theirs, group=named.group or theirs.group))
+    return _merged(dataset, found, own, theirs)._replace(offered=others)
+
+
+def _merged(source: Dataset, table: Dataset, own: Columns, theirs: Columns) -> Dataset:
+    """What either says of the same bags."""
+    bags = table.bags
+    if own.covariates and theirs.covariates:
+        bags = Bags(bags, covariates=source.bags._named_covariates | bags._named_covariates)
+    labelled = source if table.y is None else table
+    asked = {name: cells for name, cells in source.subgroups.items() if guess(own.by, [name])}
+    return source._replace(
+        bags=bags,
+        y=labelled.y,
+        label_names=labelled.label_names,
+        folds=source.folds if table.folds is None else table.folds,
+        patients=[*source.patients, *table.patients],
+        subgroups={**asked, **table.subgroups},
+    )
