@@ -7,6 +7,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include <utility>
@@ -67,6 +69,9 @@ FASTMIL_INLINE Vec<float, W> widen(Vec<Half, W> v) {
 #endif
 #if defined(__F16C__)
   if constexpr (W == 8) return _mm256_cvtph_ps((__m128i)v);
+#endif
+#if defined(__aarch64__)
+  if constexpr (W == 4) return (Vec<float, W>)vcvt_f32_f16((float16x4_t)v);
 #endif
   using Bits = Vec<std::uint32_t, W>;
   const Bits bits = __builtin_convertvector(v, Bits);

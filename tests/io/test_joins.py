@@ -1,6 +1,5 @@
 """Tables of labels as they are downloaded, beside any source of bags."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

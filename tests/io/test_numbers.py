@@ -1,6 +1,5 @@
 """One rule reads the numbers of features, labels, times and covariates."""
 
-
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 

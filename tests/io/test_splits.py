@@ -1,6 +1,7 @@
 """Splits as benchmarks publish them."""
 
 import json
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -74,3 +75,10 @@ def test_clam_s_flags(cohort, kind):
     flags = {part: np.char.lower(PARTS[0]) == part for part in ("train", "val", "test")}
     pd.DataFrame(flags, IDS).astype(kind).to_csv("splits_0_bool.csv")
     assert held_out(f"{cohort} --splits splits_0_bool.csv") == TESTED[:1]
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t", ", "])
+def test_clam_s_lists_of_unequal_length(cohort, sep):
+    rows = zip_longest(["train", *IDS[6:]], ["test", *IDS[:6]], fillvalue="")
+    write("splits_0.csv", *map(sep.join, rows))
+    assert held_out(f"{cohort} --splits splits_0.csv") == TESTED[:1]

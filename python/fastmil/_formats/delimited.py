@@ -45,7 +45,11 @@ class Delimited:
             lines.pop()  # it may have been cut short
         lines = lines[:SAMPLE_ROWS]
         splits = {sep: _split(lines, sep) for sep in ([dialect.sep] if dialect.sep else SEPARATORS)}
-        usable = [sep for sep in splits if _usual_width(splits[sep]) > 1]
+        usable = [  # short rows may lie under a full header
+            sep
+            for sep, rows in splits.items()
+            if _usual_width(rows) > 1 or any(len(r) > 1 and guess(r, id_names) for _, r in rows[:1])
+        ]
         usable = [sep for sep in usable if sep != " "] or usable or [dialect.sep or ","]
         self.sep = max(usable, key=lambda sep: sum(len(row) > 1 for _, row in splits[sep]))
         rows = splits[self.sep]

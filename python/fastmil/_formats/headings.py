@@ -31,7 +31,7 @@ def find_column(columns: Iterable[Any], name: Any) -> Any:
         problem = "is no column" if not found else "are several columns"
         raise ValueError(
             f"there {problem} named {name!r}; the columns are "
-            f"{listing(columns, MAX_COLUMNS_SHOWN)}."
+            f"{listing([c for c in columns if c != ''], MAX_COLUMNS_SHOWN)}."
         )
     return found[0]
 

@@ -124,7 +124,7 @@ def _in_one_file(path: Path) -> list[Split]:
     frame = _frame(path)
     # Patho-Bench has a column of train and test for each split, beside the ids.
     words = {c: own[~own.map(is_missing)].map(part_of_split) for c, own in frame.items()}
-    folds = [own for own in words.values() if "train" in set(own)]
+    folds = [own for own in words.values() if {"train", "test"} & set(own)]
     if odd := [own for own in folds if own.isna().any()]:
         line = odd[0].isna().idxmax()
         raise ValueError(f"line {line} has {frame[odd[0].name][line]!r} among train and test.")

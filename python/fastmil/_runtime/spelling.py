@@ -44,7 +44,7 @@ def is_doubtful(text: str) -> bool:
 
 def part_of_split(word: Any) -> str | None:
     """Which of "train", "val" and "test" it stands for, if any."""
-    found = _SPLITS.fullmatch(str(word).strip().casefold())
+    found = _SPLITS.fullmatch(plain(str(word)))
     return found and next(name for name, text in found.groupdict().items() if text)
 
 
