@@ -15,7 +15,6 @@ struct ExpConstants<float> {
   using Bits = std::uint32_t;
   static constexpr int mantissa = 23, degree = 6;
   static constexpr float floor = -60, rounder = 0x1.8p23f;
-  static constexpr float ln2_high = 0x1.62e4p-1f, ln2_low = 0x1.7f7d1cp-20f;
 };
 
 template <>
@@ -23,15 +22,17 @@ struct ExpConstants<double> {
   using Bits = std::uint64_t;
   static constexpr int mantissa = 52, degree = 12;
   static constexpr double floor = -600, rounder = 0x1.8p52;
-  static constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
 };
 
-constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
+constexpr double kLn2 = 0.6931471805599453;
 
-/// The terms of exp's series from r^Power on, divided by r^Power.
+/// The coefficient of r^n in the series of 2^r.
+constexpr double coefficient_of(int n) { return n == 0 ? 1 : coefficient_of(n - 1) * kLn2 / n; }
+
+/// The terms of that series from r^Power on, divided by r^Power.
 template <class T, int W, int Power>
 FASTMIL_INLINE Vec<T, W> exp_series(Vec<T, W> r) {
-  constexpr T coefficient = T(inverse_factorial(Power));
+  constexpr T coefficient = T(coefficient_of(Power));
   if constexpr (Power == ExpConstants<T>::degree) {
     return broadcast<W>(coefficient);
   } else {
@@ -39,16 +40,18 @@ FASTMIL_INLINE Vec<T, W> exp_series(Vec<T, W> r) {
   }
 }
 
-/// exp(x) = 2^n exp(r) with |r| <= ln(2) / 2, to a few units in the last place.
+/// exp(-gamma * x) for x >= 0, as 2^n 2^r with |r| <= 1 / 2. The error is a few units in the last
+/// place, beside that of rounding gamma.
 template <class T, int W>
-FASTMIL_INLINE Vec<T, W> exp_negative(Vec<T, W> x) {
+FASTMIL_INLINE Vec<T, W> decayed(Vec<T, W> x, T gamma) {
   using C = ExpConstants<T>;
   using Bits = Vec<typename C::Bits, W>;
-  const Vec<T, W> rounded = x * T(1.4426950408889634) + C::rounder;  // n sits in the low bits
+  const T rate = T(gamma * (-1 / kLn2));
+  const Vec<T, W> rounded = x * rate + C::rounder;  // n sits in the low bits
   const Vec<T, W> n = rounded - C::rounder;
-  const Vec<T, W> series = exp_series<T, W, 0>(x - n * C::ln2_high - n * C::ln2_low);
+  const Vec<T, W> series = exp_series<T, W, 0>(x * rate - n);
   const auto result = (Vec<T, W>)((Bits)series + ((Bits)rounded << C::mantissa));
-  return x > C::floor ? result : Vec<T, W>{};
+  return n > T(C::floor / kLn2) ? result : Vec<T, W>{};
 }
 
 template <class T>
@@ -61,7 +64,7 @@ void decay(T* values, Index n, T gamma, bool root) {
   }
   cover<kLanes<T>>(0, n, [=](Index i, auto width) {
     constexpr int W = width.value;
-    store<W>(values + i, exp_negative<T, W>(-gamma * load<W>(values + i)));
+    store<W>(values + i, decayed<T, W>(load<W>(values + i), gamma));
   });
 }
 
@@ -69,7 +72,7 @@ template <class T>
 T decay_sum(const T* values, const T* weights, Index n, T gamma, T shift) {
   const auto term = [=](Index i, auto width) {
     constexpr int W = width.value;
-    return load<W>(weights + i) * exp_negative<T, W>(gamma * (shift - load<W>(values + i)));
+    return load<W>(weights + i) * decayed<T, W>(load<W>(values + i) - shift, gamma);
   };
   return reduce(n, T{0}, term, plus);
 }

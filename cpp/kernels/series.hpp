@@ -21,7 +21,7 @@ FASTMIL_INLINE void for_each_term(Series s, Columns x, Index first, double* scra
       store<W>(u + j * kSeriesPoints + half * W, offset);
       squares += offset * offset;
     }
-    const Vec<double> term = exp_negative<double, W>(-squares);
+    const Vec<double> term = decayed<double, W>(squares, 1);
     store<W>(terms + half * W, term);
     visit(0, half, term);
   }

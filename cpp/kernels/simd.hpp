@@ -11,6 +11,7 @@
 #include <arm_neon.h>
 #endif
 
+#include <type_traits>
 #include <utility>
 
 #include "kernels/table.hpp"
@@ -137,6 +138,16 @@ template <class T, int W, int N, int Count = N>
 FASTMIL_INLINE void sum_lanes(const Vec<T, W>* v, T* out) {
   if constexpr (W * Count == N) {
     FASTMIL_UNROLL for (int i = 0; i < Count; ++i) store<W>(out + i * W, v[i]);
+#if defined(__AVX2__)
+  } else if constexpr (sizeof(T) == sizeof(float) && W == 8 && N == 8 && Count == 8) {
+    // The same sums, by shuffles that stay within a half of the register until the last.
+    const auto pairs = [](__m256 a, __m256 b) {
+      return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd);
+    };
+    const __m256 first = pairs(pairs(v[0], v[1]), pairs(v[2], v[3]));
+    const __m256 last = pairs(pairs(v[4], v[5]), pairs(v[6], v[7]));
+    store<W>(out, _mm256_blend_ps(first, last, 0xf0) + _mm256_permute2f128_ps(first, last, 0x21));
+#endif
   } else if constexpr (Count == 1) {
     const union {
       Vec<T, W> whole;

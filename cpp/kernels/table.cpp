@@ -3,6 +3,7 @@
 #include "kernels/nearest.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/rows.hpp"
+#include "kernels/scores.hpp"
 #include "kernels/series.hpp"
 #include "kernels/svm.hpp"
 #include "kernels/top_k.hpp"

@@ -79,13 +79,25 @@ Index positions_reaching(const T* values, Index n, T threshold, Index* positions
   return count;
 }
 
+/// Skips ahead in long steps, and then in short ones.
+template <class T>
+Index first_largest(const T* values, Index n) {
+  constexpr int W = kLanes<T>;
+  const T high = largest(values, n);
+  Index i = 0;
+  while (i + 8 * W < n && largest(values + i, 8 * W) < high) i += 8 * W;
+  while (i + W < n && fold<T, W>(load<W>(values + i), greater) < high) i += W;
+  while (i + 1 < n && values[i] < high) ++i;
+  return i;
+}
+
 template <class T>
 void top_k(const T* values, Index n, Index k, T* scratch, Index* top) {
   constexpr int W = kLanes<T>;
   const Index groups = (2 * k + W - 1) / W * W;
   Index count = n;
   if (k == 1) {
-    positions_reaching(values, n, largest(values, n), top);
+    top[0] = first_largest(values, n);
     return;
   }
   if (4 * groups <= n) {
