@@ -19,6 +19,7 @@ add_library(fastmil STATIC
   solvers/bundle_qp.cpp
   solvers/concordance.cpp
   solvers/cox.cpp
+  solvers/face.cpp
   solvers/hinge.cpp
   solvers/interior_point.cpp
   solvers/l1_svm.cpp

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "runtime/dispatch.hpp"
+#include "solvers/face.hpp"
 #include "solvers/hinge.hpp"
 #include "solvers/interior_point.hpp"
 
@@ -14,7 +16,10 @@ namespace {
 
 constexpr int kIdleSolves = 2;
 constexpr Index kShortCut = 1024;
-constexpr double kRhoShare = 0.02;
+constexpr Index kWidestFace = 512, kCachedValues = 1 << 17;
+constexpr double kRhoShare = 0.02, kRounding = 1e-14;
+// In visits to each cut: a solve that takes so many is crawling, and then sweeps are cut short.
+constexpr double kCrawling = 30, kLongSweep = 20, kShortSweep = 4;
 
 }  // namespace
 
@@ -101,6 +106,24 @@ void BundleQp::choose_rho() {
   if (count > 0) rho_ = kRhoShare * (norms / count + 0.1 * count / costs);
 }
 
+// Many bags outgrow the cache. A bag's list, cuts and values are each found through the one before.
+template <class Order>
+inline __attribute__((always_inline)) void BundleQp::fetch_ahead(Index place, Index n,
+                                                                 Order bag_at) const {
+  if (n_cuts_ * d_ < kCachedValues || place + 12 >= n) return;
+  __builtin_prefetch(&bags_[bag_at(place + 12)]);
+  for (const Cut& cut : bags_[bag_at(place + 8)]) {
+    __builtin_prefetch(&cut.phi);
+    __builtin_prefetch(&cut.idle);
+  }
+  for (const Cut& cut : bags_[bag_at(place + 4)]) {
+    __builtin_prefetch(cut.products.data());
+    for (Index at = 0; at < std::min<Index>(cut.phi.size(), 64); at += 8) {
+      __builtin_prefetch(cut.phi.values() + at);
+    }
+  }
+}
+
 // Rebuilds w from the multipliers, and computes both bounds.
 void BundleQp::evaluate() {
   // The sums of alpha phi, over negative and over positive bags.
@@ -109,6 +132,7 @@ void BundleQp::evaluate() {
   const Eigen::Map<Vector> negative(negative_.data(), d_), positive(positive_.data(), d_);
   double mass[2] = {0, 0};
   for (Index bag = 0; bag < sign_.size(); ++bag) {
+    fetch_ahead(bag, sign_.size(), [](Index place) { return place; });
     const int side = sign_[bag] > 0;
     for (const Cut& cut : bags_[bag]) {
       if (cut.alpha > 0) cut.phi.add_to((side ? positive_ : negative_).data(), cut.alpha);
@@ -132,6 +156,7 @@ void BundleQp::evaluate() {
           : 0;
 
   for (Index bag = 0; bag < sign_.size(); ++bag) {
+    fetch_ahead(bag, sign_.size(), [](Index place) { return place; });
     double margin = std::numeric_limits<double>::infinity();
     for (const Cut& cut : bags_[bag]) {
       margin = std::min(margin, sign_[bag] * cut.phi.dot(w_.data()));
@@ -147,6 +172,17 @@ double BundleQp::centred_score(const Cut& cut) const {
   return cut.phi.dot(w_.data()) - (w_at_origin_ + moved_ * (cut.at_origin - origin_norm_));
 }
 
+// Gives a cut a new multiplier, and keeps w in step.
+void BundleQp::move(Index bag, Cut& cut, double alpha) {
+  const double change = sign_[bag] * (alpha - cut.alpha);
+  if (change == 0) return;
+  cut.alpha = alpha;
+  cut.phi.add_to(w_.data(), change);
+  imbalance_ += change;
+  moved_ += change;
+  w_at_origin_ += change * cut.at_origin;
+}
+
 // Pairwise steps within one bag's capped simplex. The unused part of the cost is one more
 // multiplier, `none`, of a cut that is never violated. Returns the bag's share of the duality gap
 // before the steps.
@@ -155,16 +191,16 @@ double BundleQp::improve(Index bag) {
   const std::size_t none = cuts.size();
   const double sign = sign_[bag], b = center_ + rho_ * imbalance_;
   violation_.assign(none + 1, 0.0);
-  before_.resize(none);
+  after_.resize(none);
   double unused = cost_[bag], worst = 0, gap = 0;
   for (std::size_t c = 0; c < none; ++c) {
     violation_[c] = 1 - sign * (centred_score(cuts[c]) + b);
-    before_[c] = cuts[c].alpha;
+    after_[c] = cuts[c].alpha;
     unused -= cuts[c].alpha;
     worst = std::max(worst, violation_[c]);
   }
-  if (unused < 1e-14 * cost_[bag]) unused = 0;
-  const auto alpha = [&](std::size_t c) -> double& { return c == none ? unused : cuts[c].alpha; };
+  if (unused < kRounding * cost_[bag]) unused = 0;
+  const auto alpha = [&](std::size_t c) -> double& { return c == none ? unused : after_[c]; };
   const auto product = [&](std::size_t c, std::size_t e) {
     return c == none || e == none ? 0.0 : cuts[c].products[e] + rho_;
   };
@@ -180,37 +216,35 @@ double BundleQp::improve(Index bag) {
     if (down > none || !(violation_[up] > violation_[down])) break;
     const double curvature = product(up, up) + product(down, down) - 2 * product(up, down);
     const double slope = violation_[up] - violation_[down];
-    const double move = slope < curvature * alpha(down) ? slope / curvature : alpha(down);
-    alpha(up) += move;
-    alpha(down) -= move;
+    const double mass = slope < curvature * alpha(down) ? slope / curvature : alpha(down);
+    alpha(up) += mass;
+    alpha(down) -= mass;
     for (std::size_t c = 0; c < none; ++c) {
-      violation_[c] -= move * (product(c, up) - product(c, down));
+      violation_[c] -= mass * (product(c, up) - product(c, down));
     }
   }
-  for (std::size_t c = 0; c < none; ++c) {
-    const double change = sign * (cuts[c].alpha - before_[c]);
-    if (change != 0) cuts[c].phi.add_to(w_.data(), change);
-    imbalance_ += change;
-    moved_ += change;
-    w_at_origin_ += change * cuts[c].at_origin;
-  }
+  for (std::size_t c = 0; c < none; ++c) move(bag, cuts[c], after_[c]);
   return gap;
 }
 
 // Visits the bags in random order, again and again, leaving out those that are content, until the
 // rest make up less than `gap`. Returns the number of cuts read.
-double BundleQp::sweep(double gap, Workers& workers) {
+double BundleQp::sweep(double gap, double most_visits, Workers& workers) {
   active_.clear();
   for (Index bag = 0; bag < sign_.size(); ++bag) {
     if (!bags_[bag].empty() && cost_[bag] > 0) active_.push_back(bag);
   }
   double work = 0;
-  for (double seen = gap + 1; seen > gap && !active_.empty() && work < 20.0 * double(n_cuts_);) {
+  for (double seen = gap + 1;
+       seen > gap && !active_.empty() && work < most_visits * double(n_cuts_);) {
     seen = 0;
     std::size_t kept = 0;
     for (std::size_t i = 0; i < active_.size(); ++i) {
-      if (i % 4096 == 0) workers.check();
       std::swap(active_[i], active_[i + random_() % (active_.size() - i)]);
+    }
+    for (std::size_t i = 0; i < active_.size(); ++i) {
+      if (i % 4096 == 0) workers.check();
+      fetch_ahead(i, active_.size(), [&](Index place) { return active_[place]; });
       const Index bag = active_[i];
       const double share = improve(bag);
       work += double(bags_[bag].size());
@@ -222,6 +256,81 @@ double BundleQp::sweep(double gap, Workers& workers) {
     seen += std::abs(imbalance_);
   }
   return work;
+}
+
+std::vector<BundleQp::Direction> BundleQp::directions_of(Index bag) {
+  std::vector<Direction> found;
+  Cut* largest = nullptr;
+  double spare = cost_[bag] - alpha(bag);
+  for (Cut& cut : bags_[bag]) {
+    if (cut.alpha == 0) continue;
+    Direction next{bag, nullptr, &cut, 0, cut.alpha};
+    if (cut.alpha > spare) std::swap(next.to, largest), std::swap(next.held, spare);
+    if (next.held > kRounding * cost_[bag]) found.push_back(next);
+  }
+  for (Direction& own : found) own.from = largest, own.spare = spare;
+  return found;
+}
+
+// At most d + 1 directions stay free after a step, so this leaves room for as many new ones.
+Index BundleQp::face_width() const { return std::min(kWidestFace, 2 * d_ + 16); }
+
+// In the units of the budget below.
+double BundleQp::face_cost() {
+  double free = 0;
+  for (Index bag = 0; bag < sign_.size(); ++bag) free += double(directions_of(bag).size());
+  const double width = std::min(free, double(face_width()));
+  return 0.05 * free * width * (width + double(std::min(d_, kShortCut))) / step_cost();
+}
+
+void BundleQp::climb_face(const std::vector<Direction>& directions, Workers& workers) {
+  const Index n = directions.size();
+  const double b = center_ + rho_ * imbalance_;
+  Face face{Eigen::MatrixXd(n, n), Vector(n), Vector(n), Vector::Zero(n), Indices(n)};
+  const auto violation = [&](Index bag, const Cut* cut) {
+    return cut ? 1 - sign_[bag] * (centred_score(*cut) + b) : 0;
+  };
+  const auto product = [&](const Cut* x, const Cut* y) {
+    return x && y ? x->phi.dot(y->phi) + (origin_norm_ - x->at_origin - y->at_origin) + rho_ : 0;
+  };
+  for (Index j = 0; j < n; ++j) {
+    const auto [bag, from, to, spare, held] = directions[j];
+    face.owners[j] = j > 0 && directions[j - 1].bag == bag ? face.owners[j - 1] : j;
+    face.spare[j] = spare;
+    face.held[j] = held;
+    face.slopes[j] = violation(bag, to) - violation(bag, from);
+    for (Index i = 0; i <= j; ++i) {
+      const Direction& other = directions[i];
+      face.gram(i, j) = face.gram(j, i) = sign_[bag] * sign_[other.bag] *
+                                          (product(to, other.to) - product(to, other.from) -
+                                           product(from, other.to) + product(from, other.from));
+    }
+  }
+  const Vector t = climb(std::move(face), workers);
+  for (Index j = 0; j < n; ++j) {
+    const auto [bag, from, to, spare, held] = directions[j];
+    if (to) move(bag, *to, held + t[j]);
+    if (from)
+      move(bag, *from, from->alpha - t[j] < kRounding * cost_[bag] ? 0 : from->alpha - t[j]);
+  }
+}
+
+// Takes the bags a faceful at a time. Those that stay free also join the next face.
+void BundleQp::climb_faces(Workers& workers) {
+  std::vector<Direction> face, earlier;
+  const auto join = [&](Index bag) {
+    for (const Direction& own : directions_of(bag)) face.push_back(own);
+  };
+  for (Index bag = 0; bag < sign_.size();) {
+    earlier = std::exchange(face, {});
+    for (std::size_t j = 0; j < earlier.size() && 3 * Index(face.size()) < 2 * face_width(); ++j) {
+      if (j == 0 || earlier[j].bag != earlier[j - 1].bag) join(earlier[j].bag);
+    }
+    while (bag < sign_.size() && Index(face.size()) < face_width()) join(bag++);
+    workers.check();
+    if (!face.empty()) climb_face(face, workers);
+  }
+  center_ += rho_ * imbalance_;
 }
 
 // Dense rows with the same products as the cuts. Wide sparse cuts are never filled in.
@@ -269,7 +378,7 @@ void BundleQp::solve(double tol, Workers& workers) {
   // Give the coordinate steps about the time that the interior-point method would take.
   const double n = double(n_cuts_), d = double(d_), rank = std::min(n, d) + 1;
   const double budget = (3 * n * rank * (rank + 40) + 2e4) / step_cost();
-  double work = 0;
+  double work = 0, climbed_at = 0;
   for (double share = 0.7; primal_ - dual_ > tol * primal_; share = std::max(0.1, 0.7 * share)) {
     if (work > budget) {
       solve_by_interior_point(tol, workers);
@@ -277,7 +386,13 @@ void BundleQp::solve(double tol, Workers& workers) {
       center_ = bias_ + w_at_origin_;
       break;
     }
-    work += sweep(share * (tol * primal_), workers) + 2 * n + 1;
+    crawling_ = crawling_ || work > kCrawling * n;
+    work +=
+        sweep(share * (tol * primal_), crawling_ ? kShortSweep : kLongSweep, workers) + 2 * n + 1;
+    if (const double cost = crawling_ ? face_cost() : work; work - climbed_at > cost) {
+      climb_faces(workers);
+      climbed_at = work += cost;
+    }
     evaluate();
   }
 }

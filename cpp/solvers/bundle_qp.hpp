@@ -7,7 +7,9 @@
 // capped simplex (alpha >= 0, sum alpha <= cost), w = sum alpha sign phi, and the free bias asks
 // for sum alpha sign = 0. A proximal term (b - b_0)^2 / (2 rho), whose centre b_0 follows b, takes
 // the place of that equation and so uncouples the bags. They are then solved one at a time by
-// pairwise coordinate steps. Where those crawl, an interior-point method takes over.
+// pairwise coordinate steps. Where those crawl, as at large costs, Newton's steps on the
+// multipliers that are off their bounds help them on. As a last resort, an interior-point method
+// takes over.
 #pragma once
 
 #include <random>
@@ -64,6 +66,12 @@ class BundleQp {
     int idle = 0;
   };
   using Cuts = std::vector<Cut>;
+  /// From a bag's largest multiplier to another that is not zero. Null is its unused cost.
+  struct Direction {
+    Index bag;
+    Cut *from, *to;
+    double spare, held;  ///< those two multipliers
+  };
 
   void remove_cut(Cuts& cuts, std::size_t c);
   void choose_rho();
@@ -71,8 +79,16 @@ class BundleQp {
   double step_cost() const;
   Matrix coordinates_of(const std::vector<Cut*>& cuts) const;
   void evaluate();
+  void move(Index bag, Cut& cut, double alpha);
   double improve(Index bag);
-  double sweep(double gap, Workers& workers);
+  std::vector<Direction> directions_of(Index bag);
+  Index face_width() const;
+  double face_cost();
+  void climb_face(const std::vector<Direction>& directions, Workers& workers);
+  void climb_faces(Workers& workers);
+  template <class Order>
+  void fetch_ahead(Index place, Index n, Order bag_at) const;
+  double sweep(double gap, double most_visits, Workers& workers);
   void solve_by_interior_point(double tol, Workers& workers);
 
   Vector sign_, cost_;
@@ -88,9 +104,10 @@ class BundleQp {
   Vector scores_;
   double bias_ = 0, primal_ = 0, dual_ = 0;
 
+  bool crawling_ = false;  ///< whether some solve has taken many sweeps
   std::minstd_rand random_;
   std::vector<Index> active_;
-  std::vector<double> violation_, before_;
+  std::vector<double> violation_, after_;
 };
 
 }  // namespace fastmil

@@ -102,7 +102,9 @@ SvmSolutions svm_on_features(View<Matrix> features, View<Matrix> signed_cost, Vi
   return solve_rows(n, signed_cost, start, operations, workers, [&](Index r, auto& out) {
     BundleQp qp(signs_of(signed_cost.row(r)), signed_cost.row(r).cwiseAbs(), features.cols());
     for (Index i = 0; i < n; ++i) {
-      if (qp.cost()[i] > 0) qp.set_cut(i, {features, i}, std::abs(start(r, i)));
+      if (qp.cost()[i] > 0)
+        qp.set_cut(i, CutVector::borrowing(features.row(i).data(), features.cols()),
+                   std::abs(start(r, i)));
     }
     qp.solve(tol, workers);
     for (Index i = 0; i < n; ++i) out.dual(r, i) = qp.sign()[i] * qp.alpha(i);

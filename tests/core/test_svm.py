@@ -114,3 +114,13 @@ def test_each_dual_delta_equals_a_full_recomputation(rng, problems):
     expected = replay(offsets, chosen, rng.permutation(12), twice_eq_4)
     assert_array_equal(moves[0], expected[0])
     assert_allclose(moves[1], expected[1], atol=1e-9)
+
+
+@pytest.mark.parametrize("d", [3, 40])
+def test_large_costs_on_overlapping_classes_reach_the_optimum_of_smo(d, rng):
+    """Coordinate steps crawl here, so that the steps on faces do the work."""
+    X, cost = rng.normal(size=(300, d)), rng.choice([-1000.0, 1000.0], (1, 300))
+    X[cost[0] > 0, 0] += 1
+    found = _core.svm_on_features(X, cost, 0 * cost, 1e-7, _core.Workers(1))
+    right = _core.svm_on_gram(X @ X.T, cost, found.dual, 1e-6, _core.Workers(1))
+    assert found.objective == pytest.approx(right.objective, rel=1e-6)
