@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <limits>
 
 #include "runtime/dispatch.hpp"
+#include "solvers/face.hpp"
 
 namespace fastmil {
 namespace {
 
-constexpr int kMaxRounds = 300, kMaxSweeps = 500;
+constexpr int kMaxRounds = 300, kMaxHalvings = 40;
+constexpr Index kBagsAtOnce = 256, kRowsAtOnce = 12;  // which stay in the nearest cache
 constexpr std::size_t kLeastGrowth = 16;
+constexpr double kStalled = 10;  // times the tolerance, where rounding stops the steps
 
 /// How far a partial derivative of the loss is from what optimality asks at this weight.
 double violation(double weight, double slope, double penalty) {
@@ -29,17 +33,10 @@ class Solver {
 
   bool solve(double tol, Workers& workers) {
     for (int round = 0; round < kMaxRounds; ++round) {
-      double worst = grow();
-      if (round > 0 && worst <= tol && last_ <= tol) return true;
-      const double goal = std::max(tol / 2, worst / 10);
-      for (int sweep = 0; sweep < kMaxSweeps && (sweep == 0 || last_ > goal); ++sweep) {
-        workers.check();
-        last_ = step(sign_, bias, 0);
-        for (Index j : working_) {
-          column_ = sign_ * columns_.row(j).transpose().array().cast<double>();
-          last_ = std::max(last_, step(column_, w[j], 1));
-        }
-      }
+      const double worst = grow();
+      if (worst <= tol) return true;
+      workers.check();
+      if (!descend(newton_step(workers))) return worst <= kStalled * tol;
     }
     return false;
   }
@@ -52,11 +49,13 @@ class Solver {
   double grow() {
     const VectorOf<float> pull = (-2 * cost_ * sign_ * slack_.max(0.0)).cast<float>();
     std::vector<std::pair<double, Index>> others;
-    double worst = 0;
+    slopes_.resize(w.size() + 1);
+    slopes_[w.size()] = pull.cast<double>().sum();
+    double worst = std::abs(slopes_[w.size()]);
     working_.clear();
     for (Index j = 0; j < w.size(); ++j) {
       const double slope = kernels<float>().dot(columns_.row(j).data(), pull.data(), pull.size());
-      const double amount = violation(w[j], slope, 1);
+      const double amount = violation(w[j], slopes_[j] = slope, 1);
       worst = std::max(worst, amount);
       if (w[j] != 0) working_.push_back(j);
       if (w[j] == 0 && amount > 0) others.emplace_back(-amount, j);
@@ -67,31 +66,84 @@ class Solver {
     return worst;
   }
 
-  /// A Newton step in one weight, halved until it gains. Returns the violation before it.
-  double step(const Eigen::ArrayXd& signed_column, double& weight, double penalty) {
-    double slope = 0, curvature = 1e-12, loss = 0;
+  /// The loss's second derivatives by the working weights and, last, the bias.
+  Eigen::MatrixXd curvature(Workers& workers) const {
+    const Index m = working_.size() + 1;
+    std::vector<Index> erring;
     for (Index i = 0; i < slack_.size(); ++i) {
-      const double cost = slack_[i] > 0 ? cost_[i] : 0;
-      slope -= 2 * cost * slack_[i] * signed_column[i];
-      curvature += 2 * cost * signed_column[i] * signed_column[i];
-      loss += cost * slack_[i] * slack_[i];
+      if (slack_[i] > 0 && cost_[i] > 0) erring.push_back(i);
     }
-    const double before = violation(weight, slope, penalty), free = weight - slope / curvature;
-    double move = std::copysign(std::max(0.0, std::abs(free) - penalty / curvature), free) - weight;
-    for (int halving = 0; halving < 50 && move != 0; ++halving, move /= 2) {
-      const double after = (cost_ * (slack_ - move * signed_column).max(0.0).square()).sum();
-      if (after + penalty * std::abs(weight + move) > loss + penalty * std::abs(weight)) continue;
-      weight += move;
-      slack_ -= move * signed_column;
-      break;
+    Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(m, m);
+    Matrix block(m, kBagsAtOnce);
+    const auto dot = kernels<double>().dot;
+    for (std::size_t first = 0; first < erring.size(); first += kBagsAtOnce) {
+      workers.check();
+      const Index count = std::min<Index>(kBagsAtOnce, erring.size() - first);
+      const Index* bags = &erring[first];
+      for (Index i = 0; i < count; ++i) block(m - 1, i) = std::sqrt(2 * cost_[bags[i]]);
+      for (Index a = 0; a + 1 < m; ++a) {
+        for (Index i = 0; i < count; ++i)
+          block(a, i) = block(m - 1, i) * columns_(working_[a], bags[i]);
+      }
+      for (Index near = 0; near < m; near += kRowsAtOnce) {
+        for (Index a = near; a < m; ++a) {
+          for (Index b = near; b < std::min(a + 1, near + kRowsAtOnce); ++b) {
+            sums(a, b) += dot(&block(a, 0), &block(b, 0), count);
+          }
+        }
+      }
     }
-    return before;
+    sums.diagonal().array() += 1e-12;
+    return sums.selfadjointView<Eigen::Lower>();
+  }
+
+  /// Newton's step in the working weights and the bias. A weight keeps its sign, or takes the one
+  /// that its slope asks for, and stops at zero.
+  Vector newton_step(Workers& workers) const {
+    const Index m = working_.size();
+    const double unbounded = std::numeric_limits<double>::infinity();
+    Vector signs(m + 1), slopes(m + 1), held(m + 1);
+    for (Index a = 0; a < m; ++a) {
+      const Index j = working_[a];
+      signs[a] = std::copysign(1.0, w[j] != 0 ? w[j] : -slopes_[j]);
+      slopes[a] = -signs[a] * slopes_[j] - 1;
+      held[a] = std::abs(w[j]);
+    }
+    signs[m] = 1, slopes[m] = -slopes_[w.size()], held[m] = unbounded;
+    const Eigen::MatrixXd gram = signs.asDiagonal() * curvature(workers) * signs.asDiagonal();
+    const Vector spare = Vector::Constant(1, unbounded);
+    return signs.cwiseProduct(climb({gram, slopes, held, spare, Indices::Zero(m + 1)}, workers));
+  }
+
+  /// Takes the step, halved until it gains. Returns false if no part of it does.
+  bool descend(const Vector& step) {
+    const Index m = working_.size();
+    Eigen::ArrayXd change = Eigen::ArrayXd::Constant(slack_.size(), step[m]);
+    for (Index a = 0; a < m; ++a) {
+      if (step[a] != 0)
+        change += step[a] * columns_.row(working_[a]).transpose().array().cast<double>();
+    }
+    change *= sign_;
+    const auto objective = [&](double length) {
+      return (cost_ * (slack_ - length * change).max(0.0).square()).sum() +
+             (w(working_) + length * step.head(m)).lpNorm<1>();
+    };
+    const double before = objective(0);
+    double length = 1;
+    for (int halving = 0; halving < kMaxHalvings; ++halving, length /= 2) {
+      if (!(objective(length) < before)) continue;
+      w(working_) += length * step.head(m);
+      bias += length * step[m];
+      slack_ -= length * change;
+      return true;
+    }
+    return false;
   }
 
   View<MatrixOf<float>> columns_;
-  Eigen::ArrayXd cost_, sign_, slack_, column_;
+  Eigen::ArrayXd cost_, sign_, slack_;
+  Vector slopes_;  ///< of the loss, by each weight and last by the bias
   std::vector<Index> working_;
-  double last_ = 0;  ///< the worst violation in the last sweep
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 //
 //   minimise  |w|_1 + sum_i cost_i max(0, 1 - sign_i (w.z_i + b))^2.
 //
-// Coordinate descent over a working set, which grows by the features that violate optimality most.
+// Newton's method on a working set, which grows by the features that violate optimality most.
 #pragma once
 
 #include "runtime/arrays.hpp"
