@@ -20,6 +20,8 @@ from ..soft_bag.model import SoftBagModel
 from .base import Learner, stored
 from .instance_svm import InstanceClassifier
 
+SETTLED = 0.001  # the share of labels that may still change: the last few take many rounds
+
 
 class MiSVM(InstanceClassifier):
     """mi-SVM: trains an SVM on the instances and relabels those of positive bags, in turn.
@@ -29,7 +31,7 @@ class MiSVM(InstanceClassifier):
     C : float, default=1.0
         The cost of a margin violation, for each instance.
     max_iter : int, default=50
-        The most rounds, if the labels do not settle.
+        The most rounds, if more than one label in 1,000 still changes.
     kernel : {"rbf", "linear", "chi2"}, default="rbf"
     gamma : float, optional
     n_components : int, default=400
@@ -87,7 +89,7 @@ class MiSVM(InstanceClassifier):
                 (scores,) = solved.scores
                 best = top_of_each(scores, svm.sizes)
                 changed = positive != (free & ((scores > 0) | best))
-                if not changed.any():
+                if changed.sum() <= SETTLED * free.sum():
                     break
                 positive = positive ^ changed
                 start = _balanced(solved.dual * ~changed)
