@@ -14,8 +14,10 @@ import numpy as np
 from ... import _core
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Indices
-from ..linear_svm import LinearSvm
+from ..linear_svm import MAX_GRAM_BAGS, LinearSvm
 from .candidates import Pool
+
+GRAM_BAGS_A_PROBLEM = 512  # the Gram matrix takes cubic time, which only many problems repay
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,10 @@ def alternate(
         zeros = np.zeros((1, 1))
         return Selection(pool.instances, zeros[:, :0], np.sign(signed_cost[:, 0]), zeros)
     chosen, dual = pool.start, None
+    gram_rows = min(GRAM_BAGS_A_PROBLEM * len(signed_cost), MAX_GRAM_BAGS)
     history: list[Floats] = []
     while True:
-        svm = LinearSvm(similarity[chosen].T)
+        svm = LinearSvm(similarity[chosen].T, gram_rows=gram_rows)
         solved = svm.solve(signed_cost, dual)
         if update == "primal" and history and solved.objective.sum() >= history[-1].sum():
             break  # the moves gained less than the solver's tolerance, so the last round stands
