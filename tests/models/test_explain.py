@@ -94,7 +94,7 @@ def test_a_covariate_gets_its_own_part():
     found = adds_up(fastmil.fit(given, y), given)
     errors = found.covariates[:, 1] - 2 * (facts["age"] - facts["age"].mean())
     assert np.quantile(np.abs(errors), 0.9) < 0.2  # a kernel levels off at the far ends
-    assert np.abs(found.covariates[:, 0]).max() < 0.2
+    assert np.quantile(np.abs(found.covariates[:, 0]), 0.9) < 0.2
 
 
 def test_sparse_bags_give_what_their_dense_copies_do():

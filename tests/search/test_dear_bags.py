@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import AutoMIL, Bags
+from fastmil._evaluation import folds
 from fastmil._passes import shortlist
 from fastmil._passes.features import Statistics
 from fastmil._search import searcher, survey
@@ -21,6 +22,7 @@ FOLD = np.arange(N) // 2 % 3
 @pytest.fixture(autouse=True)
 def _everything_is_dear(monkeypatch):
     monkeypatch.setattr(survey, "DEAR_VALUES", 0)
+    monkeypatch.setattr(folds, "EXPLAINED_VALUES", 0)
 
 
 def slides(seed=0, n=N):

@@ -436,3 +436,9 @@ def test_one_bag_of_pure_noise_draws_the_warning_of_a_shift():
 def test_a_heat_map_starts_at_the_corner_of_its_first_tile():
     axes = fastmil.plot.heatmap(np.arange(4.0), [[0, 0], [256, 0], [0, 256], [256, 256]])
     assert sorted(axes.dataLim.intervalx) == [0, 512]
+
+
+def test_copies_of_float16_bags_are_found_in_any_order_of_their_instances():
+    X, y = rng(0).normal(size=(30, 50, 8)).astype("f2"), np.arange(30) % 2
+    with pytest.warns(UserWarning, match=r"Some bags \(30\) are copies"):
+        fastmil.evaluate(fastmil.SoftBagSVM(), np.r_[X, X[:, ::-1]], np.r_[y, y], cv=2)

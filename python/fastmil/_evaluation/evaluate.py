@@ -162,10 +162,10 @@ def _means_and_copies(bags: Bags, shared: Groundwork | None) -> tuple[Bags | Non
             bags, np.frombuffer(digests, np.uint64).reshape(len(bags), 2) * 1.0
         )
     if shared:
-        rows = shared.pooled[:, : 2 * bags.n_features]
+        rows = shared.pooled[:, : 4 * bags.n_features]
     else:
         with threads(None):
-            rows = pool(bags._counted(), ["mean", "std"], gaps=bags.missing == "skip")
+            rows = pool(bags._counted(), gaps=bags.missing == "skip")
     means = one_row_each(bags, to_floats(rows[:, : bags.n_features].copy()))
     np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
     return means, find_copies(bags, rows)

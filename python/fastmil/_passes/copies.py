@@ -12,7 +12,7 @@ from .._runtime.values import category_codes
 from .._stores.convert import to_dense
 from .sampling import evenly_spaced
 
-ROUNDING = 1e-11  # sums differ so much with the order of the instances
+ROUNDING, SINGLE_ROUNDING = 1e-11, 1e-5  # sums differ so much with the order of the instances
 # Equal bags are copies if fewer equal pairs are expected by chance. It is so low since
 # features are not independent, as that estimate takes them to be.
 CHANCE = 1e-6
@@ -21,14 +21,22 @@ SAMPLE, MOST_COLUMNS = 256, 1024  # the bags and the columns from which that is 
 
 
 def find_copies(bags: Bags, summaries: Matrix) -> Indices:
-    """The first bag that equals each. `summaries` has a row a bag, which starts with its means."""
+    """The first bag that equals each.
+
+    `summaries` has a row a bag. If that is dense, it starts with the mean, std, min and max.
+    """
     everyone = np.arange(len(bags))
     facts: list[Array] = [bags._totals]
     if bags.covariates is not None:
         facts += map(category_codes, bags.covariates.T)
     # Different rows all but never agree in two random projections.
     directions = np.random.default_rng(0).uniform(1, 2, (summaries.shape[1], 2))
-    keys = np.column_stack([*map(_ranks, (summaries @ directions).T), *facts])
+    sums, rounding = summaries @ directions, ROUNDING
+    if bags.dtype == np.float16 and summaries.shape[1] >= 4 * (d := bags.n_features):
+        # These are summed in float32, so their extremes, which are exact, must agree as well.
+        facts += map(_ranks, (summaries[:, 2 * d : 4 * d] @ directions[: 2 * d]).T)
+        rounding = SINGLE_ROUNDING
+    keys = np.column_stack([*(_ranks(own, rounding) for own in sums.T), *facts])
     if len(np.unique(keys[:, 0])) == len(bags):
         return everyone
     _, firsts, kind = np.unique(keys, axis=0, return_index=True, return_inverse=True)
@@ -41,10 +49,10 @@ def find_copies(bags: Bags, summaries: Matrix) -> Indices:
     return firsts[kind.ravel()] if by_chance * len(bags) ** 2 / 2 < CHANCE else everyone
 
 
-def _ranks(values: Floats) -> Indices:
+def _ranks(values: Floats, rounding: float = ROUNDING) -> Indices:
     """Ranks, which values share if they differ by rounding alone."""
     order = np.argsort(values)
-    rises = np.diff(values[order]) > ROUNDING * np.abs(values[order[1:]])
+    rises = np.diff(values[order]) > rounding * np.abs(values[order[1:]])
     ranks = np.zeros(len(values), np.int64)
     ranks[order[1:]] = np.cumsum(rises)
     return ranks
