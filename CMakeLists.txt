@@ -24,6 +24,7 @@ if(WIN32)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS)  # for getenv
 endif()
 if(MINGW)
+  add_compile_definitions(MS_WIN64)  # which Python's headers define only for MSVC
   add_link_options(-static)  # users have no MinGW libraries
 endif()
 
