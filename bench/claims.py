@@ -133,6 +133,8 @@ def intervals(draws: int = 500) -> None:
     results = Parallel(-1)(delayed(coverage)(*cell, PATIENTS, draws) for cell in cells)
     header("", *(f"{n} patients" for n in PATIENTS))
     for name in dict.fromkeys(name for own in results for _, name in own):
+        if name.startswith("auc_at_"):  # each design has its own time; the tests cover these
+            continue
         shares = [[100 * own[n, name][0] for own in results if (n, name) in own] for n in PATIENTS]
         row(name, *(f"{min(own):.1f}, {np.mean(own):.1f}" for own in shares))
 

@@ -140,11 +140,6 @@ def _fit(split: Split) -> np.ndarray:
     return fastmil.fit(split.train, split.y, n_jobs=1).decision_function(split.test)
 
 
-def _fit_dense(split: Split) -> np.ndarray:
-    train, test = (Bags(list(bags), groups=bags.groups) for bags in (split.train, split.test))
-    return _fit(split._replace(train=train, test=test))
-
-
 def _covariates_alone(split: Split) -> np.ndarray:
     model = fastmil.fit(split.train, split.y, method="covariates", effort="quick", n_jobs=1)
     return model.decision_function(split.test)
@@ -156,7 +151,6 @@ def classes() -> None:
     cases = {
         "hotel_tfidf": {
             "`fit`": _fit,
-            "`fit`, made dense": _fit_dense,
             "Pooled logistic": pooled_logistic,
         },
         "icu_mortality": {

@@ -1,8 +1,6 @@
-"""fastmil beside other MIL libraries, from bench/requirements.txt."""
+"""Other MIL libraries, from bench/requirements.txt."""
 
-import time
 import warnings
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +8,12 @@ import sawmil
 import torch
 from milearn.network.classifier import AdditiveAttentionNetworkClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_validate
+from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import StandardScaler
 from torchmil.models import ABMIL
 
 from baselines import UnitVariance
-from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row, timed
-from fastmil import Bags, SoftBagSVM
-from slides import make_cohort
+from common import CLASSIC, TEN_FOLD_TWICE, header, load, main, percent, row
 
 # The epochs without a gain of 0.002 in validation loss that end an attention network's training.
 PATIENCE = 20
@@ -63,19 +58,16 @@ class Sawmil(Peer):
 
 class Torchmil(Peer):
     def train(self, bags: list[np.ndarray], y: np.ndarray) -> Any:
-        return train_attention(bags, y)[0]
+        return train_attention(bags, y)
 
     def is_positive(self, bags: list[np.ndarray]) -> np.ndarray:
         return attend(self.model_, bags)[0] > 0
 
 
-def train_attention(bags: Any, y: np.ndarray) -> tuple[ABMIL, float, int]:
-    """ABMIL by Adam, a bag a step, at its best on a fifth of the bags that is held out.
-
-    Also returns the seconds and the epochs up to that best; the epochs of patience are free.
-    """
+def train_attention(bags: Any, y: np.ndarray) -> ABMIL:
+    """ABMIL by Adam, a bag a step, at its best on a fifth of the bags that is held out."""
     torch.manual_seed(0)
-    rng, begin = np.random.default_rng(0), time.perf_counter()
+    rng = np.random.default_rng(0)
     model = ABMIL(in_shape=bags[0].shape[1:])
     labels = torch.tensor(y, dtype=torch.float32)
     held, used = np.split(rng.permutation(len(y)), [len(y) // 5])
@@ -90,10 +82,10 @@ def train_attention(bags: Any, y: np.ndarray) -> tuple[ABMIL, float, int]:
             optimizer.step()
         scores = torch.tensor(attend(model, [bags[b] for b in held])[0])
         if (loss := float(model.criterion(scores, labels[held]))) < least - 0.002:
-            least, best, seconds = loss, epoch, time.perf_counter() - begin
+            least, best = loss, epoch
             state = {name: values.clone() for name, values in model.state_dict().items()}
     model.load_state_dict(state)
-    return model, seconds, best
+    return model
 
 
 @torch.no_grad()
@@ -110,35 +102,18 @@ def _tensor(bag: np.ndarray) -> torch.Tensor:
 
 
 def classic() -> None:
-    """Accuracy, and seconds a fit on one thread; 10 folds twice"""
+    """Accuracy over 10 folds twice"""
     header("", *CLASSIC, "Mean")
     models = {
-        "`SoftBagSVM()`": SoftBagSVM(n_jobs=1),
         "sawmil, set kernel": Sawmil(),
         "mikit-learn, attention": Mikit(),
         "torchmil, ABMIL": Torchmil(),
     }
     for name, model in models.items():
-        results = [cross_validate(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1) for n in CLASSIC]
-        pairs = [(percent(r["test_score"]), r["fit_time"].mean()) for r in results]
-        row(name, *(f"{score:.1f}, {t:.2g} s" for score, t in [*pairs, np.mean(pairs, axis=0)]))
-
-
-def slides() -> None:
-    """200 slides of 2,000 × 1,024 float32 in memory, on all cores, tested on 100 more"""
-    header("", "Seconds", "Bag AUC", "Instance AUC")
-    (X, y, _) = make_cohort(200, 2000, 1024)
-    (tests, labels, truth) = make_cohort(100, 2000, 1024, 200)
-    ours, model = timed(partial(SoftBagSVM(kernel="linear").fit, Bags(X), y))
-    network, theirs, epochs = train_attention(X, y)
-    results = {
-        "Linear `SoftBagSVM`": (ours, model.decision_function(tests), model.instance_scores(tests)),
-        f"torchmil's ABMIL, {epochs} epochs": (theirs, *attend(network, tests)),
-    }
-    for name, (seconds, bags, tiles) in results.items():
-        aucs = roc_auc_score(labels, bags), roc_auc_score(truth.ravel(), np.ravel(tiles))
-        row(name, f"{seconds:.2f}", *(f"{auc:.3f}" for auc in aucs))
+        folds = (cross_val_score(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1) for n in CLASSIC)
+        scores = list(map(percent, folds))
+        row(name, *scores, float(np.mean(scores)))
 
 
 if __name__ == "__main__":
-    main(__doc__, classic, slides)
+    main(__doc__, classic)

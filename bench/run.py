@@ -1,4 +1,4 @@
-"""Regenerates the tables of docs/benchmarks.md, in an environment that also holds the peers."""
+"""Regenerates the tables of the manual, in an environment that also holds the peers."""
 
 import argparse
 import re
@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-PAGE = BENCH.parent / "docs" / "benchmarks.md"
+PAGES = [BENCH.parent / "docs" / name for name in ("benchmarks.md", "papers.md")]
 ENVIRONMENT = BENCH / ".cache" / "env"
 PYTHON = ENVIRONMENT / "bin" / "python"
 # In the page, a table follows a comment that names its script and experiment.
@@ -30,13 +30,14 @@ def regenerate(name: str) -> bool:
     if result.returncode:
         return False
     table = f"<!-- {name} -->\n" + "".join(re.findall(r"(?m)^\|.*\n", result.stdout))
-    text = TABLE.sub(lambda old: table if old[1] == name else old[0], PAGE.read_text("utf-8"))
-    PAGE.write_text(text, "utf-8")
+    for page in PAGES:
+        text = TABLE.sub(lambda old: table if old[1] == name else old[0], page.read_text("utf-8"))
+        page.write_text(text, "utf-8")
     return True
 
 
 def main() -> None:
-    tables = TABLE.findall(PAGE.read_text("utf-8"))
+    tables = [name for page in PAGES for name in TABLE.findall(page.read_text("utf-8"))]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Tables: {', '.join(tables)}")
     parser.add_argument("names", nargs="*", help="tables, or scripts such as auto; by default all")
     parser.add_argument("--no-install", action="store_true", help="use the environment as it is")
