@@ -107,8 +107,8 @@ def _timed(method: Callable[[Split], Any], split: Split) -> tuple[Any, float]:
         return method(split), time.perf_counter() - begin
 
 
-def _numbers_fold(split: Split) -> list[list[float]]:
-    """R² and seconds of each method; last, the intervals' coverage."""
+def _numbers_fold(split: Split) -> list[float]:
+    """R² of each method; last, the intervals' coverage."""
     model = fastmil.AutoMILRegressor(n_jobs=1)
     methods = [
         lambda s: model.fit(s.train, s.y).predict(s.test),
@@ -116,24 +116,20 @@ def _numbers_fold(split: Split) -> list[list[float]]:
         pooled_trees,
         set_kernel,
     ]
-    runs = [_timed(method, split) for method in methods]
+    scores = [r2_score(split.truth, _timed(method, split)[0]) for method in methods]
     low, high = model.predict_interval(split.test).T
-    covered = np.mean((low <= split.truth) & (split.truth <= high))
-    return [
-        *([r2_score(split.truth, found), seconds] for found, seconds in runs),
-        [100 * covered, 0],
-    ]
+    return [*scores, 100 * np.mean((low <= split.truth) & (split.truth <= high))]
 
 
 def numbers() -> None:
-    """R² and seconds to fit and predict a fold, one thread; and what the 90% intervals cover"""
+    """R², and what the 90% intervals cover"""
     header("", "`fit`", "Pooled ridge", "Pooled LightGBM", "Set kernel", "Covered")
     table = [
         np.mean(Parallel(-1)(map(delayed(_numbers_fold), stored_folds(f"fields/{name}"))), axis=0)
         for name in NUMBERS
     ]
     for name, own in zip([*NUMBERS, "Mean"], [*table, np.mean(table, axis=0)], strict=True):
-        row(name, *(f"{value:.3f}, {seconds:.1f} s" for value, seconds in own[:-1]), own[-1, 0])
+        row(name, *(f"{value:.3f}" for value in own[:-1]), own[-1])
 
 
 def _fit(split: Split) -> np.ndarray:

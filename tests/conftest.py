@@ -6,6 +6,8 @@ import pytest
 
 from fastmil import Bags
 
+os.environ["MPLBACKEND"] = "agg"  # no test opens a window
+
 
 @pytest.fixture
 def rng():

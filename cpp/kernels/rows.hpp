@@ -83,15 +83,15 @@ void add_rows(Rows x, const Index* rows, const T* weights, Index k, const T* cen
 /// values from `ahead`, so that the next rows are read from memory in order.
 template <class T, class S, int N, class Stored>
 FASTMIL_INLINE void summarize_patch(const Stored* x, Index rows, Index d, Index j,
-                                    const Stored* ahead, ColumnSums sums) {
+                                    std::uintptr_t ahead, ColumnSums sums) {
   constexpr int W = lesser(N, kLanes<T>), U = lesser(N, kLanes<S>);
   Vec<T, W> low[N / W], high[N / W];
   Vec<S, U> origin[N / U], sum[N / U] = {}, squares[N / U] = {};
   FASTMIL_UNROLL for (int v = 0; v < N / W; ++v) low[v] = high[v] = load_as<T, W>(x + v * W);
   FASTMIL_UNROLL for (int v = 0; v < N / U; ++v) origin[v] = load_as<S, U>(sums.origin + j + v * U);
   for (Index i = 0; i < rows; ++i, x += d) {
-    FASTMIL_UNROLL for (int at = 0; at < N; at += 64 / sizeof(Stored))
-        __builtin_prefetch(ahead + i * N + at, 0, kSecondCache);
+    FASTMIL_UNROLL for (int at = 0; at < N; at += 64 / sizeof(Stored)) __builtin_prefetch(
+        reinterpret_cast<const void*>(ahead + (i * N + at) * sizeof(Stored)), 0, kSecondCache);
     FASTMIL_UNROLL for (int v = 0; v < N / W; ++v) {
       low[v] = lesser(low[v], load_as<T, W>(x + v * W));
       high[v] = greater(high[v], load_as<T, W>(x + v * W));
@@ -120,9 +120,11 @@ void summarize(Rows x, ColumnSums sums) {
     for (Index first = 0; first < x.n; first += kRowsInSum) {
       const Index rows = lesser(kRowsInSum, x.n - first);
       const auto* top = data + first * x.d;
-      const auto* next = top + greater(kRowsInSum * x.d, Index(kAhead / sizeof(*data)));
+      const auto next =
+          std::uintptr_t(top) + greater(kRowsInSum * x.d * Index(sizeof(*data)), Index{kAhead});
       cover<2 * kLanes<T>>(0, x.d, [=](Index j, auto width) {
-        summarize_patch<T, S, width.value>(top + j, rows, x.d, j, next + j * rows, sums);
+        summarize_patch<T, S, width.value>(top + j, rows, x.d, j, next + j * rows * sizeof(*data),
+                                           sums);
       });
     }
   });

@@ -1,6 +1,7 @@
 #include "passes/rows.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/dispatch.hpp"
 
@@ -8,6 +9,8 @@ namespace fastmil {
 namespace {
 
 constexpr Index kRowsATask = 64;
+// A value this near a knot is tied with it, so that no CPU's rounding can change its rank.
+constexpr double kRounding = 1e-12;
 constexpr double kMostExponent = 30;  // products of smaller values become denormal, which is slow
 
 }  // namespace
@@ -29,7 +32,8 @@ MatrixOf<float> scale_rows(View<Matrix> table, View<Matrix> knots, View<Vector> 
           for (Index k = 0; k < knots.rows(); ++k) {
             const double* knot = knots.row(k).data();
             for (Index j = 0; j < d; ++j) {
-              ranks[j] += (values[j] > knot[j] ? 1.0 : 0.0) + (values[j] >= knot[j] ? 1.0 : 0.0);
+              const double lead = values[j] - knot[j], tie = kRounding * std::abs(knot[j]);
+              ranks[j] += (lead > tie ? 1.0 : 0.0) + (lead >= -tie ? 1.0 : 0.0);
             }
           }
           values = ranks.data();

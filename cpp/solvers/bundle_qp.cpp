@@ -307,11 +307,14 @@ void BundleQp::climb_face(const std::vector<Direction>& directions, Workers& wor
     }
   }
   const Vector t = climb(std::move(face), workers);
+  double taken = 0;  // from the bag's largest multiplier
   for (Index j = 0; j < n; ++j) {
     const auto [bag, from, to, spare, held] = directions[j];
     if (to) move(bag, *to, held + t[j]);
-    if (from)
-      move(bag, *from, from->alpha - t[j] < kRounding * cost_[bag] ? 0 : from->alpha - t[j]);
+    taken += t[j];
+    if (j + 1 < n && directions[j + 1].bag == bag) continue;
+    const double left = spare - std::exchange(taken, 0);
+    if (from) move(bag, *from, left < kRounding * cost_[bag] ? 0 : left);
   }
 }
 

@@ -15,8 +15,8 @@ namespace fastmil {
 struct Face {
   Eigen::MatrixXd gram;  ///< may be singular
   Vector slopes, held;
-  Vector spare;    ///< of each bag
-  Indices owners;  ///< each direction's bag
+  Vector spare;    ///< by the numbers in `owners`
+  Indices owners;  ///< for each direction, a number that stands for its bag
 };
 
 /// Follows Newton's step to the first bound, fixes what has met it, and goes on with the rest. The

@@ -69,17 +69,17 @@ class Solver {
   /// The loss's second derivatives by the working weights and, last, the bias.
   Eigen::MatrixXd curvature(Workers& workers) const {
     const Index m = working_.size() + 1;
-    std::vector<Index> erring;
+    std::vector<Index> in_loss;
     for (Index i = 0; i < slack_.size(); ++i) {
-      if (slack_[i] > 0 && cost_[i] > 0) erring.push_back(i);
+      if (slack_[i] > 0 && cost_[i] > 0) in_loss.push_back(i);
     }
     Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(m, m);
     Matrix block(m, kBagsAtOnce);
     const auto dot = kernels<double>().dot;
-    for (std::size_t first = 0; first < erring.size(); first += kBagsAtOnce) {
+    for (std::size_t first = 0; first < in_loss.size(); first += kBagsAtOnce) {
       workers.check();
-      const Index count = std::min<Index>(kBagsAtOnce, erring.size() - first);
-      const Index* bags = &erring[first];
+      const Index count = std::min<Index>(kBagsAtOnce, in_loss.size() - first);
+      const Index* bags = &in_loss[first];
       for (Index i = 0; i < count; ++i) block(m - 1, i) = std::sqrt(2 * cost_[bags[i]]);
       for (Index a = 0; a + 1 < m; ++a) {
         for (Index i = 0; i < count; ++i)

@@ -105,6 +105,7 @@ def test_as_a_module_without_the_extras():
 
 def test_file_names_stay_inside_their_folder_and_apart():
     assert file_names(["../x", "A", "a", "a/b", "a\\b"]) == ["_._x", "A", "a~2", "a_b", "a_b~2"]
+    assert file_names(["NUL", "com1.a", "Conrad"]) == ["NUL_", "com1_.a", "Conrad"]
 
 
 def test_plots_show_the_model_s_own_figures():

@@ -25,7 +25,7 @@ LABELS = {
     "three classes": "--label grade",
     "labels": f"--label gene --label {ODD} --partial-labels",
     "numbers": "--label level",
-    "survival": "--time time --event event",
+    "survival": "--time time --event event --times 0.3",
 }
 
 
@@ -76,11 +76,10 @@ def test_a_study_reads_back_as_it_was_measured(run, task):
     assert list(metrics["by"]["arm"]) == ["<i>", "@b"]
     assert all(0 <= own["p"] <= own["q"] <= 1 for own in metrics["per_label"].values())
     rows = json.loads(run("compare a_study twin -o both --json"))["differences"]
-    assert len(rows) >= 8
+    assert len(rows) >= 4
     for row in rows:
-        assert (row["value"], row["difference"]) == pytest.approx(
-            (metrics[row["metric"]]["value"], 0)
-        )
+        own = metrics["per_label"][row["label"]] if row.get("label") else metrics
+        assert (row["value"], row["difference"]) == pytest.approx((own[row["metric"]]["value"], 0))
     pictures = list(Path().glob("[ab]*/charts/*.svg"))
     assert len(pictures) >= 2
     for picture in pictures:
@@ -146,8 +145,25 @@ def test_studies_that_cannot_be_compared(run):
 
 
 def test_predict_writes_the_probability_of_survival(run):
-    run(f"fit {write_cohort('a', 1)} {LABELS['survival']} --effort quick -o model")
+    run(f"fit {write_cohort('a', 1)} --time time --event event --effort quick -o model")
     run("predict model a --times 0.5 2 -o p.csv")
     right = fastmil.load("model").predict_survival_function(fastmil.read("a")[0], [0.5, 2])
     found = pd.read_csv("p.csv")[["survival_at_0.5", "survival_at_2"]]
     np.testing.assert_allclose(found, right, atol=1e-6)
+
+
+def test_a_class_may_be_spelled_1_or_1_point_0(run):
+    table = pd.read_csv(RELEASED / "predictions.csv")
+    for name, (no, yes) in {"a": ("0", "1"), "b": ("0.0", "1.0")}.items():
+        Path(name).write_text(table.to_csv(index=False).replace("normal", no).replace("tumor", yes))
+    assert {row["difference"] for row in json.loads(run("compare a b --json"))["differences"]} == {
+        0
+    }
+
+
+def test_a_frozen_model_is_tested_on_its_own_labels(run):
+    data = write_cohort("a", 1)
+    run(f"fit {data} {LABELS['labels']} --effort quick -o model")
+    assert "Bags(60 bags" in run(f"test model {data} --label {ODD} --label gene")
+    for labels in ("--label gene", "--label event --label gene"):
+        assert "The model predicts 'gene'," in run(f"test model {data} {labels}", 1)

@@ -83,6 +83,7 @@ def test_predict_remembers_the_bag_column_that_fit_was_given():
     assert predicted == [f"p{n}" for n in range(8)] or told
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 @pytest.mark.parametrize("output", ["link.csv", "store/S00.npy", "slides/S00.npy", "other.h5"])
 def test_no_other_name_of_an_input_is_overwritten(output, capsys):
     slide_folder(folder="store")

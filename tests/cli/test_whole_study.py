@@ -1,6 +1,7 @@
 """A study from files to report."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -19,7 +20,7 @@ from fastmil._cli.main import main
 from samples import times_for
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")  # the command prints them
-IDS = ["<script>x()<", "=1+1", *(f"s{n}" for n in range(2, 48))]
+IDS = ["<script>x()<" if os.name == "posix" else "&lt;", "=1+1", *(f"s{n}" for n in range(2, 48))]
 GRID = 1000 + 256 * np.column_stack(np.divmod(np.arange(12), 4))
 DATA = "slides --labels slides.csv --labels patients.xlsx --where kind=a,<b>"
 QUICK = f"{DATA} --group case_id --effort quick"
@@ -75,7 +76,7 @@ def test_the_files_of_a_study_agree(run):
     run(f"cv {QUICK} --label kind --leave-out site -o out")
     table = pd.read_csv("out/predictions.csv")
     metrics = json.loads(Path("out/metrics.json").read_text())
-    assert table.bag[:2].tolist() == ["<script>x()<", "'=1+1"]
+    assert table.bag[:2].tolist() == [IDS[0], "'=1+1"]
     assert table.fold.tolist() == (np.arange(46) // 16).tolist()
     assert metrics["auc"]["value"] == pytest.approx(
         roc_auc_score(table.truth == "a", table.probability_a)

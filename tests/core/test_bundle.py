@@ -68,3 +68,17 @@ def test_a_bag_of_no_cost_takes_no_part():
     bundle = start(cuts, sign, cost)
     minimise(bundle, cuts)
     assert bundle.upper == pytest.approx(svm_optimum(cuts[:20], sign[:20], cost[:20]), rel=1e-5)
+
+
+def test_the_lower_bound_holds_where_a_bag_has_many_cuts_on_a_face():
+    for rng in map(np.random.default_rng, range(3500, 3600)):
+        d, C = rng.choice([3, 8, 20]), rng.choice([0.3, 3, 30])
+        sign = np.tile([1.0, -1.0], 15)
+        cuts = [rng.normal(size=(1 if own > 0 else 12, d)) + 0.3 * (own > 0) for own in sign]
+        owners = np.repeat(np.arange(30), list(map(len, cuts)))
+        bundle = Bundle(sign, np.full(30, C), d, 10**6)
+        bundle.restart(np.zeros(d), np.zeros(30), owners, np.vstack(cuts))
+        w = bundle.ask(1e-6, Workers(1))
+        scores = np.array([(own @ w).max() for own in cuts])
+        hinges = np.maximum(0, 1 - sign * (scores + (sign - scores)[:, None])).sum(axis=1)
+        assert bundle.lower <= (w @ w / 2 + C * hinges.min()) * (1 + 1e-7)

@@ -191,3 +191,20 @@ def test_a_flag_that_names_a_column_adds_up_or_is_refused():
     assert "4: 'a/x', 'a/y', 'b/x'" in said("info t.csv --bag plate --bag well")
     for flag in ("group", "site", "weight", "event", "censored", "merge", "on", "fold-column"):
         assert f"--{flag} is given twice" in said(f"cv t.csv --{flag} plate --{flag} well")
+
+
+def test_a_status_that_is_free_of_something_is_no_event():
+    status = ["Progression-free", "Progressed", "Recurrence free", "recurrence"] * 6
+    labels = table("l.csv", {"slide": IDS, "days": DAYS, "status": status})
+    assert labels_by_id(bag_folder(), labels=labels, **SURVIVAL) == by_id(OUTCOMES)
+    with pytest.raises(ValueError, match="'days' is to be predicted"):
+        fastmil.read("bags", labels=labels, covariates="days", **SURVIVAL)
+
+
+def test_a_key_that_no_table_has_is_refused():
+    labels = [
+        table("a.csv", {"slide": IDS, "case": PATIENTS}),
+        table("b.csv", {"case": PATIENTS, "label": Y}),
+    ]
+    with pytest.raises(ValueError, match="on= names 'typo'"):
+        fastmil.read(bag_folder(), labels=labels, on="typo")

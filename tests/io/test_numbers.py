@@ -13,6 +13,7 @@ from downloads import (
     bag_folder,
     by_id,
     noise,
+    said,
     table,
 )
 from inputs import labels_by_id
@@ -113,3 +114,32 @@ def test_covariates_from_python_follow_the_rule():
     ]
     with pytest.raises(ValueError, match="'1,015' for bag 2"):
         fastmil.Bags(X, covariates=["470", "2", "1,015"])
+
+
+def test_a_list_in_a_column_that_is_no_number_multiplies_nothing():
+    path = table("t.tsv", {"bag": ["0,1", "0,2"], "gleason": "3,4", "f": ["1.230", "2.500"]})
+    assert [bag.item() for bag in fastmil.read(path, ignore="gleason")[0]] == [1.23, 2.5]
+    with pytest.raises(ValueError, match="decimal="):
+        fastmil.read(path)
+
+
+def test_stacked_tables_each_keep_their_mark():
+    first = table("a.csv", {"slide": IDS[:2], "label": ["30.280", "0.740"]})
+    second = table("b.csv", {"slide": IDS[2:4], "label": ["29,440", "1,250"]}, sep=";")
+    with pytest.raises(ValueError, match=r"b\.csv: line 2 has '29,440'"):
+        fastmil.read(bag_folder(IDS[:4]), labels=[first, second])
+    _, y = fastmil.read("bags", labels=[first, second], decimal=",", sep=";")
+    assert y.tolist() == [30.28, 0.74, 29.44, 1.25]
+
+
+def test_a_model_s_decimal_mark_is_not_forced_on_other_files():
+    cells = [f"{1 + n / 8:.3f}" for n in range(24)]
+    table("ours.csv", {"bag": IDS, "f": map(german, cells), "label": LARGE}, sep=";", decimal=",")
+    table("theirs.csv", {"bag": IDS, "f": cells})
+    said("fit ours.csv --decimal , --effort quick -o m")
+    assert said("predict m ours.csv") == said("predict m theirs.csv")
+
+
+@pytest.mark.parametrize("classes", [["10²", "10³"], ["1-", "1"], ["(1)", "1"]])
+def test_classes_that_only_look_like_numbers_stay_text(classes):
+    assert read_as("label", classes * 12, ",")[:2].tolist() == classes

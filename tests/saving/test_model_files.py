@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 import warnings
 import zipfile
@@ -134,6 +135,7 @@ def test_an_edited_manifest_gives_a_working_model_or_an_error(tmp_path, rng, pat
     assert refused > 10
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_a_private_file_stays_private(tmp_path):
     (tmp_path / "m").touch(0o600)
     fastmil.save(BagPooler().fit(BAGS), tmp_path / "m")

@@ -56,6 +56,7 @@ def test_every_estimator_has_a_kept_file(suffix):
     assert {type(opened(path)) for path in RELEASED if path.suffix == suffix} == estimators
 
 
+@pytest.mark.skipif(os.name != "posix", reason="bags in files hold the paths of their system")
 def test_released_bags_and_results(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for b, bag in enumerate(ARRAYS):

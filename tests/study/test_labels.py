@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import false_discovery_control, mannwhitneyu
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import r2_score, recall_score, roc_auc_score
 from sklearn.pipeline import make_pipeline
 
@@ -158,3 +158,17 @@ def test_partial_labels_keep_the_bags_that_have_any(in_empty_folder):
     with pytest.warns(UserWarning, match=r"without a label \(1\): 'c'"):
         _, y = fastmil.read("t.csv", label=["p", "q"], partial_labels=True)
     assert_array_equal(y, [[1, 0], [np.nan, 1]])
+
+
+def test_a_subgroup_of_two_gets_no_interval_of_no_width():
+    result = evaluate(make_pipeline(BagPooler("mean"), Ridge()), X, NUMBERS[:, 0], cv=2)
+    for own in result.by(np.arange(len(X)) < 2)[True].values():
+        assert np.isnan([own["low"], own["high"]]).all()
+
+
+def test_a_fold_whose_scores_are_shrunk_does_not_lower_the_pooled_metric():
+    y, fold = LABELS[:, 0], np.arange(len(X)) % 2
+    bags = (y + X[:, 0, 3]) * np.where(fold, 0.01, 1)
+    bags = (bags - np.where(fold, *(bags[fold == n].mean() for n in (1, 0))))[:, None, None]
+    result = evaluate(claims.FirstValue("classes"), bags, y, cv=fold)
+    assert result.metrics["auc"]["value"] == pytest.approx(result.auc, abs=0.002)

@@ -86,7 +86,9 @@ def test_numbers_and_survival():
         }
     )
     assert result.r2 == pytest.approx(result.folds["r2"].mean())
-    result = evaluate(AutoMILSurvival(effort="quick"), BAGS, times_for(y), cv=3)
+    result = evaluate(
+        AutoMILSurvival(effort="quick"), BAGS, times_for(y), cv=-(np.arange(len(y)) % 2)
+    )
     table = result.predictions
     outcome = table["event"] == 1, table["truth"], table["prediction"]
     right = sksurv("metrics").concordance_index_censored(*outcome)[0]

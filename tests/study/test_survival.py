@@ -139,3 +139,8 @@ def test_curves_as_functions_suit_scikit_survival_s_scorer(model):
     assert_array_equal(curves[0](model.unique_times_), curves[0].y)
     scorer = oracle.as_integrated_brier_score_scorer(AutoMILSurvival(effort="quick"), TIMES)
     assert -0.25 < scorer.fit(X, Y).score(X, Y) < 0
+
+
+def test_the_patients_of_one_hospital_are_not_one_patient(model, result):
+    again = evaluate(model, BAGS[TEST], Y[TEST], cv="prefit", groups=np.arange(150) % 5)
+    assert again.log_rank == pytest.approx(result.log_rank)

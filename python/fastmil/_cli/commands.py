@@ -121,6 +121,12 @@ def test(args: Namespace) -> Result:
     if learnt and given and sorted(learnt) == sorted(given):
         y = y[:, [given.index(name) for name in learnt]]
         dataset = dataset._replace(label_names=learnt)
+    elif (
+        learnt
+        and (len(given or ()) != len(learnt) or set(given or ()) & set(learnt))
+        and (given or y.ndim == 1)
+    ):
+        raise ValueError(f"The model predicts {listing(learnt)}. Give each of those with --label.")
     return finish_study(
         args, dataset, evaluate(model, dataset.bags, y, cv="prefit", times=args.times)
     )

@@ -1,6 +1,7 @@
 """`fastmil compare`: reads finished studies, and sets them side by side."""
 
 import csv
+import json
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,8 +18,9 @@ from .._runtime.messages import listing
 from .._study.comparison import Comparison, Table
 from .._study.titles import PER_GROUP, main_metric, titles_of
 from .._targets.binary import Binary
+from .._targets.metrics import AUC_AT
 from .outputs import NEXT_LINE, Result, aligned, as_text, for_json
-from .study import CHARTS, PREDICTIONS
+from .study import CHARTS, METRICS, PREDICTIONS
 
 FIRST_COLUMNS = ["bag", "group", "repeat", "fold"]
 
@@ -31,7 +33,8 @@ def compare(args: Namespace) -> Result:
         check_writable(Path(args.output, CHARTS), folder=True)
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else list(map(str, paths))
-    comparison = Comparison.of(dict(zip(names, map(_read, paths), strict=True)), args.pos_label)
+    tables = dict(zip(names, map(_read, paths), strict=True))
+    comparison = Comparison.of(tables, args.pos_label, _times_of(paths[0] / METRICS))
 
     first = comparison.studies[names[0]]
     target, (header, *rows) = first.target, comparison.table()
@@ -53,7 +56,11 @@ def compare(args: Namespace) -> Result:
         "differences": [dict(zip(header, row, strict=True)) for row in rows],
     }
     main = main_metric(first.metrics)
-    shown = [row for row in rows if row[0] in (main, main + PER_GROUP)]
+    shown = [
+        row
+        for row in rows
+        if row[0] == main or (row[0] == main + PER_GROUP and not comparison.labels)
+    ]
     return for_json(
         result
     ), f"{as_text([header, *sorted(shown, key=lambda row: row[0])])}\n{aligned(lines)}"
@@ -67,6 +74,13 @@ def _read(study: Path) -> Table:
         if header[:4] != FIRST_COLUMNS or not rows or {len(header)} != set(map(len, rows)):
             raise ValueError("it is not as 'fastmil cv -o' and 'fastmil test -o' write it.")
     return dict(zip(header, np.array(rows, object).T, strict=True))
+
+
+def _times_of(metrics: Path) -> list[float]:
+    """Those at which a study gave the AUC."""
+    with naming(metrics, "a study's metrics"):
+        names = titles_of(json.loads(metrics.read_text("utf-8-sig")) if metrics.is_file() else {})
+    return [float(name.removeprefix(AUC_AT)) for name in names if name.startswith(AUC_AT)]
 
 
 def _write(comparison: Comparison, args: Namespace, **facts: object) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -133,8 +134,12 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
                 "--labels."
             )
         dropped |= {"bag", "merge", *OUTCOME}
-    if any(getattr(args, name) for name in OUTCOME if name != "partial_labels"):
-        dropped |= set(OUTCOME)
+    if args.label:
+        dropped |= {"time", "event", "censored"}
+    if args.time or args.event or args.censored:
+        dropped |= {"label", "partial_labels"}
+    if args.event or args.censored:
+        dropped |= {"event", "censored"}
     kept = {name: value for name, value in kept.items() if name not in dropped}
     # A test on another column than the model's would be no test of it.
     binding = NEEDED if predicting else NEEDED + OUTCOME
@@ -142,6 +147,9 @@ def read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Datas
     args = Namespace(**vars(args) | needed)
     if not kept:
         return read(args)
+    if "decimal" in kept:  # on a file that needs none, it could multiply numbers by 1,000
+        with suppress(ValueError):
+            return read(Namespace(**vars(args) | kept | {"decimal": None}))
     try:
         return read(Namespace(**vars(args) | kept))
     except ValueError as error:

@@ -153,6 +153,9 @@ def file_names(ids: list[Any]) -> list[str]:
     names, taken = [], set()
     for id_ in ids:
         stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_)) or "_"
+        stem = re.sub(
+            r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))", r"\1_", stem
+        )  # Windows' devices
         if len(stem.encode()) > MAX_NAME_BYTES:  # ids differ at either end
             stem = f"{stem[:END_LETTERS]}~{stem[-END_LETTERS:]}"
         name, copies = stem, 1

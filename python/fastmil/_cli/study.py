@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from .._report.templates import p_text
 from .._runtime.atomic import replacing
 from .._runtime.threads import count_threads
 from .._stores.covariates import category_text
+from .._study.held_out import HeldOut
 from .._study.titles import TITLES, main_metric
 from .inputs import check_outputs
 from .outputs import Result, aligned, as_text, for_json
@@ -56,10 +58,11 @@ def finish_study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> R
         lines["wrote"] = ", ".join(
             str(Path(args.output, n)) for n in (PREDICTIONS, METRICS, REPORT)
         )
-    parts = {column: details["by"][column] for column in dataset.subgroups}
-    if evaluation._known.target.n_columns > 1:
-        parts = {"label": details["per_label"], **parts}
-    tables = [f"\n{_table(heading, own)}\n" for heading, own in parts.items() if own]
+    study = evaluation._known
+    parts = [(c, details["by"][c], study.shown_subgroups[c]) for c in dataset.subgroups]
+    if study.target.n_columns > 1:
+        parts.insert(0, ("label", details["per_label"], study.labels))
+    tables = [f"\n{_table(heading, own, rows.values())}\n" for heading, own, rows in parts if own]
     text = [aligned({"data": dataset.bags}), str(evaluation), *tables, aligned(lines)]
     return for_json(result), "\n".join(text)
 
@@ -95,14 +98,22 @@ def _write(evaluation: Evaluation, details: dict[str, Any], folder: Path) -> Non
         evaluation.report(draft(REPORT), charts=folder / CHARTS)
 
 
-def _table(heading: str, parts: dict[Any, dict[str, Any]]) -> str:
+def _table(heading: str, parts: dict[Any, dict[str, Any]], held_out: Iterable[HeldOut]) -> str:
     """The main metric of each label or subgroup. Labels come with their tests, the surest first."""
     first = next(iter(parts.values()))
+    counts = {name: own.n_bags for name, own in zip(parts, held_out, strict=True)}
     main, tests = main_metric(first), [test for test in "pq" if test in first]
     names = sorted(parts, key=lambda name: np.nan_to_num(parts[name].get("p", 0), nan=2))
     rows = [
-        [name, *parts[name][main].values(), *(p_text(parts[name][test]) for test in tests)]
+        [
+            name,
+            counts[name],
+            *parts[name][main].values(),
+            *(p_text(parts[name][test]) for test in tests),
+        ]
         for name in names[:MOST_PRINTED]
     ]
     more = [f"and {len(names) - len(rows)} more"] * (len(names) > len(rows))
-    return "\n".join([as_text([[heading, TITLES[main], "low", "high", *tests], *rows]), *more])
+    return "\n".join(
+        [as_text([[heading, "bags", TITLES[main], "low", "high", *tests], *rows]), *more]
+    )

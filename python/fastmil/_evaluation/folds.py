@@ -160,7 +160,14 @@ def _examples(model: BagPredictor, bags: Bags, target: Target, chosen: Indices) 
         titles = [f"evidence for {positive}"]
     columns = model._readout.shown(model._decisions(some)) if len(titles) > 1 else 0 * chosen
     return [
-        Example(int(b), own.reshape(len(own), -1)[:, c], titles[c], None, explains)
+        Example(
+            int(b),
+            own.reshape(len(own), -1)[:, c],
+            titles[c],
+            None,
+            explains,
+            c if target.y.ndim == 2 else None,
+        )
         for b, own, c in zip(chosen, scores, columns, strict=True)
     ]
 

@@ -44,13 +44,19 @@ class Delimited:
         if len(text) == SAMPLE_CHARACTERS:
             lines.pop()  # it may have been cut short
         lines = lines[:SAMPLE_ROWS]
-        splits = {sep: _split(lines, sep) for sep in ([dialect.sep] if dialect.sep else SEPARATORS)}
+        fitting = dialect.sep and (dialect.sep in text or not dialect.one_of_several)
+        separators = [str(dialect.sep)] if fitting else SEPARATORS
+        splits = {sep: _split(lines, sep) for sep in separators}
         usable = [  # short rows may lie under a full header
             sep
             for sep, rows in splits.items()
             if _usual_width(rows) > 1 or any(len(r) > 1 and guess(r, id_names) for _, r in rows[:1])
         ]
-        usable = [sep for sep in usable if sep != " "] or usable or [dialect.sep or ","]
+        usable = (
+            [sep for sep in usable if sep != " "]
+            or usable
+            or [str(dialect.sep) if fitting else ","]
+        )
         self.sep = max(usable, key=lambda sep: sum(len(row) > 1 for _, row in splits[sep]))
         rows = splits[self.sep]
         if not (width := _usual_width(rows)):
@@ -83,14 +89,21 @@ class Delimited:
             if column
         )
 
-    def read(self, header: bool, text_columns: Collection[int], only: Collection[int] = ()) -> Any:
+    def read(
+        self,
+        header: bool,
+        text_columns: Collection[int],
+        only: Collection[int] = (),
+        words: Collection[int] = (),
+    ) -> Any:
         """A frame whose index is the line number. Without a header, columns are numbered from 1.
 
         `only` are the places of the columns to read, which must include the first; by default all.
+        Those in `words` will not be numbers, and have no say in the decimal mark.
         """
         width = len(self.first)
         places = sorted(only) or list(range(width))
-        decimal = self.dialect.decimal or self._decimal_mark(header, places, text_columns)
+        decimal = self._decimal_mark(header, [j for j in places if j not in words], text_columns)
         frame = self._parse(self._start + header, places, text_columns, decimal)
         if (extra := frame.iloc[:, len(places) :].dropna(how="all")).size:
             raise _too_long(extra.index[0], width)
@@ -118,10 +131,14 @@ class Delimited:
     def _decimal_mark(
         self, header: bool, places: list[int], text_columns: Collection[int]
     ) -> str | None:
-        """As the first rows show it. Semicolons are used where a comma is the mark."""
+        """As given, or as the first rows show it. Semicolons are used where a comma is the mark."""
+        given = self.dialect.decimal
+        if given and not self.dialect.one_of_several:
+            return given
         rows = self.below if header else [self.first, *self.below]
-        rows = rows[: max(LEAST_ROWS, SAMPLE_CELLS // len(places))]
+        rows = rows[: max(LEAST_ROWS, SAMPLE_CELLS // max(1, len(places)))]
         columns = {j: [row[j] for row in rows if j < len(row)] for j in places}
+        commas = any("," in cell for column in columns.values() for cell in column)
         if self.sep == ",":  # there, a label such as "1,2" is likelier a list than a number
             columns |= {
                 j: [c for c in columns[j] if "." in c or "," not in c]
@@ -129,6 +146,8 @@ class Delimited:
                 if j in text_columns
             }
         found = decimal_mark(columns.values(), wary=self.sep == ";")
+        if given and (found == UNCLEAR or (found is None and commas)):
+            return given
         return "." if found == UNCLEAR and self.path.suffix.lower() in SPREADSHEETS else found
 
     def _parse(

@@ -15,7 +15,7 @@ from .._runtime.types import Array, Floats, Indices
 from .._runtime.values import number_by_appearance
 from .._stores.convert import SKIP_ADVICE, all_usable, float_type
 from .._stores.covariates import category_text, cell_number, stray_word
-from .headings import find_column
+from .headings import find_column, guess
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
 
@@ -196,6 +196,23 @@ def cell_numbers(
             row = int(np.argmax(codes == number))
             raise ValueError(f"{place(frame, row)} has {cell!r} in column {column!r}, {reason}")
     return found
+
+
+def with_numbers(frame: Any, names: Sequence[Any]) -> Any:
+    """The frame with floats in those of these columns whose cells need its decimal mark.
+
+    A table must come so to others, which may have another mark.
+    """
+    for column in (own for name in names for own in guess(frame.columns, [name])):
+        if frame[column].ndim > 1 or frame[column].dtype == "category":
+            continue
+        cells, codes = factorize(frame[column])
+        if cells.dtype.kind in "UO" and any(re.search("[.,]", str(cell)) for cell in cells):
+            numbers = cell_numbers(frame, column, cells, codes)
+            if None not in numbers:
+                frame = frame.copy(deep=False)
+                frame[column] = np.array([*numbers, np.nan])[codes]
+    return frame
 
 
 def _numbers(frame: Any, column: Any) -> Array:

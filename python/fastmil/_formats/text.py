@@ -22,6 +22,8 @@ class Dialect:
     decimal: str | None = None
     encoding: str = "utf-8-sig"
     header: int | None = None  # its line, or 0 for none
+    # Of several tables, `sep` and `decimal` may be meant for one, and settle only what is in doubt.
+    one_of_several: bool = False
 
     def open(self, path: Path) -> IO[str]:
         suffix = path.suffix.lower()

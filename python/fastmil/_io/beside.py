@@ -21,10 +21,11 @@ def read_beside(
     read: Callable[[Columns], Dataset], join: Join, named: Columns, dialect: Dialect
 ) -> Dataset:
     """`read` reads the source. A column that is named is the table's, if that has it."""
-    table = read_labels(join, named, dialect, BagNames({}))
+    table = read_labels(
+        join, named, replace(dialect, header=None, one_of_several=True), BagNames({})
+    )
     own, theirs = named.divided(table.columns)
-    # With one table of labels, `on` is its key with the source.
-    on = join.on if len(join.tables) == 1 else []
+    on = [] if table.attrs["joined"] else join.on  # which is then the key with the source
     dataset = read(replace(own, by=[*own.by, *on[:1]]))
     bags = dataset.bags
     ids = np.arange(len(bags)) if bags.ids is None else bags.ids

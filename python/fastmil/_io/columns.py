@@ -56,6 +56,14 @@ class Columns:
             raise ValueError(
                 f"Give {'label' if self.label else 'partial_labels'}= or time=, not both."
             )
+        outcome = set(map(simplify, self.label + self.survival))
+        if both := [name for name in self.covariates if simplify(name) in outcome]:
+            raise ValueError(f"{both[0]!r} is to be predicted, and cannot be among covariates=.")
+
+    @property
+    def values(self) -> list[Any]:
+        """The columns about bags that may hold numbers."""
+        return [*(self.label or LABEL_NAMES), *self.time, *self.covariates]
 
     @property
     def survival(self) -> list[Any]:

@@ -11,8 +11,8 @@ from .._runtime.messages import listing, warn
 from .._runtime.types import Array, Mask
 from .._runtime.values import number_by_appearance
 from .columns import Columns
+from .exclusions import check_exclusions
 from .labels import labels_of_rows
-from .losses import check_loss
 
 MAX_IDS_SHOWN = 30
 NO_LABEL = "no label"
@@ -70,7 +70,7 @@ def without_unlabelled(dataset: Dataset, named: Columns) -> Dataset:
         if named.time:
             table[:, 1] = np.where(y[:, 1], "the event", "censored")
         table[gaps] = None
-        check_loss(
+        check_exclusions(
             dict(zip(dataset.label_names or range(y.shape[1]), table.T, strict=True)), blank, named
         )
     warn_of_unlabelled(ids.tolist())

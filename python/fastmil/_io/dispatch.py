@@ -56,9 +56,8 @@ def read_dataset(source: Any, named: Columns, join: Join, dialect: Dialect) -> D
         on_disk = not dataset.columns
     else:
         if join.merge or join.client or (join.skip_unmatched and not join.tables):
-            raise ValueError(
-                "merge=, client= and skip_unmatched= are for a folder with a file for each bag."
-            )
+            given = "merge" if join.merge else "client" if join.client else "skip_unmatched"
+            raise ValueError(f"{given}= is for a folder with a file for each bag.")
         read = partial(_read_whole, source, files, join.key, dialect)
         on_disk = False
         dataset = read_beside(read, join, named, dialect) if join.tables else read(named)

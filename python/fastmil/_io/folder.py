@@ -21,9 +21,9 @@ from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
 from .columns import Columns, Join, warn_of_patients
 from .dataset import MAX_IDS_SHOWN, NO_LABEL, Dataset, warn_of_unlabelled
+from .exclusions import check_exclusions
 from .label_table import BAG, in_tables, matched, read_labels, row_for_each_bag
 from .labels import labels_of_rows
-from .losses import check_loss
 
 Files = Mapping[str, Path]  # by their bags' names
 
@@ -62,7 +62,7 @@ def read_folder(files: Files, join: Join, named: Columns, dialect: Dialect) -> D
 
     with in_tables(join):
         if len(sources) < len(listed):
-            check_loss(_by_bag(frame, labels), ~np.isin(listed, list(sources)))
+            check_exclusions(_by_bag(frame, labels), ~np.isin(listed, list(sources)))
         frame = frame[frame[BAG].isin(sources)]
         ids, numbers = bag_numbers(frame, BAG)
         if join.merge:
@@ -109,7 +109,7 @@ def _labelled_rows(frame: Any, labels: list[Any], named: Columns) -> tuple[Any, 
     blank = np.asarray(gaps.all(axis=0) if named.partial_labels else gaps.any(axis=0))
     if blank.all() or not blank.any():
         return frame, []
-    check_loss(cells, blank, named)
+    check_exclusions(cells, blank, named)
     ids = sorted(np.array(list(dict.fromkeys(frame[BAG])), object)[blank])
     warn_of_unlabelled(ids)
     return frame[~frame[BAG].isin(ids)], ids

@@ -24,8 +24,12 @@ def put_together(frames: dict[str, Any], names: BagNames, on: list[Any], group: 
     if len(tables) > 1:
         tables.sort(key=lambda own: -max(names.count_in(column) for _, column in own[1].items()))
     (_, first), *others = tables
+    headings = [column for frame in frames.values() for column in frame.columns]
+    if others and (unknown := [key for key in on if not guess(headings, [key])]):
+        raise ValueError(f"on= names {listing(unknown)}, but the columns are {listing(headings)}.")
     for name, other in others:
         first = _joined(first, other, Path(name).name, on, group)
+    first.attrs["joined"] = bool(others)
     first.attrs["decimal"] = _common_mark([frame for _, frame in tables])
     return first
 

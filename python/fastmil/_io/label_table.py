@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._formats.delimited import Delimited
-from .._formats.frames import as_pandas, bag_numbers, without_notes
+from .._formats.frames import as_pandas, bag_numbers, with_numbers, without_notes
 from .._formats.headings import LABEL_NAMES, guess, simplify
 from .._formats.kinds import PARQUET
 from .._formats.text import Dialect
@@ -48,11 +49,13 @@ def read_labels(join: Join, named: Columns, dialect: Dialect, names: BagNames) -
         late = (c for c in columns[FIRST_COLUMNS:] if simplify(c) in wanted or is_patient_name(c))
         return [*columns[:FIRST_COLUMNS], *late]
 
+    dialect = replace(dialect, one_of_several=dialect.one_of_several or len(join.tables) > 1)
     frames = {}
     for number, table in enumerate(join.tables, 1):
         shown = table if isinstance(table, Path) else Path(f"table {number} of labels")
         with naming(shown, "a table of labels"):
-            frames[str(shown)] = _frame_of(table, names, dialect, choose)
+            frame = _frame_of(table, names, dialect, choose)
+            frames[str(shown)] = with_numbers(frame, named.values if len(join.tables) > 1 else [])
     with in_tables(join):
         return put_together(frames, names, join.on, named.group)
 

@@ -16,8 +16,10 @@ from .columns import Columns
 
 CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
 EXACT_INTEGERS = 2**53  # float64 holds every integer below this
-HAD_IT = re.compile(r"1:.*|dead|deceased|died|death|event|progress\w*|recurr\w*|relapsed?")
-HAD_NOT = re.compile(r"0:.*|alive|living|censored|disease ?free")
+HAD_IT = re.compile(
+    r"1:.*|dead|deceased|died|death|event|progress(ed|ion)?|recurr(ed|ence|ent)|relapsed?"
+)
+HAD_NOT = re.compile(r"0:.*|alive|living|censored|\w+ ?free")
 YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 
 
@@ -43,7 +45,9 @@ def _column(frame: Any, column: Any, ids: Array, numbers: Indices, is_time: bool
     """Numbers if all its cells spell them, as a time's must."""
     values, codes = factorize(frame[column])
     if values.dtype.kind in "UO":
-        spelled = cell_numbers(frame, column, values, codes)
+        spelled = cell_numbers(
+            frame, column, values, codes, to_number if is_time else _label_number
+        )
         lists = len(values) <= FEW_CLASSES and frame.attrs.get("decimal") is None  # as "1,2" is
         if None not in spelled and (is_time or not lists or not any("," in str(v) for v in values)):
             values = np.array(spelled, float)
@@ -59,6 +63,11 @@ def _column(frame: Any, column: Any, ids: Array, numbers: Indices, is_time: bool
                 "value becomes a class. Make it a number, or leave the cell empty."
             )
     return bag_labels(values, codes, ids, numbers)
+
+
+def _label_number(cell: Any, decimal: str | None = None) -> float | None:
+    """Among classes, "1-" and "(1)" are grades or codes, and no accountant's negative numbers."""
+    return None if str(cell).endswith(("-", ")")) else to_number(cell, decimal)
 
 
 def _look_measured(cells: Array, spelled: list[float | None]) -> bool:
@@ -132,7 +141,9 @@ def combine(columns: dict[str, Array | None]) -> tuple[Array | None, list[str] |
     if len(columns) == 1:
         return next(iter(columns.values())), None
     for name, values in columns.items():
-        if values is None or values.dtype.kind not in "biuf":
+        if values is None:
+            raise ValueError(f"the label column {name!r} is empty.")
+        if values.dtype.kind not in "biuf":
             raise ValueError(
                 f"several label columns must each hold 0 and 1, or measurements, but {name!r} "
                 "does not."
@@ -151,7 +162,7 @@ def _parse(texts: list[str], counts: Indices) -> Array:
     folded = [text.casefold() for text in texts]
     if set(folded) <= {"true", "false"}:
         return np.asarray(np.array(folded) == "true")
-    numbers = [to_number(re.sub(r",0+$", "", text)) for text in texts]  # 1,0 is no list
+    numbers = [_label_number(re.sub(r",0+$", "", text)) for text in texts]  # 1,0 is no list
     if None not in numbers:
         return as_integers_if_whole(np.array(numbers))
     usual: dict[str, str] = {}

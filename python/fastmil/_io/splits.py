@@ -20,7 +20,7 @@ from .bag_names import FILE_COLUMNS, bare_name
 from .dataset import Dataset
 
 PARTS = ("train", "val", "test")
-YES, NO = ("true", "1", "1.0"), ("false", "0", "0.0")
+TRUE, FALSE = ("true", "1", "1.0"), ("false", "0", "0.0")
 
 # For each part, and each column that may hold ids: its cells.
 Split = dict[str, dict[Any, Sequence[Any]]]
@@ -137,6 +137,6 @@ def _in_one_file(path: Path) -> list[Split]:
             "it has no column named 'train', and none that holds train and test; the columns are "
             f"{listing(list(frame.columns))}."
         )
-    if all(own.str.casefold().isin([*YES, *NO, ""]).all() for own in parts.values()):
-        return [{p: dict(frame[own.str.casefold().isin(YES)].items()) for p, own in parts.items()}]
+    if all(own.str.casefold().isin([*TRUE, *FALSE, ""]).all() for own in parts.values()):
+        return [{p: dict(frame[own.str.casefold().isin(TRUE)].items()) for p, own in parts.items()}]
     return [{part: {0: own[own != ""]} for part, own in parts.items()}]

@@ -10,7 +10,7 @@ import numpy as np
 from .._bags import Bags
 from .._formats.delimited import Delimited
 from .._formats.feature_columns import feature_columns
-from .._formats.frames import bag_numbers, with_bag_column, without_notes
+from .._formats.frames import bag_numbers, with_bag_column, with_numbers, without_notes
 from .._formats.headings import (
     LABEL_NAMES,
     MAX_COLUMNS_SHOWN,
@@ -52,7 +52,9 @@ def read_table(path: Path, named: Columns, dialect: Dialect) -> Dataset:
     assumed = not header and not given
     bag, labels = ([2], [1]) if assumed else roles(columns, named)
     text = [*bag, *labels, *(find_column(columns, name) for name in named.about_bags)]
-    frame = table.read(header, list(map(columns.index, text)))
+    ids = [find_column(columns, name) for name in (named.group, named.site) if name is not None]
+    words = list(map(columns.index, [*bag, *ids, *matching(columns, named.ignore)]))
+    frame = table.read(header, [*map(columns.index, text), *words], words=words)
     try:
         return table_dataset(frame, bag, labels, named)
     except ValueError as error:
@@ -70,7 +72,7 @@ def read_parts(files: Mapping[str, Path], named: Columns, dialect: Dialect) -> D
     frames = {}
     for path in files.values():
         with naming(path, "a table"):
-            frames[str(path)] = table_of_one_bag(path, dialect, text)[0]
+            frames[str(path)] = with_numbers(table_of_one_bag(path, dialect, text)[0], named.values)
     frame = stacked(frames)
     if not (named.bag or guess(named.open_to_guess(frame.columns), BAG_NAMES[:-1])):
         names = np.repeat(np.array(list(files), object), list(map(len, frames.values())))

@@ -158,7 +158,8 @@ def _worst_labels(study: Study) -> dict[str, Array]:
     worst = errors.argmax(axis=1)
     cells = np.arange(len(worst)), worst
     names = np.array(study.names or range(target.n_columns), object)
-    return {"label": names[worst], "truth": target.y[cells], "prediction": scores[cells]}
+    truth = (target.y[cells] == 1).astype(int) if isinstance(target, Classes) else target.y[cells]
+    return {"label": names[worst], "truth": truth, "prediction": scores[cells]}
 
 
 def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str, Any]:
@@ -176,7 +177,7 @@ def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str
     return {
         "id": study.ids[example.bag],
         "facts": {name: table[name][row].tolist()[0] for name in facts},
-        "shows": example.shows,
+        "shows": example.shows if example.column is None else study.column_titles[example.column],
         "size": (cells.max(axis=0) + 1).tolist(),
         "cells": list(zip(cells.tolist(), map(_hex, colours(highest, scale)), strict=True)),
     }

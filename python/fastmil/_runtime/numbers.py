@@ -16,11 +16,12 @@ _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?|[+-]?(nan|inf)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d*))?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d")
+_RAISED = re.compile("[\u00b2\u00b3\u00b9\u2070-\u209f]")  # or lowered
 _MINUS = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}", "-"))
 
 
 def is_number(text: str) -> bool:
-    """With either decimal mark, and nothing else of note."""
+    """Whether a cell looks like a number, with either decimal mark. Some of those are ambiguous."""
     return _PLAIN.fullmatch(text.translate(_MINUS)) is not None
 
 
@@ -47,16 +48,20 @@ def decimal_mark(columns: Iterable[Sequence[Any]], wary: bool = False) -> str | 
     """The one that most of these cells show; or `UNCLEAR`, or None if there is only a dot to take.
 
     A dot is in doubt if one is `wary`, or where a column holds the likes of both 470 and 1.015.
+    Without such a sign, a column of the likes of 1.015 puts other columns' commas in doubt.
     """
     shown: Counter[str] = Counter()
+    plain_dots = False
     for column in columns:
         texts = [_in_ascii(cell) for cell in column if isinstance(cell, str)]
-        shown.update(filter(None, map(_mark_shown, texts)))
-        dotted = any("." in text and _EITHER.fullmatch(text) for text in texts)
-        wary = wary or (dotted and any(map(_HUNDREDS.fullmatch, texts)))
-    if shown:
-        return "," if shown[","] > shown["."] else "."
-    return UNCLEAR if wary else None
+        own = list(filter(None, map(_mark_shown, texts)))
+        shown.update(own)
+        if not own and any("." in text and _EITHER.fullmatch(text) for text in texts):
+            grouping = any(map(_HUNDREDS.fullmatch, texts))
+            wary, plain_dots = wary or grouping, plain_dots or not grouping
+    if shown[","] > shown["."]:
+        return UNCLEAR if plain_dots else ","
+    return "." if shown else UNCLEAR if wary else None
 
 
 def why_no_number(cell: Any) -> str | None:
@@ -71,7 +76,7 @@ def why_no_number(cell: Any) -> str | None:
 
 
 def is_numeric(cell: Any) -> bool:
-    """Whether Python reads it as a number."""
+    """Whether Python's own `float` takes it, as for values that come from no table."""
     try:
         float(cell)
     except (TypeError, ValueError):
@@ -81,7 +86,9 @@ def is_numeric(cell: Any) -> bool:
 
 def _in_ascii(text: str) -> str:
     """Also with a leading minus where accountants write brackets or a trailing one."""
-    text = unicodedata.normalize("NFKC", text).strip().translate(_MINUS)
+    if not _RAISED.search(text):  # 10² is not 102
+        text = unicodedata.normalize("NFKC", text)
+    text = text.strip().translate(_MINUS)
     negative = text.endswith((")", "-")) and re.fullmatch(r"\((\d.*)\)|(\d.*)-", text)
     return "-" + (negative[1] or negative[2]) if negative else text
 

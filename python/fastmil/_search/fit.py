@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from .._bags import BagsLike
 from .._runtime.choices import TASKS
 from .._runtime.parameters import check_parameters, one_of
+from .._targets.doubts import warn_if_like_coded_gaps
 from .._targets.event_times import warn_if_like_survival
 from .._targets.reading import task_of
 from .estimator import AutoMIL
@@ -26,6 +27,7 @@ def estimator_for(task: str, y: Any, options: dict[str, Any]) -> Any:
         task = task_of(y)
         if task == "regression":
             warn_if_like_survival(y)
+            warn_if_like_coded_gaps(y)
     kind = ESTIMATORS[task]
     for_classes = AutoMIL().get_params().keys() - kind().get_params().keys()
     for name in options:

@@ -1,8 +1,9 @@
 """Finished studies side by side, on the bags that they share, from their tables of predictions."""
 
 import math
+import re
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, cast
 
@@ -25,20 +26,26 @@ Table = dict[str, Array]  # the columns of `Evaluation.predictions`, as text
 @dataclass(frozen=True)
 class Comparison:
     studies: dict[str, HeldOut]  # on the shared bags
+    labels: list[str] | None  # if there are several
     left_out: dict[str, list[str]]  # the ids that others tested, by the study that did not
 
     @classmethod
-    def of(cls, tables: dict[str, Table], pos_label: str | None) -> "Comparison":
+    def of(
+        cls, tables: dict[str, Table], pos_label: str | None, times: list[float]
+    ) -> "Comparison":
+        """`times` are those at which a study of survival was rated, if that is known."""
         tested = {name: set(table["bag"]) for name, table in tables.items()}
         in_all, order = set.intersection(*tested.values()), next(iter(tables.values()))["bag"]
         ids = np.array([id_ for id_ in dict.fromkeys(order) if id_ in in_all], object)
         if len(ids) < 2:
             examples = listing([table["bag"][0] for table in tables.values()])
             raise ValueError(f"The studies share {len(ids)} bags. Their first ids are {examples}.")
-        shared = {name: _rows_of(table, ids) for name, table in tables.items()}
+        shared = {name: _rows_of(_with_plain_classes(table), ids) for name, table in tables.items()}
         firsts = {name: _one_row_a_bag(table) for name, table in shared.items()}
         labels = _labels_of(next(iter(firsts.values())))
         target = _target(_truth(firsts), labels, ids, pos_label)
+        if isinstance(target, Survival):
+            target = target.rated_at(times if target.has_events_and_survivors_at(times) else None)
         # Bags that any study kept together count as one.
         groups = linked(
             [np.unique(own["group"], return_inverse=True)[1] for own in firsts.values()]
@@ -47,6 +54,7 @@ class Comparison:
         everyone = set.union(*tested.values())
         return cls(
             {name: _held_out(table, target, labels) for name, table in shared.items()},
+            [ending[1:] for ending in labels] if len(labels) > 1 else None,
             {name: sorted(everyone - own) for name, own in tested.items() if own != everyone},
         )
 
@@ -57,15 +65,37 @@ class Comparison:
         return {(a, b): studies[a].less(studies[b]) for a, b in combinations(studies, 2)}
 
     def table(self) -> list[list[Any]]:
-        """The differences with a header, and a row for each pair and metric."""
-        rows: list[list[Any]] = [
-            ["metric", "study", "value", "other", "other_value", "difference", "low", "high"]
+        """A header, and a row for each pair and metric: of the whole, and then of each label."""
+        header = ["metric", "study", "value", "other", "other_value", "difference", "low", "high"]
+        rows: list[list[Any]] = [header + ["label"] * bool(self.labels)]
+        each = (
+            {name: own.each_label(self.labels) for name, own in self.studies.items()}
+            if self.labels
+            else {}
+        )
+        parts = [("", self.studies)]
+        parts += [
+            (label, {name: own[label] for name, own in each.items()}) for label in self.labels or ()
         ]
-        for (name, other), own in self.differences.items():
-            for metric, difference in own.items():
-                a, b = (self.studies[one].metrics[metric]["value"] for one in (name, other))
-                rows.append([metric, name, a, other, b, *difference.values()])
+        for label, studies in parts:
+            for name, other in combinations(studies, 2):
+                for metric, difference in studies[name].less(studies[other]).items():
+                    a, b = (studies[one].metrics[metric]["value"] for one in (name, other))
+                    rows.append(
+                        [metric, name, a, other, b, *difference.values(), label][: len(rows[0])]
+                    )
         return rows
+
+
+def _with_plain_classes(table: Table) -> Table:
+    """One study's class 1.0 is another's 1."""
+    if "truth" not in table or not _score_kind(table):
+        return table
+    whole = partial(re.sub, r"(?<=\d)\.0$", "")
+    said = {
+        name: np.array(list(map(whole, table[name])), object) for name in ("truth", "prediction")
+    }
+    return {whole(name): column for name, column in table.items()} | said
 
 
 def _rows_of(table: Table, ids: Array) -> Table:
@@ -123,7 +153,7 @@ def _target(table: Table, labels: list[str], ids: Array, pos_label: str | None) 
     sizes = np.ones(len(ids), np.int64)
     if "event" in table:
         y = survival_array(table["event"].astype(float), table["truth"].astype(float))
-        return cast(Survival, read_target("survival", y, sizes, ids)).rated_at(None)
+        return read_target("survival", y, sizes, ids)
     if not _score_kind(table):
         return read_target("regression", _numbers(table, "truth", labels), sizes, ids)
     y = table["truth"].astype(str) if labels == [""] else _numbers(table, "truth", labels)

@@ -38,6 +38,10 @@ class Halves:
         if not isinstance(rows.target, Survival) or np.isnan(rows.predicted.threshold).any():
             return None
         first, patient = rows.units(np.zeros_like(rows.repeat))
+        if rows.per_group is None:  # each bag is a patient, whatever group it is in
+            first, patient = np.unique(
+                rows.target.originals, return_index=True, return_inverse=True
+            )[1:]
         above = np.bincount(patient, rows.predicted.scores[:, 0] - rows.predicted.threshold)
         target, covariates = rows.target[first], None
         if bags.covariates is not None:

@@ -16,6 +16,7 @@ TAIL = 0.025  # on each side of an interval
 PROPORTIONS = ("accuracy", "sensitivity", "specificity")
 NOT_SHARES = ("rmse", "mae", "r2", "spearman")  # all other metrics are shares
 MARGIN = 1.05  # on their spread, which a sample that lacks the largest errors understates
+LEAST_GROUPS = 6.5  # for them: resamples of fewer say nothing of that spread
 # Errors that a sample may happen to lack: so many imagined groups that are wholly wrong.
 UNSEEN_ERRORS, UNSEEN_BRIER_ERRORS = 1.0, 0.3
 
@@ -35,7 +36,8 @@ class Resampled(NamedTuple):
 def interval(name: str, metric: Resampled) -> Interval:
     """A metric's value, with its interval. That is NaN if nothing can be said."""
     ends = [np.nan, np.nan]
-    if len(metric.draws) > 1 and not np.isnan(metric.value):
+    too_few = name in NOT_SHARES and metric.n_groups < LEAST_GROUPS
+    if len(metric.draws) > 1 and not (too_few or np.isnan(metric.value)):
         ends = _on_a_scale(name, metric) if name in NOT_SHARES else _of_a_share(name, metric)
     return {"value": metric.value, "low": float(min(ends)), "high": float(max(ends))}
 

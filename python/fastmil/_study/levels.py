@@ -15,23 +15,30 @@ from .._targets.base import Target
 from .._targets.classes import OneClassABag
 from .._targets.folds import Fold
 
-SIGNIFICANCE = 0.01
+SIGNIFICANCE, SPREAD_SIGNIFICANCE = 0.01, 1e-6  # only spreads that differ grossly do harm
 MOST_DROPPED = 0.2  # of a fold's training bags
 
 
 def folds_differ(target: Target, scores: Floats, folds: list[Indices]) -> bool:
     """Whether scores should be ranked within each fold's rows alone.
 
-    They are if that is possible, and an F test finds the folds' labels or scores unlike.
+    They are if that is possible, and an F test finds the folds unlike in their labels, or in the
+    level or the spread of their scores: a fold's model may be shrunk far more than the others.
     """
-    n, k = len(target), len(folds)
-    if k == 1 or not _can_rank_within(target, folds):
+    if len(folds) == 1 or not _can_rank_within(target, folds):
         return False
-    table = np.hstack([target.values, rankdata(scores, axis=0)])
+    ranks = rankdata(scores, axis=0)
+    levels = _p_values(np.hstack([target.values, ranks]), folds)
+    spreads = _p_values(np.abs(ranks - (len(ranks) + 1) / 2), folds)
+    return bool(levels.min() < SIGNIFICANCE / len(levels) or spreads.min() < SPREAD_SIGNIFICANCE)
+
+
+def _p_values(table: Floats, folds: list[Indices]) -> Floats:
+    """For each column, of the F test that its folds have one mean."""
+    n, k = len(table), len(folds)
     within = sum(len(rows) * table[rows].var(axis=0) for rows in folds)
     between = np.maximum(n * table.var(axis=0) - within, 0)
-    f = between / (k - 1) / np.maximum(within / (n - k), 1e-12)
-    return bool(fdtrc(k - 1, n - k, f).min() < SIGNIFICANCE / table.shape[1])
+    return np.asarray(fdtrc(k - 1, n - k, between / (k - 1) / np.maximum(within / (n - k), 1e-12)))
 
 
 def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) -> list[Fold]:

@@ -36,6 +36,7 @@ class Example(NamedTuple):
     shows: str
     coords: Array | None = None
     contributions: bool = False
+    column: int | None = None  # of a y that has several
 
 
 @dataclass(frozen=True)
@@ -115,15 +116,19 @@ class Study:
         }
 
     @property
-    def features(self) -> dict[str, Array]:
+    def column_titles(self) -> list[str]:
+        """What a high score stands for, in each of a model's columns."""
         target = self.target
         if isinstance(target, Binary):
-            titles = [f"evidence for {target.labels[target.positive]}"]
-        elif isinstance(target, Classes):
-            titles = [f"evidence for {name}" for name in self.names or np.sort(target.labels)]
-        else:
-            usual = "risk" if target.task == "survival" else "value"
-            titles = [f"high {name}" for name in self.names or [usual] * target.n_columns]
+            return [f"evidence for {target.labels[target.positive]}"]
+        if isinstance(target, Classes):
+            return [f"evidence for {name}" for name in self.names or np.sort(target.labels)]
+        usual = "risk" if target.task == "survival" else "value"
+        return [f"high {name}" for name in self.names or [usual] * target.n_columns]
+
+    @property
+    def features(self) -> dict[str, Array]:
+        titles = self.column_titles
         # A fold that lacked a class has other columns.
         each = [own for own in self.importances if own.sizes.shape[1] == len(titles)]
         return feature_table(each, self.feature_names, titles) if each else {}

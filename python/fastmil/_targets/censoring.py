@@ -1,7 +1,8 @@
 """Rates predictions of survival at given times, when some patients' fate by then is unknown.
 
 Each patient whose fate is known stands for those like them who were censored: the weight is one
-over the chance of having been watched so long (Graf and others, 1999; Uno and others, 2007).
+over the chance of having been watched so long (Graf and others, 1999; Uno and others, 2007). As in
+scikit-survival, that chance includes those who were censored at the very time of an event.
 """
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Warnings of labels and groups that are probably not what the user meant."""
 
+from typing import Any
+
 import numpy as np
 
 from .._runtime.messages import listing, warn
@@ -40,3 +42,12 @@ def warn_of_doubtful_groups(groups: Array) -> None:
         )
     if alike := look_alikes(texts):
         warn(f"The groups {listing(alike[0])} differ only in letter case or form, but stay apart.")
+
+
+def warn_if_like_coded_gaps(y: Any) -> None:
+    """For a y that is about to be taken as numbers."""
+    if np.ndim(y) == 2 and np.isin(np.asarray(y), (-1, 0, 1)).all():
+        warn(
+            "The labels are -1, 0 and 1, and are taken as numbers to predict. If -1 means not "
+            'known, make it a gap; if it does not, give task="regression".'
+        )

@@ -180,6 +180,9 @@ class Survival(Target):
             )
         return replace(self, horizons=tuple(moments.tolist()))
 
+    def has_events_and_survivors_at(self, times: list[float]) -> bool:
+        return bool(times and self._is_inside(np.array(times)).all())
+
     def _is_inside(self, times: Floats) -> Mask:
         return np.asarray((self.time[self.event].min() <= times) & (times < self.time.max()))
 

@@ -15,7 +15,7 @@ from .columns import Columns
 SIGNIFICANCE = 0.005  # of Fisher's exact test, shared among the labels' values
 
 
-def check_loss(labels: Mapping[Any, Array], lost: Mask, named: Columns | None = None) -> None:
+def check_exclusions(labels: Mapping[Any, Array], lost: Mask, named: Columns | None = None) -> None:
     """`labels` have a value or None for each bag. With `named`, the bags were lost for a gap there.
 
     If most of the dead or of the living have no time, no estimate of survival could be right.
