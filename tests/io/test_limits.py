@@ -70,6 +70,7 @@ def test_wide_sparse_bags_take_little_memory():
         in_little_memory("fastmil.Bags(bags)", setup.replace("4_000", "5_000"))
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows does not shorten a mapped file")
 def test_memory_mapped_file_that_was_cut_short_is_an_error_and_no_crash():
     np.save("instances.npy", np.random.default_rng(0).normal(size=(4000, 8)))
     program = """

@@ -44,6 +44,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("n_items", [1, 4], ids=["in the core's threads", "in Python's"])
 def test_ctrl_c_stops_the_core(n_items):
     with subprocess.Popen(
@@ -59,6 +60,7 @@ def test_ctrl_c_stops_the_core(n_items):
             process.kill()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
 def test_a_fit_works_after_fork():
     assert subprocess.run([sys.executable, "-c", FORKED], timeout=120).returncode == 42
 
