@@ -117,6 +117,12 @@ def test_any_model_s_halves_are_cut_at_its_training_bags_median():
     assert "hazard_ratio" not in evaluate(cox, X, Y, cv="prefit").metrics  # its median is not known
 
 
+def test_a_log_rank_test_is_printed_with_a_caveat_only_if_folds_share_data(model, result):
+    assert "log-rank" in repr(result)
+    assert "too small" not in repr(result)
+    assert "too small" in repr(evaluate(model, BAGS, Y, cv=2))
+
+
 def test_a_half_without_events_has_no_hazard_ratio(model, patients, tmp_path):
     y = Y[TEST].copy()
     y["event"] &= patients.riskier.to_numpy()

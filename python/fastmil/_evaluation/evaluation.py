@@ -40,7 +40,8 @@ class Evaluation(Record):
         For each class, label or output: its own `metrics` on the bags for which it is known, a
         one-sided p-value "p" against chance, and the false discovery rate "q" among them all.
     log_rank : dict or None
-        For survival, the "chi2" and "p" of the log-rank test between those two halves.
+        For survival, the "chi2" and "p" of the log-rank test between those two halves. It
+        rejects too often after cross-validation.
     baselines : dict
         The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
         one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
@@ -178,7 +179,12 @@ class Evaluation(Record):
                 line += ", per group {value:.3f}".format(**metrics[name + PER_GROUP])
             lines.append(line.rstrip())
         if metrics and (test := self.log_rank):
-            lines.append(f"{'log-rank test:':19}p = {test['p']:.2g}")
+            caveat = (
+                ", but folds that share data make it too small"
+                if self._known.folds_share_bags
+                else ""
+            )
+            lines.append(f"{'log-rank test:':19}p = {test['p']:.2g}{caveat}")
         if self.fit_time:
             lines.append(f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds")
         return "\n".join(lines)
