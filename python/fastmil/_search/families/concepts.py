@@ -16,7 +16,7 @@ from ..._runtime.types import Floats
 from ..candidates import Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
-from .rows import Rows, centred, row_candidates, row_job
+from .rows import Rows, centred, row_job, row_probe
 
 N_CONCEPTS, SAMPLE = 16, 2048  # clusters, of so many instances
 METRIC = "sqeuclidean"
@@ -37,9 +37,7 @@ def jobs(search: Search) -> list[Job]:
         return centred(space, Plan([space.summary])(bags)[0], bags)
 
     def probe() -> Probe:
-        found = row_candidates(search, make(search.shortlisted), METRIC, {})
-        scores = np.array([candidate.scores for candidate in found])
-        return Probe(np.arange(len(search.held_out_target)), scores)
+        return row_probe(search, make(search.shortlisted), METRIC)
 
     # A probe saves a read of large bags. On small ones it would be the work itself.
     params = {"statistics": ["concepts"]}

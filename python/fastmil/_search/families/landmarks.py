@@ -9,7 +9,7 @@ from ..._passes.plan import Plan
 from ..candidates import Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
-from .rows import Rows, centred, row_candidates, row_job
+from .rows import Rows, centred, row_job, row_probe
 
 VARIANTS = [
     ("nearest", "linear", Effort.quick),
@@ -47,8 +47,7 @@ def _raced_jobs(search: Search) -> list[Job]:
     params = {"statistics": ["landmark nearest"]}
 
     def probe(metric: str) -> Probe:
-        found = row_candidates(search, landmark_rows(search, "nearest"), metric, {})
-        return Probe(np.arange(len(search.held_out_target)), np.array([c.scores for c in found]))
+        return row_probe(search, landmark_rows(search, "nearest"), metric)
 
     return [
         row_job(search, make, metric, params, effort, Needs.instances)._replace(

@@ -15,7 +15,7 @@ from ..._models.scoring import Viewed
 from ..._passes.distances import decayed, usual_gamma
 from ..._passes.views import View
 from ..._runtime.types import Floats, Indices, Matrix
-from ..candidates import Candidate, Effort, Job, Needs
+from ..candidates import Candidate, Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
 
@@ -53,6 +53,12 @@ class Rows(NamedTuple):
 
     space: RowSpace
     rows: Matrix
+
+
+def row_probe(search: Search, rows: Rows, metric: str) -> Probe:
+    """What cheaper rows score on all the held-out bags, as a test of whether the true ones pay."""
+    scores = [candidate.scores for candidate in row_candidates(search, rows, metric, {})]
+    return Probe(np.arange(len(search.held_out_target)), np.array(scores))
 
 
 def row_job(

@@ -144,8 +144,7 @@ def _rescoring_jobs(search: Search) -> list[Job]:
     def tops(fold: int) -> list[Floats]:
         scorers, summaries = [], []
         for trials, trained in (c.start for c in listed):
-            rows = trained.solution[fold, trained.live]
-            scorers.append(trials.space.scorer(rows[:, :-1].copy(), rows[:, -1].copy()))
+            scorers.append(trials.scorer(trained.solution[fold, trained.live]))
             summaries.append(scorers[-1].top(trained.variant.k))
         tables = Plan(summaries)(search.bags[search.folds.tests[fold]])
         return [table + scorer.bias for table, scorer in zip(tables, scorers, strict=True)]

@@ -9,23 +9,22 @@ import numpy as np
 from ..._bags import Bags
 from ..._models.scoring import Viewed
 from ..._models.soft_bag.batch import Variant, fold_batch
-from ..._models.soft_bag.model import K, SoftBagModel, WithCovariates
+from ..._models.soft_bag.model import K, Scorer, SoftBagModel, WithCovariates
 from ..._models.soft_bag.space import Space
 from ..._passes.features import Features, Statistics
 from ..._passes.scaling import Standardize
 from ..._passes.top_gradient import top_means
 from ..._passes.views import Chosen
 from ..._passes.whitening import Covariance, Diagonal, Whitening
-from ..._runtime.types import Floats, Mask
+from ..._runtime.types import Array, Floats, Mask
 from ..._targets.base import Target
 from ..candidates import Candidate, Effort, Setting
 from ..search import Search
 from ..survey import LEAST_SAMPLE
 
 WITNESS_ROUNDS = 2  # in which a start's witnesses are chosen anew
-LEAST_SIGNAL = (
-    2.0  # standard errors. Of many labels on large bags, one with less is left as it starts
-)
+# In standard errors. Of many labels on large bags, one with less is left as it starts.
+LEAST_SIGNAL = 2.0
 NEARLY_ALL = 0.9  # of the signal
 FEW_LANDMARKS = 128  # for a kernel that must race against other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
@@ -103,10 +102,13 @@ class Trials:
             for pieces in zip(*chunks, strict=True)
         ]
 
+    def scorer(self, rows: Floats) -> Scorer:
+        """From a row of (w, b) for each model."""
+        return self.space.scorer(rows[:, :-1].copy(), rows[:, -1].copy())
+
     def candidate(self, trained: Trained) -> Candidate:
         (side, k), final = trained.variant, trained.solution[-1]
-        scorer = self.space.scorer(final[:, :-1].copy(), final[:, -1].copy())
-        model: Any = SoftBagModel(scorer, np.full(len(final), float(side)), k, None)
+        model: Any = SoftBagModel(self.scorer(final), np.full(len(final), float(side)), k, None)
         if self.search.coding:
             model = WithCovariates(model, self.search.coding, side * trained.effects[-1])
         params = soft_bag_params(self.kernel, k, self.standardize) | {"gamma": self.space.gamma}
@@ -188,9 +190,7 @@ class _Problems:
         if len(signal) > 1 and not self.target.exclusive:
             self.live = signal > LEAST_SIGNAL
         if self.trials.facts.size:  # they are fitted beside the start, and then stay
-            scores = top_means(
-                self.features, solution[:, :-1].copy(), solution[:, -1].copy(), self.batch.k
-            )
+            scores = self._bag_scores(solution, self.batch.k)
             self.effects = self.batch.effects(self.trials.facts, scores)
             self.batch = replace(self.batch, offsets=self.trials.facts @ self.effects.T)
         if self.shortlist and start is None and not self._list_will_do(of_anchors, signal):
@@ -199,6 +199,10 @@ class _Problems:
         for C, steps in stages:
             solution = path[C] = self._descend(solution, C, steps)
         return self._scored(path)
+
+    def _bag_scores(self, rows: Floats, k: Array) -> Floats:
+        """Bags × models, from a row of (w, b) for each model."""
+        return top_means(self.features, rows[:, :-1].copy(), rows[:, -1].copy(), k)
 
     def _descend(self, solution: Floats, C: float, steps: int) -> Floats:
         live = np.flatnonzero(np.broadcast_to(self.live, self.shape))
@@ -212,7 +216,7 @@ class _Problems:
         assert self.shortlist is not None
         by_fold = np.moveaxis(solution.reshape(*self.shape, -1)[:, :, self.live], 1, 0)
         rows = by_fold.reshape(len(by_fold), -1, solution.shape[1])
-        scorers = [self.trials.space.scorer(own[:, :-1].copy(), own[:, -1].copy()) for own in rows]
+        scorers = [self.trials.scorer(own) for own in rows]
         self.shortlist.follow(scorers, self.trials.search.folds.testing)
 
     def _list_will_do(self, of_anchors: Floats | None, signal: Floats) -> bool:
@@ -231,9 +235,7 @@ class _Problems:
     def _signal(self, solution: Floats) -> Floats:
         """How far each column's held-out scores follow its labels, at best, in standard errors."""
         search = self.trials.search
-        scores = top_means(
-            self.features, solution[:, :-1].copy(), solution[:, -1].copy(), self.batch.k
-        )
+        scores = self._bag_scores(solution, self.batch.k)
         held_out = search.folds.held_out(list(np.moveaxis(scores.reshape(-1, *self.shape), 2, 0)))
         sides = np.array([variant.side for variant in self.variants])[:, None]
         values = self.target.values[search.folds.tested, None]
@@ -284,8 +286,7 @@ class _Problems:
         ]
         rows = np.array([own.solution for own in kept])
         k = np.repeat([own.variant.k for own in kept], rows[0, ..., 0].size)
-        flat = rows.reshape(len(k), -1)
-        scores = top_means(self.features, flat[:, :-1].copy(), flat[:, -1].copy(), k)
+        scores = self._bag_scores(rows.reshape(len(k), -1), k)
         scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
         listed = np.vstack(
             [scores[test, :, f] for f, test in enumerate(folds.tests[: self.shape[1]])]
