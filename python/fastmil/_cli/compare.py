@@ -37,7 +37,7 @@ def compare(args: Namespace) -> Result:
     comparison = Comparison.of(tables, args.pos_label, _times_of(paths[0] / METRICS))
 
     first = comparison.studies[names[0]]
-    target, (header, *rows) = first.target, comparison.table()
+    target, (header, *rows) = first.target, comparison.table
     positive = str(target.labels[target.positive]) if isinstance(target, Binary) else None
     reasons = {f"not tested in {name}": ids for name, ids in comparison.left_out.items()}
     left_out = [f"{len(ids):,} ({reason}): {listing(ids, 3)}" for reason, ids in reasons.items()]
@@ -96,5 +96,5 @@ def _write(comparison: Comparison, args: Namespace, **facts: object) -> None:
     folder = Path(args.output).expanduser()
     with ExitStack() as drafts:  # none appears unless all are written
         write_charts(charts, folder / CHARTS, drafts)
-        write_csv(drafts.enter_context(replacing(folder / "comparison.csv")), comparison.table())
+        write_csv(drafts.enter_context(replacing(folder / "comparison.csv")), comparison.table)
         drafts.enter_context(replacing(folder / "comparison.html")).write_text(page, "utf-8")

@@ -1,6 +1,5 @@
 """Which charts a study gets, and their numbers."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.stats import ecdf
 from sklearn.metrics import precision_recall_curve, roc_curve
 
+from .._runtime.messages import ignoring
 from .._runtime.types import Floats, Mask
 from .._study.halves import Halves
 from .._study.held_out import HeldOut
@@ -15,7 +15,7 @@ from .._study.study import Study
 from .._study.titles import TITLES
 from .._targets.binary import Binary
 from .drawing import MOST_POINTS, Axis, Chart, Entry, Forest, Series
-from .templates import p_text
+from .templates import p_with_sign
 
 MOST_CURVES = 8
 CALIBRATION_BINS, BAGS_A_BIN = 10, 15
@@ -126,8 +126,8 @@ def _kaplan_meier(halves: Halves) -> Chart:
         for name, riskier in (("lower risk", False), ("higher risk", True))
         if riskier in halves.riskier
     ]
-    ratio, p = halves.hazard_ratios["hazard_ratio"], p_text(halves.log_rank["p"])
-    note = f"log-rank p {p}" if p.startswith("<") else f"log-rank p = {p}"
+    ratio = halves.hazard_ratios["hazard_ratio"]
+    note = f"log-rank p {p_with_sign(halves.log_rank['p'])}"
     if np.isfinite(ratio["value"]):
         note = "HR {value:.2f} ({low:.2f} to {high:.2f}), ".format(**ratio) + note
     axes = Axis("time", 0, float(halves.time.max()) or 1), Axis("share without the event")
@@ -137,7 +137,7 @@ def _kaplan_meier(halves: Halves) -> Chart:
 def _survival_curve(name: str, halves: Halves, riskier: bool) -> Series:
     """With Greenwood's pointwise 95% band, on the log-log scale."""
     own, curve = halves.riskier == riskier, ecdf(halves.times_of(riskier)).sf
-    with warnings.catch_warnings(action="ignore"):  # there is no band at 0 and at 1
+    with ignoring():  # there is no band at 0 and at 1
         band = curve.confidence_interval(method="log-log")
     times, shares = np.r_[0, curve.quantiles], np.r_[1, curve.probabilities]
     low, high = (np.r_[1, end.probabilities] for end in (band.low, band.high))

@@ -9,7 +9,7 @@ from .._runtime.messages import listing
 from .._study.study import Study
 from .._targets.binary import Binary
 from .._targets.classes import OneClassABag
-from .templates import p_text
+from .templates import p_with_sign
 
 FAMILIES = {
     "pooled": "ridge models on summaries of each bag",
@@ -31,9 +31,8 @@ class Summary(NamedTuple):
 
 
 def summary_of(study: Study) -> Summary:
-    p = p_text(next(iter(study.p_values.values())))
-    signed = p if p.startswith("<") else f"= {p}"
-    return Summary(_subject(study), _cohort(study), _folds(study), _blend(study), signed)
+    p = p_with_sign(next(iter(study.p_values.values())))
+    return Summary(_subject(study), _cohort(study), _folds(study), _blend(study), p)
 
 
 def _subject(study: Study) -> str:

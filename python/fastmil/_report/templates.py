@@ -21,6 +21,12 @@ def p_text(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.2g}" if p < 0.01 else f"{p:.3f}"
 
 
+def p_with_sign(p: float) -> str:
+    """What follows the letter p in a sentence."""
+    text = p_text(p)
+    return text if text.startswith("<") else f"= {text}"
+
+
 def shortened(text: Any, width: int) -> str:
     """Ids differ at either end, so the middle goes."""
     whole = str(text)

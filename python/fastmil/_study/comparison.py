@@ -64,6 +64,7 @@ class Comparison:
         studies = self.studies
         return {(a, b): studies[a].less(studies[b]) for a, b in combinations(studies, 2)}
 
+    @cached_property
     def table(self) -> list[list[Any]]:
         """A header, and a row for each pair and metric: of the whole, and then of each label."""
         header = ["metric", "study", "value", "other", "other_value", "difference", "low", "high"]

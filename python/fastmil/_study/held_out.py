@@ -30,9 +30,8 @@ class HeldOut:
     group: Indices  # numbered among all bags; without groups, the bag's own number
     repeat: Indices
     fold: Indices
-    folds_apart: bool | None = (
-        None  # whether to rank within folds, if a larger study has settled it
-    )
+    # Whether to rank within folds, if a larger study has settled it.
+    folds_apart: bool | None = None
 
     @classmethod
     def of(cls, target: Target, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
