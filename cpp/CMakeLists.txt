@@ -5,6 +5,7 @@ add_library(fastmil STATIC
   gauss/plan.cpp
   gauss/tiles.cpp
   passes/block.cpp
+  passes/centres.cpp
   passes/distances.cpp
   passes/plan.cpp
   passes/effects.cpp

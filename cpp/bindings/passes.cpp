@@ -1,6 +1,7 @@
 #include <pybind11/native_enum.h>
 
 #include "bindings/bindings.hpp"
+#include "passes/centres.hpp"
 #include "passes/distances.hpp"
 #include "passes/effects.hpp"
 #include "passes/plan.hpp"
@@ -187,6 +188,7 @@ void bind_passes(py::module_& module) {
   bind_plan<double>(module, "Plan64");
 
   module.def("scale_rows", scale_rows, WithoutGil());
+  module.def("form_clusters", form_clusters, WithoutGil());
   module.def("decay", decay, WithoutGil());
   module.def("least_two", least_two, WithoutGil());
   module.def("bag_products", bag_products, WithoutGil());

@@ -21,14 +21,14 @@ from ._formats.frames import (
 )
 from ._formats.headings import LABEL_NAMES, as_list, find_column, guess, matching
 from ._formats.kinds import stem_of
-from ._formats.opening import coords_of, open_sources, store_of, weights_of
+from ._formats.opening import coords_of, encoder_of, open_sources, store_of, weights_of
 from ._formats.sources import Options, Source
 from ._runtime.memory import allowance
 from ._runtime.messages import name_bag, warn
 from ._runtime.parameters import MISSING, check_parameters
 from ._runtime.records import Fields, OpenRecord, Stored
 from ._runtime.types import Array, Floats, Indices, Matrix
-from ._runtime.values import number_by_appearance, one_a_bag, one_an_instance, refuse_other_order
+from ._runtime.values import by_id, number_by_appearance, one_a_bag, one_an_instance
 from ._stores.base import UNIFORM, Part, Store, offsets_of, ranges
 from ._stores.convert import (
     SKIP_ADVICE,
@@ -67,7 +67,8 @@ class Bags(OpenRecord):
         is always a dense array. Frames' columns are matched by name. A bag may also be a list of
         strings, for `EachInstance` to turn into numbers.
     ids, groups : one value a bag, optional
-        A bag's name, and the patient or other unit that must not be split between folds.
+        A bag's name, and the patient or other unit that must not be split between folds. With
+        ids, whatever is given as a dict or with a pandas index of those ids is matched by them.
     sites : one value a bag, optional
         The hospital, scanner, plate or batch. `fit` then chooses a model for a site that it has not
         seen, and `evaluate` tests on such sites. New bags need none.
@@ -95,7 +96,7 @@ class Bags(OpenRecord):
     _stored = Stored(
         "bags",
         1,
-        "ids groups sites coords instance_ids feature_names covariates missing",
+        "ids groups sites coords instance_ids feature_names covariates missing encoder",
         store="_store",
         numbers="_numbers",
         weights="_weights",
@@ -111,6 +112,7 @@ class Bags(OpenRecord):
     feature_names: list[str] | None = None
     covariates: Array | None = None
     missing = "error"
+    encoder: str | None = None  # which made the features, if their files name it
     _covariate_names: list[str] | None = None
     _files: Array | None = None  # for each bag that was read from files, the name and size of each
     _weights: Floats = UNIFORM  # of these bags' instances
@@ -277,8 +279,9 @@ class Bags(OpenRecord):
         frame, bag = with_bag_column(frame, keys)
         taken = {bag, *keys, *groups, *sites, *places, *others, *weights, *facts}
         features = [column for column in frame.columns if column not in taken]
-        for name in guess(features, LABEL_NAMES):
-            warn(f"The column {name!r} becomes a feature. If it is the label, add it to ignore=.")
+        for name in guess(features, LABEL_NAMES) if frame.attrs.get("guess_label", True) else ():
+            warn(f"Left out the column {name!r}, which is named as a label is.")
+            features.remove(name)
         ids, numbers = bag_numbers(frame, bag)
         X = numbers_in(frame, features, missing)
         order = slice(None) if (np.diff(numbers) >= 0).all() else np.argsort(numbers, kind="stable")
@@ -398,8 +401,6 @@ class Bags(OpenRecord):
     def _fields(self) -> Fields:
         """A pickle of a slice holds that slice's bags, and no others."""
         used, numbers = np.unique(self._numbers, return_inverse=True)
-        if len(used) == len(self._store.sizes):
-            return super()._fields()
         return super()._fields() | {"store": self._store.only(used), "numbers": numbers}
 
     @classmethod
@@ -415,7 +416,7 @@ class Bags(OpenRecord):
         names, bags.missing = sources[0][0].feature_names, sources[0][0].missing
         check_parameters("Bags", {"missing": MISSING}, vars(bags))
         files = ([(stem_of(source.path), source.size) for source in bag] for bag in sources)
-        bags._files = np.fromiter(files, object)
+        bags._files, bags.encoder = np.fromiter(files, object), encoder_of(sources)
         return Bags(
             bags,
             coords=coords_of(sources),
@@ -500,12 +501,11 @@ class Bags(OpenRecord):
         if ids is not None:
             self.ids = one_a_bag(ids, len(self), "ids")
         if groups is not None:
-            self.groups = one_a_bag(groups, len(self), "groups")
+            self.groups = one_a_bag(by_id(groups, self.ids, "groups"), len(self), "groups")
         if sites is not None:
-            refuse_other_order(sites, self.ids, "sites")
-            self.sites = one_a_bag(sites, len(self), "sites")
+            self.sites = one_a_bag(by_id(sites, self.ids, "sites"), len(self), "sites")
         if coords is not None:
-            arrays = np.fromiter(map(np.asarray, coords), object)
+            arrays = np.fromiter(map(np.asarray, by_id(coords, self.ids, "coords")), object)
             self.coords = one_a_bag(arrays, len(self), "coords")
             for b, (places, size) in enumerate(zip(self.coords, self.sizes, strict=True)):
                 if places.ndim != 2 or len(places) != size:
@@ -520,9 +520,10 @@ class Bags(OpenRecord):
                     f"There are {len(feature_names)} feature names for {self.n_features} features."
                 )
         if instance_ids is not None:
+            instance_ids = by_id(instance_ids, self.ids, "instance_ids")
             self.instance_ids = one_an_instance(instance_ids, self.sizes, "instance_ids")
         if weights is not None:
-            self._weights = to_weights(weights, self.sizes, self.ids)
+            self._weights = to_weights(by_id(weights, self.ids, "weights"), self.sizes, self.ids)
         if covariates is not None:
             self.covariates, self._covariate_names = to_covariates(covariates, len(self), self.ids)
 

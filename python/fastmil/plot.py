@@ -84,8 +84,8 @@ def features(model: Any, bags: BagsLike, ax: Any = None, *, n: int = 20) -> Any:
     ax : matplotlib Axes, optional
     n : int, default=20
     """
-    found, titles = model.explain(bags), model._readout.titles(model._model.witness)
-    importance = Importance.of(model._toward_witnesses * found.features, model._matching(bags))
+    found, titles = model.explain(bags), model._titles
+    importance = Importance.of(model._toward_positive * found.features, model._matching(bags))
     table = {
         k: own[:n] for k, own in feature_table([importance], found.feature_names, titles).items()
     }

@@ -3,20 +3,20 @@
 import io
 import time
 from argparse import Namespace
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._evaluation.evaluate import evaluate
+from .._io.dataset import Dataset
 from .._io.splits import read_splits
 from .._models.inputs import Inputs
 from .._models.predictor import BagPredictor
 from .._report.labels import count_classes, describe_labels
 from .._report.tables import write_csv, write_rows
-from .._runtime.atomic import replacing
-from .._runtime.messages import listing
+from .._runtime.atomic import Drafts
+from .._runtime.messages import collected_warnings, listing
 from .._runtime.optional import need
 from .._runtime.parameters import NONE, POSITIVE, at_least, check_parameters
 from .._saving.files import load, save
@@ -64,6 +64,7 @@ def info(args: Namespace) -> Result:
         "sparse": bags._sparse,
         "weights": bags._weighted,
         "covariates": covariates,
+        "encoder": bags.encoder,
         "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
         "feature_names": bags.feature_names,
         "left_out": {
@@ -84,6 +85,7 @@ def info(args: Namespace) -> Result:
         "bags": count,
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
         "features": features,
+        "encoder": bags.encoder,
         "labels": labels,
         "groups": result["groups"] or "none",
         "sites": result["sites"],
@@ -97,11 +99,12 @@ def info(args: Namespace) -> Result:
 
 def cv(args: Namespace) -> Result:
     check_study_outputs(args)
-    dataset = read_data(args)
-    y, folds = labels_of(dataset, args), args.folds
-    if args.splits:
-        folds = read_splits([Path(path).expanduser() for path in args.splits], dataset)
-    elif dataset.folds is not None:
+    with collected_warnings(shown=True) as warnings:
+        dataset = read_data(args)
+        y, folds = labels_of(dataset, args), args.folds
+        if args.splits:
+            folds = read_splits([Path(path).expanduser() for path in args.splits], dataset)
+    if dataset.folds is not None:
         values = [-1 if fold in ("-1", "-1.0") else fold for fold in dataset.folds.tolist()]
         folds = np.array(values, object)
     model = _model(args, y).set_params(verbose=False)
@@ -109,13 +112,14 @@ def cv(args: Namespace) -> Result:
     evaluation = evaluate(
         model, bags, y, cv=folds, n_repeats=args.repeats, times=args.times, random_state=args.seed
     )
-    return finish_study(args, dataset, evaluation)
+    return finish_study(args, dataset, evaluation, warnings)
 
 
 def test(args: Namespace) -> Result:
     check_study_outputs(args)
     model = _load(args)
-    dataset = read_for(model, args, predicting=False)
+    with collected_warnings(shown=True) as warnings:
+        dataset = _read_for(model, args, predicting=False)
     y = labels_of(dataset, args)
     learnt, given = model._readout.names, dataset.label_names
     if learnt and given and sorted(learnt) == sorted(given):
@@ -127,9 +131,8 @@ def test(args: Namespace) -> Result:
         and (given or y.ndim == 1)
     ):
         raise ValueError(f"The model predicts {listing(learnt)}. Give each of those with --label.")
-    return finish_study(
-        args, dataset, evaluate(model, dataset.bags, y, cv="prefit", times=args.times)
-    )
+    evaluation = evaluate(model, dataset.bags, y, cv="prefit", times=args.times)
+    return finish_study(args, dataset, evaluation, warnings)
 
 
 def fit(args: Namespace) -> Result:
@@ -141,12 +144,13 @@ def fit(args: Namespace) -> Result:
     begin = time.perf_counter()
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
-    model._remember_reading(how_it_was_read(args), names)
+    model._remember_reading(how_it_was_read(args, dataset), names)
     save(model, args.output)
     classes = None
     if hasattr(model, "classes_"):
         classes = names or model.classes_.tolist()
     pos_label = getattr(model, "pos_label_", None)
+    rates = getattr(model, "threshold_rates_", None)
     blend = [{"weight": row["weight"], "model": describe(row)} for row in model.blend_]
     result = {
         "model": args.output,
@@ -154,6 +158,7 @@ def fit(args: Namespace) -> Result:
         "classes": classes,
         "pos_label": pos_label,
         "threshold": getattr(model, "threshold_", None),
+        "threshold_rates": rates,
         "best_k": model.best_k_,
         "blend": blend,
     }
@@ -163,9 +168,10 @@ def fit(args: Namespace) -> Result:
         "blend": NEXT_LINE.join(f"{row['weight']:.0%} {row['model']}" for row in blend),
         "covariates alone": _covariates_alone(model),
         "best k": model.best_k_,
-        "witnesses in": pos_label,
+        "positive class": pos_label,
         "top instances": getattr(model, "top_", None),
         "threshold": result["threshold"] and f"{result['threshold']:.3g}",
+        "to expect": rates and ", ".join(f"{name} {rate:.2f}" for name, rate in rates.items()),
         "saved": args.output,
     }
     return result, aligned(lines)
@@ -177,6 +183,13 @@ def _load(args: Namespace) -> BagPredictor:
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which predicts nothing.")
     model.set_params(n_jobs=args.jobs)._check_parameters()
     return model
+
+
+def _read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Dataset:
+    dataset = read_for(model, args, predicting=predicting)
+    if args.same_encoder:
+        dataset.bags.encoder = None
+    return dataset
 
 
 def predict(args: Namespace) -> Result:
@@ -195,7 +208,7 @@ def predict(args: Namespace) -> Result:
         )
     if args.heatmaps:
         need("matplotlib", "--heatmaps")
-    bags = read_for(model, args, predicting=True).bags
+    bags = _read_for(model, args, predicting=True).bags
     located = bags.coords is not None and min(own.shape[1] for own in bags.coords) >= 2
     if (args.geojson or args.slides) and not located:
         raise ValueError(
@@ -205,13 +218,13 @@ def predict(args: Namespace) -> Result:
     report = Scored(model, bags, args.contributions)
     pictures = Pictures(report, args, feature_files(args))
     table = report.predictions(args.times)
-    with ExitStack() as drafts:  # none appears unless all are written
+    with Drafts() as drafts:
         if args.output:
-            write_csv(drafts.enter_context(replacing(args.output)), table)
+            write_csv(drafts.file(args.output), table)
         if args.instances:
-            write_csv(drafts.enter_context(replacing(args.instances)), report.instances())
+            write_csv(drafts.file(args.instances), report.instances())
         if args.feature_table:
-            write_csv(drafts.enter_context(replacing(args.feature_table)), report.features())
+            write_csv(drafts.file(args.feature_table), report.features())
         pictures.write(drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
@@ -242,7 +255,7 @@ def _model(args: Namespace, y: Any) -> Any:
     options = {
         "method": args.method,
         "effort": args.effort,
-        "keep_instances": not args.no_keep_instances,
+        "keep_instances": args.keep_instances,
         "time_budget": args.time_budget,
         "n_jobs": args.jobs,
         "random_state": args.seed,

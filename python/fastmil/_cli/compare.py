@@ -3,18 +3,19 @@
 import csv
 import json
 from argparse import Namespace
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from .._report.drawing import Entry, Forest
+from .._report.folders import draft_in
 from .._report.page import write_charts
 from .._report.tables import as_given, write_csv
 from .._report.templates import render
-from .._runtime.atomic import check_writable, replacing
+from .._runtime.atomic import Drafts, check_writable
 from .._runtime.errors import naming
 from .._runtime.messages import listing
+from .._stores.covariates import category_text
 from .._study.comparison import Comparison, Table
 from .._study.titles import PER_GROUP, main_metric, titles_of
 from .._targets.binary import Binary
@@ -34,7 +35,8 @@ def compare(args: Namespace) -> Result:
     names = [path.resolve().name for path in paths]
     names = names if len(set(names)) == len(names) else list(map(str, paths))
     tables = dict(zip(names, map(_read, paths), strict=True))
-    comparison = Comparison.of(tables, args.pos_label, _times_of(paths[0] / METRICS))
+    pos_label, times = _facts_of(paths[0] / METRICS)
+    comparison = Comparison.of(tables, args.pos_label or pos_label, times)
 
     first = comparison.studies[names[0]]
     target, (header, *rows) = first.target, comparison.table
@@ -76,11 +78,13 @@ def _read(study: Path) -> Table:
     return dict(zip(header, np.array(rows, object).T, strict=True))
 
 
-def _times_of(metrics: Path) -> list[float]:
-    """Those at which a study gave the AUC."""
+def _facts_of(metrics: Path) -> tuple[str | None, list[float]]:
+    """Return a study's positive class, and the times at which it gave the AUC, if it says so."""
     with naming(metrics, "a study's metrics"):
-        names = titles_of(json.loads(metrics.read_text("utf-8-sig")) if metrics.is_file() else {})
-    return [float(name.removeprefix(AUC_AT)) for name in names if name.startswith(AUC_AT)]
+        facts = json.loads(metrics.read_text("utf-8-sig")) if metrics.is_file() else {}
+        names, positive = titles_of(facts), facts.get("pos_label")
+    times = [float(name.removeprefix(AUC_AT)) for name in names if name.startswith(AUC_AT)]
+    return None if positive is None else category_text(positive), times
 
 
 def _write(comparison: Comparison, args: Namespace, **facts: object) -> None:
@@ -94,7 +98,7 @@ def _write(comparison: Comparison, args: Namespace, **facts: object) -> None:
     facts |= {"studies": studies, "pairs": pairs, "first": first, "titles": titles}
     page = render("comparison.html", charts=charts, command=args.line, **facts)
     folder = Path(args.output).expanduser()
-    with ExitStack() as drafts:  # none appears unless all are written
+    with Drafts() as drafts:
         write_charts(charts, folder / CHARTS, drafts)
-        write_csv(drafts.enter_context(replacing(folder / "comparison.csv")), comparison.table)
-        drafts.enter_context(replacing(folder / "comparison.html")).write_text(page, "utf-8")
+        write_csv(draft_in(folder, "comparison.csv", drafts), comparison.table)
+        draft_in(folder, "comparison.html", drafts).write_text(page, "utf-8")

@@ -106,9 +106,11 @@ def _is_given(args: Namespace, flag: str) -> bool:
     return value is not False and value not in (None, [])
 
 
-def how_it_was_read(args: Namespace) -> dict[str, Any]:
+def how_it_was_read(args: Namespace, dataset: Dataset) -> dict[str, Any]:
     flags = LAYOUT + OUTCOME + NEEDED
     given = {flag: getattr(args, flag) for flag in flags if _is_given(args, flag)}
+    if dataset.leaks:
+        given["ignore"] = [*args.ignore, *map(str, dataset.leaks)]
     return given | ({WITHOUT_LABELS: True} if _data_path(args).is_dir() and not args.labels else {})
 
 

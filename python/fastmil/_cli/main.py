@@ -76,6 +76,7 @@ def _say(kind: str, message: object, seen: set[str]) -> None:
     text = re.sub(r'task="(\w+)"', r"--task \1", text)
     text = text.replace('missing="skip"', "--missing skip").replace("Bags(weights=) or ", "")
     text = text.replace("n_repeats needs cv to be a number of folds", "--repeats needs --folds")
+    text = text.replace("set bags.encoder = None", "give --same-encoder")
     text = _OPTION.sub(_as_flag, text)
     if text not in seen:
         seen.add(text)

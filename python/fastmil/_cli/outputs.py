@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Scored:
         self.names = self.readout.names or classes or list(range(self.scores[0].size))
         # For a heat map: each bag's column, and what that shows.
         self.columns = np.zeros(len(bags), int) if self.single else self.readout.shown(self.scores)
-        self.titles = self.readout.titles(model._model.witness)
+        self.titles = model._titles
 
     @cached_property
     def instance_scores(self) -> list[Floats]:
@@ -61,7 +61,7 @@ class Scored:
 
     @property
     def _toward(self) -> int:
-        return cast(Explaining, self.model)._toward_witnesses
+        return self.model._toward_positive
 
     def shown(self, b: int) -> Floats:
         """The scores that a picture of this bag shows."""

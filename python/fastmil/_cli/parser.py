@@ -61,6 +61,11 @@ def make_parser() -> argparse.ArgumentParser:
     _add_compare(commands)
     for command in (test, predict):
         command.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
+        command.add_argument(
+            "--same-encoder",
+            action="store_true",
+            help="the files' encoder is the model's, although they call it by another name",
+        )
     for command in (info, cv, fit, test, predict):
         command.add_argument("data", metavar="DATA", help=DATA_HELP)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -170,7 +175,9 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
     add("--monotone", action="store_true", help="no instance may lower the evidence for a class")
     add("--balanced", action="store_true", help="let a rare class count as much as a common one")
     add(
-        "--pos-label", metavar="LABEL", help="of two classes, the one whose bags hold the witnesses"
+        "--pos-label",
+        metavar="LABEL",
+        help="of two classes, the one that thresholds and maps are about",
     )
     add(
         "--threshold",
@@ -178,7 +185,12 @@ def _add_learning(command: argparse.ArgumentParser) -> None:
         metavar="RULE",
         help="a probability, sensitivity=0.95 or specificity=0.9",
     )
-    add("--no-keep-instances", action="store_true", help="only models that hold no training data")
+    add(
+        "--keep-instances",
+        action=argparse.BooleanOptionalAction,
+        default=False,
+        help="whether the model may hold training data (default: no)",
+    )
     add("--scoring", metavar="NAME", help="a scikit-learn metric to maximise, such as roc_auc")
     add("--time-budget", type=float, metavar="SECONDS", help="for each fit")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")

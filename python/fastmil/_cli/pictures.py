@@ -3,17 +3,18 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import plot
+from .._report.folders import SOFTWARE, draft_in
 from .._report.geojson import tile_collection
 from .._report.tiles import colours, tile_side
 from .._report.tissue import Scan, find_scans, in_pixels, tiling_of
-from .._runtime.atomic import replacing
+from .._runtime.atomic import Drafts
 from .._runtime.optional import need
 from .._runtime.progress import progress_bar
 from .._runtime.types import Floats
@@ -40,12 +41,11 @@ class Pictures:
         self.names = [name for b in range(len(scored.bags)) for name, _ in scored.slides(b)]
         self.scans = find_scans(Path(args.slides).expanduser(), self.names) if args.slides else {}
 
-    def write(self, drafts: ExitStack) -> None:
+    def write(self, drafts: Drafts) -> None:
         args = self.args
 
         def draft(folder: str, name: str) -> Path:
-            (place := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
-            return drafts.enter_context(replacing(place / name))
+            return draft_in(Path(folder).expanduser(), name, drafts)
 
         if args.heatmaps and not args.slides:
             names = file_names(self.scored.ids)
@@ -62,7 +62,7 @@ class Pictures:
                 self._overlay(slide, slide.scan, draft(args.heatmaps, f"{slide.name}.png"))
                 for rank, row in enumerate(np.argsort(-scores, kind="stable")[: args.top_tiles], 1):
                     path = draft(args.heatmaps, f"{slide.name}.top{rank}.png")
-                    slide.scan.tile(slide.xy[row], slide.side).save(path, "PNG")
+                    _save_tile(slide.scan.tile(slide.xy[row], slide.side), path)
 
     def _slides(self) -> Iterator[Slide]:
         """Also where several are one bag."""
@@ -81,7 +81,7 @@ class Pictures:
     def _heat_map(self, b: int, path: Path) -> None:
         coords = self.scored.bags.coords
         ax = self._draw(b, self.scored.shown(b), None if coords is None else coords[b])
-        ax.figure.savefig(path, format="png", dpi=130, bbox_inches="tight")
+        ax.figure.savefig(path, format="png", dpi=130, bbox_inches="tight", metadata=SOFTWARE)
 
     def _overlay(self, slide: Slide, scan: Scan, path: Path) -> None:
         ax = self._draw(slide.bag, self.scored.shown(slide.bag)[slide.rows], slide.xy, slide.side)
@@ -89,13 +89,20 @@ class Pictures:
         ax.collections[0].set_alpha(TILE_OPACITY)
         ax.imshow(scan.thumbnail(), extent=(0, width, height, 0), zorder=0)
         ax.set(xlim=(0, width), ylim=(height, 0), aspect="equal", xlabel="pixels")
-        ax.figure.savefig(path, format="png", dpi=200, bbox_inches="tight")
+        ax.figure.savefig(path, format="png", dpi=200, bbox_inches="tight", metadata=SOFTWARE)
 
     def _draw(self, b: int, scores: Floats, coords: Any, side: float | None = None) -> Any:
-        """For the class that holds the witnesses, or with several the bag's highest-scoring."""
+        """For the positive class, or with several the bag's highest-scoring."""
         figure = need("matplotlib.figure", "--heatmaps").Figure(layout="constrained")
         options = {"title": self.scored.title(b), "scale": self.scored.scale, "side": side}
         ax = plot.heatmap(scores, coords, figure.add_subplot(), **options)  # type: ignore[arg-type]
         if self.args.contributions:
             ax.child_axes[0].set_ylabel("contribution to the score")
         return ax
+
+
+def _save_tile(image: Any, path: Path) -> None:
+    texts = need("PIL.PngImagePlugin", "--top-tiles", "pillow").PngInfo()
+    for key, text in SOFTWARE.items():
+        texts.add_text(key, text)
+    image.save(path, "PNG", pnginfo=texts)

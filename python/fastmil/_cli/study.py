@@ -3,7 +3,6 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,11 @@ import numpy as np
 from .. import _core
 from .._evaluation.evaluation import Evaluation
 from .._io.dataset import Dataset
+from .._report.folders import draft_in, is_ours, refuse_foreign
+from .._report.page import chart_files, write_report
 from .._report.tables import as_rows, write_csv
 from .._report.templates import p_text
-from .._runtime.atomic import replacing
+from .._runtime.atomic import Drafts
 from .._runtime.threads import count_threads
 from .._stores.covariates import category_text
 from .._study.held_out import HeldOut
@@ -29,15 +30,22 @@ MOST_PRINTED = 30  # labels, or subgroups of one column
 
 def check_study_outputs(args: Namespace) -> None:
     if args.output:
-        files = (Path(args.output, name) for name in (PREDICTIONS, METRICS, REPORT, FEATURES))
-        check_outputs(args, *files, folders=[args.output, str(Path(args.output, CHARTS))])
+        folder = Path(args.output).expanduser()
+        files = [folder / name for name in (PREDICTIONS, METRICS, REPORT, FEATURES)]
+        check_outputs(args, *files, folders=[args.output, str(folder / CHARTS)])
+        for path in files + chart_files(folder / CHARTS):
+            refuse_foreign(path)
 
 
-def finish_study(args: Namespace, dataset: Dataset, evaluation: Evaluation) -> Result:
+def finish_study(
+    args: Namespace, dataset: Dataset, evaluation: Evaluation, warnings: list[str]
+) -> Result:
+    """`warnings` are those of reading the data."""
     evaluation = evaluation._with(
         names=dataset.label_names,
         outcome=args.label[0] if len(args.label) == 1 else None,
         command=args.line,
+        warnings=list(dict.fromkeys([*warnings, *evaluation.warnings])),
         left_out=dict(dataset.left_out),
         subgroups=dict(dataset.subgroups),
     )
@@ -71,6 +79,7 @@ def _details(evaluation: Evaluation) -> dict[str, Any]:
     """What metrics.json holds beside the metrics and the baselines."""
     study = evaluation._known
     found = {
+        "pos_label": evaluation.pos_label,
         "per_label": evaluation.per_label,
         "log_rank": evaluation.log_rank,
         "by": {
@@ -78,24 +87,23 @@ def _details(evaluation: Evaluation) -> dict[str, Any]:
             for column, own in study.shown_subgroups.items()
         },
     }
-    return {name: own for name, own in found.items() if own}
+    return {name: own for name, own in found.items() if own not in (None, {})}
 
 
 def _write(evaluation: Evaluation, details: dict[str, Any], folder: Path) -> None:
     numbers: dict[str, Any] = evaluation.metrics | details
     if evaluation.baselines:
         numbers["baselines"] = {name: own.metrics for name, own in evaluation.baselines.items()}
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as drafts:  # none appears unless all are written
-
-        def draft(name: str) -> Path:
-            return drafts.enter_context(replacing(folder / name))
-
-        write_csv(draft(PREDICTIONS), as_rows(evaluation.predictions))
-        draft(METRICS).write_text(json.dumps(for_json(numbers), indent=2), "utf-8")
+    with Drafts() as drafts:
+        write_csv(draft_in(folder, PREDICTIONS, drafts), as_rows(evaluation.predictions))
+        text = json.dumps(for_json(numbers), indent=2)
+        draft_in(folder, METRICS, drafts).write_text(text, "utf-8")
         if features := evaluation.features:
-            write_csv(draft(FEATURES), as_rows(features))
-        evaluation.report(draft(REPORT), charts=folder / CHARTS)
+            write_csv(draft_in(folder, FEATURES, drafts), as_rows(features))
+        elif is_ours(folder / FEATURES):
+            drafts.remove(folder / FEATURES)
+        page = draft_in(folder, REPORT, drafts)
+        write_report(evaluation._known, evaluation.folds, page, folder / CHARTS, drafts)
 
 
 def _table(heading: str, parts: dict[Any, dict[str, Any]], held_out: Iterable[HeldOut]) -> str:

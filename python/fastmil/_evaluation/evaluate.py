@@ -15,25 +15,29 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._bags import Bags, BagsLike, as_bags
 from .._models.base import BagEstimator
+from .._models.pooler import BagPooler
+from .._models.predictor import BagPredictor
+from .._models.suspects import refuse_leaks
 from .._passes.copies import find_copies
 from .._passes.pooling import pool
-from .._runtime.messages import listing
+from .._runtime.messages import collected_warnings
 from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
 from .._runtime.threads import threads
 from .._runtime.types import Indices, Seed
+from .._runtime.values import by_id
 from .._search.survey import Groundwork
 from .._stores.convert import column_names, to_floats
 from .._study.held_out import HeldOut
 from .._study.levels import rebalanced
 from .._study.study import Study, one_row_each, outline_of, with_coords
 from .._targets.base import Target
-from .._targets.classes import OneClassABag
 from .._targets.folds import CV, is_fold_for_each, make_folds
-from .._targets.grouping import grouped
-from .._targets.reading import read_classes, read_target, task_of
+from .._targets.grouping import grouped, with_groups_in_one_spelling
+from .._targets.reading import matched_labels, read_classes, read_target, task_of
 from .._targets.survival import Survival
 from .evaluation import Evaluation
-from .folds import groundwork_for, run_folds, try_on
+from .folds import find_positive_class, groundwork_for, run_folds, try_on, with_positive_class_of
+from .frozen import check_frozen, without_foreign_curves
 
 
 def evaluate(
@@ -61,12 +65,12 @@ def evaluate(
         A number gives shuffled, stratified folds, which keep any `sites` of the bags whole; fewer
         if a class, the groups or the sites are fewer. An array gives each bag's fold, or its site
         to leave one site out at a time; -1 is never tested. "prefit" tests a fitted model as it is
-        on all the bags.
+        on all the bags, and refuses those that it was trained on.
     n_repeats : int, default=1
         How often to draw a number of folds anew.
     groups : one value a bag, optional
-        A group never sits on both sides of a drawn fold, and fixed folds that split one draw a
-        warning. By default the bags' own. Copies of a bag stay together in any case.
+        A group never sits on both sides of a drawn fold, and given folds do not train on a group
+        that they test. By default the bags' own. Copies of a bag stay together in any case.
     times : list of numbers, optional
         For survival: when to measure AUC. By default at the quartiles of the events' times. The
         Brier score is integrated from 0 to the last.
@@ -83,7 +87,7 @@ def evaluate(
         With `predictions`, `metrics` and their 95% intervals, `per_label`, `baselines`,
         `by(values)`, `compare(other)` and `report(path)`. For classes, the metrics are accuracy,
         balanced_accuracy, auc, average_precision, brier if the model gives probabilities, and of
-        two classes sensitivity and specificity for `pos_label` or else `classes_[1]`. For numbers
+        two classes sensitivity and specificity for the positive one: see `AutoMIL`. For numbers
         they are r2, rmse, mae and spearman. With several classes, labels or numbers, they are
         means over those. For survival they are c_index, auc_at_TIME, hazard_ratio, and for an
         `AutoMILSurvival` integrated_brier.
@@ -102,35 +106,50 @@ def evaluate(
     check_parameters("evaluate", rules, locals())
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
-    bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
-    shared = None if isinstance(cv, str) else groundwork_for(model, bags)
-    means, originals = _means_and_copies(bags, shared)
-    split = bags._replace(sites=None) if isinstance(cv, str) else bags  # a test holds no site out
-    target = grouped(_target_for(model, y, bags), split, originals)
-    if isinstance(target, Survival):
-        target = target.rated_at(times)
-    elif times is not None:
-        raise ValueError(f"times= is for survival, but the task is {target.task}.")
-    state = legacy_state(random_state)
-    if isinstance(cv, str):
-        _check_frozen(model, target)
-        folds = [(np.arange(0), np.arange(len(bags)))]
-        results = [try_on(model, bags, target, np.arange(len(bags)))]
-    else:
-        folds = []
-        for _ in range(n_repeats):
-            folds += make_folds(cv, target, bags.groups, state, lenient=True)
-        folds = rebalanced(folds, target, state)
-        # The models' own folds keep copies and sites together too, without the same warnings.
-        whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
-        whole = whole._replace(sites=target.sites)
-        results = run_folds(model, whole, target, folds, shared, n_jobs, verbose)
+    with collected_warnings(shown=True) as warnings:
+        bags = Bags(as_bags(bags, _rule_for_gaps(model)), groups=groups)
+        bags, frozen = with_groups_in_one_spelling(bags), isinstance(cv, str)
+        if frozen:
+            check_is_fitted(
+                model, msg="cv='prefit' needs a fitted model, but this %(name)s is not."
+            )
+        y, cv = _matched_to(model, y, bags, frozen), by_id(cv, bags.ids, "cv")
+        target = _target_for(model, y, bags)
+        if isinstance(_first_step(model), BagPredictor | BagPooler):
+            refuse_leaks(bags, target.y)
+        shared = None if frozen else groundwork_for(model, bags)
+        means, originals = _means_and_copies(bags, shared)
+        split = bags._replace(sites=None) if frozen else bags  # a test holds no site out
+        target = grouped(target, split, originals, measuring=True)
+        if isinstance(target, Survival):
+            target = target.rated_at(times)
+        elif times is not None:
+            raise ValueError(f"times= is for survival, but the task is {target.task}.")
+        state = legacy_state(random_state)
+        if frozen:
+            check_frozen(model, bags, target)
+            target = with_positive_class_of(model, target)
+            folds = [(np.arange(0), np.arange(len(bags)))]
+            tried = try_on(model, bags, target, np.arange(len(bags)))
+            predicted = without_foreign_curves(model, target, tried.predicted)
+            results = [tried._replace(predicted=predicted)]
+        else:
+            folds = []
+            for _ in range(n_repeats):
+                folds += make_folds(cv, target, bags.groups, state, mend=True)
+            folds = rebalanced(folds, target, state)
+            # The models' own folds keep copies and sites together too, without the same warnings.
+            whole = Bags(bags, groups=target.units) if target.repeats > 1 else bags
+            whole = whole._replace(sites=target.sites)
+            target = find_positive_class(model, whole, target, shared)
+            results = run_folds(model, whole, target, folds, shared, n_jobs, verbose)
+    warnings += [message for result in results for message in result.warnings]
     held_out = HeldOut.of(target, [test for _, test in folds], [own.predicted for own in results])
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
     options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
     fold_names = None
     if is_fold_for_each(cv):
-        fold_names = [np.asarray(cv, object)[test[0]] for _, test in folds]
+        fold_names = [np.asarray(list(cv), object)[test[0]] for _, test in folds]
     study = Study(
         outline_of(bags),
         bags.sizes,
@@ -148,6 +167,7 @@ def evaluate(
         importances=[own.importance for own in results if own.importance],
         feature_names=list(getattr(model, "feature_names_in_", ())) or bags.feature_names,
         blends=[own.blend for own in results],
+        warnings=list(dict.fromkeys(warnings)),
     )
     return Evaluation._of(study, [own.seconds for own in results])
 
@@ -181,20 +201,20 @@ def _target_for(model: Any, y: Any, bags: Bags) -> Target:
     return read_classes(y, bags.sizes, bags.ids, pos_label=getattr(inner, "pos_label", None))
 
 
-def _check_frozen(model: Any, target: Target) -> None:
-    check_is_fitted(model, msg="cv='prefit' needs a fitted model, but this %(name)s is not.")
-    if isinstance(target, OneClassABag):
-        known = model.classes_.tolist()
-        if unknown := [label for label in target.labels.tolist() if label not in known]:
-            raise ValueError(
-                f"The labels {listing(unknown)} are not among the model's classes, "
-                f"{listing(known)}."
-            )
+def _matched_to(model: Any, y: Any, bags: Bags, frozen: bool) -> Any:
+    """Put y in the order of the bags, and its columns in that of a fitted model's."""
+    inner = last_step(model)
+    names = inner._readout.names if frozen and isinstance(inner, BagPredictor) else None
+    return matched_labels(y, bags.ids, names)
+
+
+def _first_step(model: Any) -> Any:
+    while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
+        model = model[0] if isinstance(model, Pipeline) else model.estimator
+    return model
 
 
 def _rule_for_gaps(model: Any) -> str:
-    while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
-        model = model[0] if isinstance(model, Pipeline) else model.estimator
-    if isinstance(model, BagEstimator) and get_tags(model).input_tags.allow_nan:
-        return "skip"
-    return "error"
+    first = _first_step(model)
+    allows_gaps = isinstance(first, BagEstimator) and get_tags(first).input_tags.allow_nan
+    return "skip" if allows_gaps else "error"

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._report.page import write_report
+from .._runtime.atomic import Drafts
 from .._runtime.messages import warn
 from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats
@@ -40,8 +41,12 @@ class Evaluation(Record):
         For each class, label or output: its own `metrics` on the bags for which it is known, a
         one-sided p-value "p" against chance, and the false discovery rate "q" among them all.
     log_rank : dict or None
-        For survival, the "chi2" and "p" of the log-rank test between those two halves. It
-        rejects too often after cross-validation.
+        For survival, the "chi2" and "p" of the log-rank test between those two halves. After
+        cross-validation, its variance and that of the hazard ratios are doubled.
+    pos_label : label or None
+        Of two classes, the one that sensitivity, average precision and the maps are about.
+    warnings : list of str
+        Those that fastmil gave during the study. The report lists them.
     baselines : dict
         The `Evaluation` of each plain model that applies, on the same folds: "mean" for a linear
         one on each bag's mean and any covariates, and "covariates" and "size" for those alone.
@@ -117,6 +122,15 @@ class Evaluation(Record):
     def features(self) -> dict[str, Array]:
         return self._known.features
 
+    @property
+    def pos_label(self) -> Any:
+        target = self._known.target
+        return target.labels.tolist()[target.positive] if isinstance(target, Binary) else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._known.warnings)
+
     @cached_property
     def baselines(self) -> dict[str, "Evaluation"]:
         study = self._known
@@ -154,7 +168,8 @@ class Evaluation(Record):
         charts : str or path, optional
             A folder in which to write each chart as SVG, with its numbers as CSV.
         """
-        write_report(self._known, self.folds, path, charts)
+        with Drafts() as drafts:
+            write_report(self._known, self.folds, drafts.file(path), charts, drafts)
 
     def __getattr__(self, name: str) -> float:
         if name.removesuffix("_std") not in vars(self).get("folds", ()):
@@ -178,13 +193,10 @@ class Evaluation(Record):
             if name + PER_GROUP in metrics:
                 line += ", per group {value:.3f}".format(**metrics[name + PER_GROUP])
             lines.append(line.rstrip())
+        if metrics and self.pos_label is not None:
+            lines.append(f"{'positive class:':19}{self.pos_label}")
         if metrics and (test := self.log_rank):
-            caveat = (
-                ", but folds that share data make it too small"
-                if self._known.folds_share_bags
-                else ""
-            )
-            lines.append(f"{'log-rank test:':19}p = {test['p']:.2g}{caveat}")
+            lines.append(f"{'log-rank test:':19}p = {test['p']:.2g}")
         if self.fit_time:
             lines.append(f"{'time:':19}{self.fit_time:.3g} s a fit, {n_folds} folds")
         return "\n".join(lines)

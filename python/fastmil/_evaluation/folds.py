@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,15 +13,17 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from .._bags import Bags
 from .._models.base import BagEstimator
+from .._models.classifier import BagClassifier
 from .._models.explanation import Explaining
 from .._models.predictor import BagPredictor
 from .._passes.sampling import evenly_spaced
 from .._runtime.memory import under_this_limit
-from .._runtime.messages import ignoring
+from .._runtime.messages import collected_warnings
 from .._runtime.parameters import last_step
 from .._runtime.progress import progress_bar
 from .._runtime.threads import parallel_map, threads, workers
 from .._runtime.types import Indices
+from .._search.estimator import AutoMIL
 from .._search.searcher import Searcher
 from .._search.survey import Groundwork, are_dear
 from .._study.features import Importance
@@ -47,6 +50,7 @@ class Tried(NamedTuple):
     importance: Importance | None
     blend: list[dict[str, Any]]
     seconds: float = 0.0  # that its fit took
+    warnings: Sequence[str] = ()
 
 
 def groundwork_for(model: Any, bags: Bags) -> Groundwork | None:
@@ -55,7 +59,38 @@ def groundwork_for(model: Any, bags: Bags) -> Groundwork | None:
     if not (isinstance(model, Searcher) and plain and are_dear(bags)):
         return None
     with threads(model.n_jobs):
-        return Groundwork.of(bags._counted())
+        return Groundwork.of(bags._counted(), model.keep_instances)
+
+
+def find_positive_class(
+    model: Any, bags: Bags, target: Target, shared: Groundwork | None
+) -> Target:
+    """Where no name tells the positive class, take the one that a fit to all bags finds."""
+    if not isinstance(target, Binary) or target.named:
+        return target
+    if not isinstance(last_step(model), BagClassifier):
+        return target
+    everyone = np.arange(len(bags))
+    with collected_warnings():  # the folds will give them
+        fitted = _fit(_copy_of(model, everyone, shared), bags, target, everyone)
+    return with_positive_class_of(fitted, target)
+
+
+def with_positive_class_of(fitted: Any, target: Target) -> Target:
+    label = getattr(last_step(fitted), "pos_label_", None)
+    if not isinstance(target, Binary) or target.named or label is None:
+        return target
+    return target.with_pos_label(label)
+
+
+def _copy_of(model: Any, train: Indices, shared: Groundwork | None) -> Any:
+    copy = clone(model)
+    inner = last_step(copy)
+    if isinstance(inner, BagEstimator) and getattr(inner, "verbose", False) is None:
+        inner.set_params(verbose=False)  # one bar is enough
+    if shared:
+        copy._groundwork = shared.some(train)
+    return copy
 
 
 def run_folds(
@@ -68,15 +103,12 @@ def run_folds(
     verbose: bool | None,
 ) -> list[Tried]:
     def arguments(number: int) -> tuple[Any, ...]:
-        own, (train, test) = clone(model), folds[number]
-        if (
-            isinstance(inner := last_step(own), BagEstimator)
-            and getattr(inner, "verbose", 0) is None
-        ):
-            inner.set_params(verbose=False)  # one bar is enough
-        if shared:
-            own._groundwork = shared.some(train)
-        return own, bags, target, train, test, N_EXAMPLES if number == 0 else 0
+        train, test = folds[number]
+        copy = _copy_of(model, train, shared)
+        if isinstance(target, Binary) and isinstance(inner := last_step(copy), AutoMIL):
+            # So that every fold's threshold is about one class. The search still tries both sides.
+            inner.set_params(pos_label=target.labels.tolist()[target.positive])
+        return copy, bags, target, train, test, N_EXAMPLES if number == 0 else 0
 
     def run(number: int) -> Tried:
         result = _run_fold(*arguments(number))
@@ -110,19 +142,26 @@ def _fit_side_by_side(bags: Bags) -> bool:
 def _run_fold(
     model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
 ) -> Tried:
-    begin = time.perf_counter()
+    with collected_warnings(shown=True) as messages:
+        begin = time.perf_counter()
+        _fit(model, bags, target, train)
+        seconds = time.perf_counter() - begin
+        tried = try_on(model, bags, target, test, n_examples)
+    tried = tried._replace(seconds=seconds, warnings=messages)
+    if np.isnan(tried.predicted.threshold):  # a survival model that keeps no median risk
+        risks = target.ask(model, bags[train[evenly_spaced(len(train), MOST_HALVED)]]).scores
+        return tried._replace(predicted=tried.predicted._replace(threshold=np.median(risks)))
+    return tried
+
+
+def _fit(model: Any, bags: Bags, target: Target, train: Indices) -> Any:
     if bags.groups is not None and _takes_groups(model):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
             model.fit(bags[train], target.y[train], groups=bags.groups[train])
     else:
         model.fit(bags[train], target.y[train])
-    seconds = time.perf_counter() - begin
-    tried = try_on(model, bags, target, test, n_examples)._replace(seconds=seconds)
-    if np.isnan(tried.predicted.threshold):  # a survival model that keeps no median risk
-        risks = target.ask(model, bags[train[evenly_spaced(len(train), MOST_HALVED)]]).scores
-        return tried._replace(predicted=tried.predicted._replace(threshold=np.median(risks)))
-    return tried
+    return model
 
 
 def _takes_groups(model: Any) -> bool:
@@ -141,7 +180,7 @@ def try_on(
         return Tried(predicted, [], None, [])
     # The examples are spread evenly from the lowest score to the highest.
     order = test[np.argsort(predicted.scores[:, 0])]
-    with ignoring("These bags lie far|The covariate|.* does not use"):  # `ask` has said it
+    with collected_warnings():  # `ask` has said it
         examples = _examples(model, bags, target, order[evenly_spaced(len(test), n_examples)])
         importance = _importance(model, bags[order], target)
     return Tried(predicted, examples, importance, getattr(model, "blend_", []))
@@ -150,7 +189,7 @@ def try_on(
 def _examples(model: BagPredictor, bags: Bags, target: Target, chosen: Indices) -> list[Example]:
     if not len(chosen):
         return []
-    some, titles = bags[chosen], model._readout.titles(model._model.witness)
+    some, titles = bags[chosen], model._titles
     explains = isinstance(model, Explaining)
     scores = model.explain(some).instances if explains else model._instance_scores(some)
     if isinstance(target, Binary):

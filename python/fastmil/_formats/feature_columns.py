@@ -6,7 +6,7 @@ from typing import Any
 
 from .._runtime.messages import listing, warn
 from .._runtime.numbers import to_number
-from .headings import matching
+from .headings import LABEL_NAMES, guess, matching
 
 _INDEX_NAME = re.compile(  # as pandas, Dask, R and Excel call the row numbers
     r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
@@ -21,13 +21,14 @@ def feature_columns(
     ignore: Sequence[Any],
     known: Collection[Any] = (),
 ) -> list[Any]:
-    """Those that the patterns leave, less any of words or row numbers that are not `known`."""
+    """Those that the patterns leave, less any of words, labels or row numbers not `known`."""
     chosen = set(matching(frame.columns, features) if features else frame.columns)
     chosen -= {*spoken_for, *matching(frame.columns, ignore)}
     unproven = chosen - {*known, *features}
     free = [(column, own) for column, own in frame.items() if column in unproven]
     doubtful = {
         "text": [c for c, own in free if own.dtype.kind not in "biuf" and _all_words(own)],
+        "labels": [c for c, own in free if own.dtype.kind in "biuf" and guess([c], LABEL_NAMES)],
         "row numbers": [
             c for c, own in free if own.dtype.kind in "iu" and _INDEX_NAME.fullmatch(str(c).lower())
         ],

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._runtime.memory import under_this_limit
 from .._runtime.messages import collected_warnings, listing, warn
+from .._runtime.spelling import plain
 from .._runtime.types import Array
 from .._stores.base import Store
 from .._stores.cluster import ClusterStore, gathered
@@ -58,6 +59,18 @@ def coords_of(sources: list[list[Source]]) -> list[Array] | None:
     """Each bag's coordinates, if all files have them."""
     located = all(source.coords is not None for bag in sources for source in bag)
     return [_coords(bag) for bag in sources] if located else None
+
+
+def encoder_of(sources: list[list[Source]]) -> str | None:
+    """Return the encoder that the files name, if any does. They must agree."""
+    named = {plain(one.encoder): one for bag in sources for one in bag if one.encoder}
+    if len(named) > 1:
+        first, second, *_ = named.values()
+        raise ValueError(
+            f"{first.path} names the encoder {first.encoder!r}, but {second.path} names "
+            f"{second.encoder!r}. All features must come from one."
+        )
+    return next((source.encoder for source in named.values()), None)
 
 
 def weights_of(sources: list[list[Source]]) -> list[Array] | None:

@@ -3,6 +3,7 @@
 import copy
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ from .typed_tables import read_typed
 
 UNNAMED = "(its one array)"
 FEATURE_KEYS = ("features", "feats", "embeddings")
+ENCODER_KEYS = ("encoder", "extractor")
 FEW_ROWS = 1 / 16  # of a file: picking out more is slower than reading it all
 MAX_COORDINATES = 8  # more cannot be a position
 
@@ -54,9 +56,9 @@ class Source(Record):
 
     _stored = Stored(
         "source",
-        2,
+        3,
         "path key suffix size n_features stored dtype coords feature_names columns extents "
-        "weights missing",
+        "weights missing encoder",
         parsed="_parsed",
         checked="_checked",
         stamp="_stamp",
@@ -64,7 +66,7 @@ class Source(Record):
 
     @classmethod
     def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"weights": None, "missing": "error"}
+        return {"weights": None, "missing": "error", "encoder": None} | fields
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path.absolute()
@@ -76,6 +78,7 @@ class Source(Record):
         self.coords: Array | None = None
         self.weights: Array | None = None
         self.missing = options.missing
+        self.encoder: str | None = None
         self.feature_names: list[str] | None = None
         self.columns: list[Any] | None = None  # of a table's features: names or numbers
         self.extents: Extents | None = None
@@ -93,6 +96,7 @@ class Source(Record):
                 raise ValueError("coords= names columns of a table. Here, store an array 'coords'.")
             with self._opened() as (array, coords):
                 self._describe(array, coords)
+                self.encoder = _encoder_of(array)
             if options.weight is not None and self._parsed is None:
                 self.weights = self._array_named(options.weight)
 
@@ -287,6 +291,18 @@ def table_of_one_bag(path: Path, dialect: Dialect, text: Sequence[Any] = ()) -> 
     )
     places = [table.first.index(found) for name in text for found in guess(table.first, [name])]
     return table.read(header, places), header and not numbered
+
+
+def _encoder_of(array: Any) -> str | None:
+    """Return the encoder that an HDF5 array names, as TRIDENT's do, or its file, as STAMP's do."""
+    if not hasattr(array, "attrs"):
+        return None
+    for attributes in (array.attrs, array.file.attrs):
+        for key in ENCODER_KEYS:
+            if isinstance(name := attributes.get(key), str | bytes):
+                text = name.decode(errors="replace") if isinstance(name, bytes) else name
+                return re.sub(r"-[0-9a-f]{8}$", "", text) or None  # STAMP adds its code's hash
+    return None
 
 
 def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:

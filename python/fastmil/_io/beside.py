@@ -12,7 +12,7 @@ from .._runtime.messages import listing
 from .._stores.covariates import category_text
 from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
-from .columns import Columns, Join, warn_of_patients
+from .columns import Columns, Join, with_patients_as_groups
 from .dataset import Dataset, warn_of_unlabelled
 from .label_table import BAG, in_tables, matched, read_labels, row_for_each_bag
 
@@ -48,8 +48,9 @@ def read_beside(
             theirs = replace(theirs, group=id_column)
         dataset = dataset.only(kept, left_out)
         numbers = np.unique(places[rows], return_inverse=True)[1]
+        if dataset.bags.groups is None:
+            theirs = with_patients_as_groups(frame, others, numbers, theirs)
         found = with_table(dataset.bags, frame, labels, numbers, theirs)
-        warn_of_patients(frame, others, numbers, replace(theirs, group=named.group or theirs.group))
     return _merged(dataset, found, own, theirs)._replace(offered=others)
 
 

@@ -16,7 +16,7 @@ from .._runtime.messages import ignoring, listing
 from .._runtime.optional import need
 from .._stores.base import offsets_of
 from .cohort import chosen_rows, with_table
-from .columns import Columns, warn_of_patients
+from .columns import Columns, with_patients_as_groups
 from .dataset import Dataset
 from .tables import BAG_NAMES, FILE, roles
 
@@ -77,6 +77,6 @@ def read_cells(cells: Any, named: Columns, key: str | None) -> Dataset:
         places = numbers_in(frame, [find_column(columns, name) for name in named.coords])
         description["coords"] = np.split(places[order], offsets_of(bags.sizes)[1:-1])
     others = [column for column in columns if column != bag]
-    warn_of_patients(frame, others, numbers, named)
+    named = with_patients_as_groups(frame, others, numbers, named)
     dataset = with_table(Bags(bags, **description), frame, labels, numbers, named)
     return dataset._replace(offered=others, left_out=left_out)

@@ -145,19 +145,24 @@ def label_columns(columns: Sequence[Any], named: Columns) -> list[Any]:
     return guess(named.open_to_guess(columns), usual)
 
 
-def warn_of_patients(frame: Any, columns: list[Any], numbers: Indices, named: Columns) -> None:
-    """Of a column that looks like patients, if several bags share one and folds would not know."""
+def with_patients_as_groups(
+    frame: Any, columns: list[Any], numbers: Indices, named: Columns
+) -> Columns:
+    """Make a column of patients the group, if several bags share one and no group is named."""
     if named.group is not None or named.predicting:
-        return
+        return named
     for column in columns:
         if is_patient_name(column) and frame[column].ndim == 1:
             patients, codes = factorize(frame[column])
             pairs = np.unique((numbers * len(patients) + codes)[codes >= 0])
-            if 1 < len(patients) < len(pairs):
+            one_a_bag = len(pairs) == len(np.unique(numbers[codes >= 0]))
+            if one_a_bag and 1 < len(patients) < len(pairs):
                 warn(
-                    f"Several bags share a value of {column!r}. If it is the patient, give "
-                    f"group={column!r}, or folds will test on patients that they trained on."
+                    f"Several bags share a value of {column!r}, so it is taken for the patient, "
+                    "whom folds keep whole. Name that or another column with group=."
                 )
+                return replace(named, group=column)
+    return named
 
 
 def is_patient_name(column: Any) -> bool:

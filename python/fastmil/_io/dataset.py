@@ -30,6 +30,7 @@ class Dataset(NamedTuple):
     patients: Sequence[Array] = ()  # each bag's value in any columns that look like patients
     left_out: LeftOut = MappingProxyType({})
     subgroups: Mapping[str, Array] = MappingProxyType({})  # each bag's value in the columns `by`
+    leaks: Sequence[Any] = ()  # the features that were left out since they give the label away
 
     def only(self, kept: Mask, left_out: LeftOut) -> "Dataset":
         return self._replace(

@@ -13,9 +13,9 @@ from .._formats.headings import guess, matching
 from .._formats.kinds import ANNDATA, ARRAYS, FCS, PARQUET, TABLES, kind_of, stem_of
 from .._formats.sources import table_of_one_bag
 from .._formats.text import Dialect
-from .._models.suspects import warn_of_suspects
+from .._models.suspects import find_leaks
 from .._runtime.errors import naming
-from .._runtime.messages import listing
+from .._runtime.messages import listing, warn
 from .._targets.survival import survival_array
 from .arff import read_arff
 from .arrays import read_mat, read_npz
@@ -68,10 +68,25 @@ def read_dataset(source: Any, named: Columns, join: Join, dialect: Dialect) -> D
         time, event = dataset.y.T
         dataset = dataset._replace(y=survival_array(event, time), label_names=None)
     if dataset.y is not None and not on_disk:
-        told = warn_of_suspects(dataset.bags, dataset.y, dataset.features)
+        dataset = _without_leaks(dataset, named)
         if from_table:
-            warn_of_bookkeeping(dataset.bags, dataset.features, [*told, *named.features])
+            warn_of_bookkeeping(dataset.bags, dataset.features, named.features)
     return dataset
+
+
+def _without_leaks(dataset: Dataset, named: Columns) -> Dataset:
+    """Leave out the features that give the label away, unless a fitted model needs them."""
+    names, bags = dataset.features, dataset.bags
+    if dataset.y is None or named.n_features == bags.n_features:
+        return dataset
+    leaks = find_leaks(bags, dataset.y, single_instances=True)
+    leaks = {j: fault for j, fault in leaks.items() if names[j] not in named.features}
+    if not 0 < len(leaks) < len(names):  # with nothing else to learn from, a fit refuses them
+        return dataset
+    for j, fault in leaks.items():
+        warn(f"Left out the feature {names[j]!r}, which {fault}: any accuracy would be too good.")
+    kept = [j for j in range(len(names)) if j not in leaks]
+    return _with_features(dataset, kept)._replace(leaks=[names[j] for j in leaks])
 
 
 def _are_parts(
@@ -148,10 +163,14 @@ def _with_chosen_features(dataset: Dataset, named: Columns) -> Dataset:
     names = dataset.features
     wanted = set(matching(names, named.features) if named.features else names)
     wanted -= set(matching(names, named.ignore))
-    kept = {j: name for j, name in enumerate(names) if name in wanted}
+    kept = [j for j, name in enumerate(names) if name in wanted]
     if not kept:
         raise ValueError("ignore= leaves no features.")
-    bags = dataset.bags._with_columns(np.array(list(kept)))
+    return _with_features(dataset, kept)
+
+
+def _with_features(dataset: Dataset, kept: list[int]) -> Dataset:
+    bags = dataset.bags._with_columns(np.array(kept))
     if bags._in_memory and not bags._sparse:
         bags = bags._loaded()  # once, and not in every pass
-    return dataset._replace(bags=bags, columns=list(kept.values()))
+    return dataset._replace(bags=bags, columns=[dataset.features[j] for j in kept])

@@ -19,7 +19,7 @@ from .._runtime.types import Array
 from .._runtime.values import are_absent
 from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
-from .columns import Columns, Join, warn_of_patients
+from .columns import Columns, Join, with_patients_as_groups
 from .dataset import MAX_IDS_SHOWN, NO_LABEL, Dataset, warn_of_unlabelled
 from .exclusions import check_exclusions
 from .label_table import BAG, in_tables, matched, read_labels, row_for_each_bag
@@ -77,8 +77,8 @@ def read_folder(files: Files, join: Join, named: Columns, dialect: Dialect) -> D
     if join.id_pattern and named.group is None:  # files that share a row are not independent
         named = replace(named, group=id_column)
     with in_tables(join):
+        named = with_patients_as_groups(frame, others, numbers, named)
         dataset = with_table(bags, frame, labels, numbers, named)
-        warn_of_patients(frame, others, numbers, named)
     return dataset._replace(
         columns=lists[0][0].columns,
         offered=others,

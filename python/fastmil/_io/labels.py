@@ -11,10 +11,10 @@ from .._runtime.messages import listing, warn
 from .._runtime.numbers import to_number
 from .._runtime.spelling import is_missing, look_alikes, plain, text_array, tidy
 from .._runtime.types import Array, Indices
-from .._targets.doubts import FEW_CLASSES, warn_of_doubtful_words
+from .._targets.doubts import CASED_LETTERS, FEW_CLASSES, warn_of_doubtful_words
+from .._targets.event_times import marks_survivors
 from .columns import Columns
 
-CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
 EXACT_INTEGERS = 2**53  # float64 holds every integer below this
 HAD_IT = re.compile(
     r"1:.*|dead|deceased|died|death|event|progress(ed|ion)?|recurr(ed|ence|ent)|relapsed?"
@@ -58,9 +58,9 @@ def _column(frame: Any, column: Any, ids: Array, numbers: Indices, is_time: bool
             )
             if is_time:
                 raise ValueError(f"the times in column {column!r} must be numbers, but {where}.")
-            warn(
-                f"The labels in column {column!r} look like measurements, but {where}. So each "
-                "value becomes a class. Make it a number, or leave the cell empty."
+            raise ValueError(
+                f"the labels in column {column!r} look like measurements, but {where}. Make it a "
+                "number, or leave the cell empty."
             )
     return bag_labels(values, codes, ids, numbers)
 
@@ -80,13 +80,9 @@ def _look_measured(cells: Array, spelled: list[float | None]) -> bool:
 
 def _events(status: Any, name: str, named: Columns) -> Array:
     if named.event is not None:
-        flag, other, other_names = "event", "censored", "censor|^cens$|cnsr"
-        words = " or words such as dead and alive"
+        flag, other, words = "event", "censored", " or words such as dead and alive"
     else:
-        flag, other, other_names = "censored", "event", "event|dea[dt]|died"
-        words = "; words such as dead and alive need event="
-    if re.search(other_names, name.casefold()):
-        warn(f"The column {name!r} is read as {flag}=. By its name, should it be {other}=?")
+        flag, other, words = "censored", "event", "; words such as dead and alive need event="
     events = {
         value: _is_event(plain(str(value)), flag == "event")
         for value in np.unique(status.compressed()).tolist()
@@ -95,6 +91,12 @@ def _events(status: Any, name: str, named: Columns) -> Array:
         raise ValueError(
             f"column {name!r} holds {listing(odd)}, but {flag}= takes 1 and 0, true and "
             f"false{words}."
+        )
+    coded = all(plain(str(value)) in YES + NO for value in events)
+    if coded and marks_survivors(name) == (flag == "event"):
+        raise ValueError(
+            f"column {name!r} is given as {flag}=, but its name says the opposite. Give it as "
+            f"{other}=, or rename it if its name is wrong."
         )
     had = np.isin(status.data, [value for value, event in events.items() if event])
     return np.ma.array(had.astype(int), mask=status.mask)

@@ -15,7 +15,7 @@ COUNTING = 0.6  # the share of steps that are +1, where numbers start anew in ea
 
 
 def warn_of_bookkeeping(bags: Bags, names: list[Any], spared: Collection[Any]) -> None:
-    """`spared` are the features that the user has named, or has been told of."""
+    """`spared` are the features that the user has named."""
     several = np.flatnonzero(bags.sizes > 1)
     if len(several) < LEAST_COUNTED:
         return

@@ -29,7 +29,7 @@ from .._runtime.messages import listing, warn
 from .._runtime.numbers import is_number, is_numeric
 from .._runtime.spelling import is_missing
 from .cohort import chosen_rows, with_table
-from .columns import Columns, label_columns, warn_of_patients
+from .columns import Columns, label_columns, with_patients_as_groups
 from .dataset import Dataset, LeftOut
 from .joins import stacked
 
@@ -93,14 +93,18 @@ def roles(columns: list[Any], named: Columns) -> tuple[list[Any], list[Any]]:
 
 
 def table_dataset(frame: Any, keys: list[Any], labels: list[Any], named: Columns) -> Dataset:
-    given = [*keys, *labels, named.weight, *named.about_bags, *named.coords]
-    spoken_for = [find_column(frame.columns, name) for name in given if name is not None]
     frame = without_notes(frame, keys[0])
     frame, bag = with_bag_column(frame, keys)
     left_out: LeftOut = {}
     if named.where:
         kept, left_out = chosen_rows(frame, named, frame[bag].to_numpy())
         frame = frame[kept]
+    ids, numbers = bag_numbers(frame, bag)
+    ignored = matching(frame.columns, named.ignore)
+    unnamed = [c for c in named.open_to_guess(frame.columns) if c not in [*keys, *labels, *ignored]]
+    named = with_patients_as_groups(frame, unnamed, numbers, named)
+    given = [*keys, *labels, named.weight, *named.about_bags, *named.coords]
+    spoken_for = [find_column(frame.columns, name) for name in given if name is not None]
     if named.learnt and set(named.learnt) <= set(frame.columns):
         features = frame.columns[frame.columns.isin(named.learnt)].tolist()
     else:
@@ -109,16 +113,18 @@ def table_dataset(frame: Any, keys: list[Any], labels: list[Any], named: Columns
         )
     places = [find_column(frame.columns, name) for name in [*named.coords, *as_list(named.weight)]]
     instances = frame.loc[:, frame.columns.isin([bag, *places, *features])]
+    instances.attrs["guess_label"] = False  # the features have been chosen
     bags = Bags.from_frame(
         instances, bag, coords=named.coords, weight=named.weight, missing=named.missing
     )
-    ids, numbers = bag_numbers(frame, bag)
     _warn_of_doubtful_ids([name for name in ids.tolist() if isinstance(name, str)])
     if not named.bag and simplify(bag) == "id" and len(ids) == len(frame):
-        warn(f"By column {bag!r}, every bag has one row. Name another with bag=.")
-    taken = {bag, *spoken_for, *matching(frame.columns, named.ignore)}
+        raise ValueError(
+            f"by column {bag!r}, every bag would have one row. Name the bags' column with bag=, "
+            "also if it is that one."
+        )
+    taken = {bag, *spoken_for, *ignored}
     free = [column for column in frame.columns if column not in taken]
-    warn_of_patients(frame, free, numbers, named)
     dataset = with_table(bags, frame, labels, numbers, named)
     return dataset._replace(columns=features, offered=free, left_out=left_out)
 

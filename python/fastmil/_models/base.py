@@ -12,6 +12,7 @@ from .._bags import Bags, BagsLike, as_bags
 from .._passes.covariates import Coding
 from .._runtime.parameters import COMMON, Rule, check_parameters
 from .._runtime.records import RECORDS, Fields, OpenRecord
+from .._runtime.spelling import plain
 from .inputs import Inputs, usable_part
 
 
@@ -73,6 +74,12 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
         return self._with_training_features(bags)
 
     def _with_training_features(self, bags: Bags) -> Bags:
+        learnt, given = self._inputs.encoder, bags.encoder
+        if learnt and given and plain(learnt) != plain(given):
+            raise ValueError(
+                f"The model learnt from features of the encoder {learnt!r}, but these files name "
+                f"{given!r}. If that is the same encoder, set bags.encoder = None."
+            )
         if hasattr(self, "feature_names_in_"):
             bags = bags._with_features(self.feature_names_in_.tolist())
         if bags.n_features != self.n_features_in_:
@@ -85,6 +92,8 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
     def _set_fields(self, fields: Fields) -> None:
         """Parameters that are newer than the record take their defaults."""
         released: Any = RECORDS[self._stored.tag]
+        if "n_features_in_" in fields and "keep_instances" in released().get_params():
+            fields = {"keep_instances": True} | fields  # as all models did before it existed
         super()._set_fields(released().get_params(deep=False) | fields)
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from .._bags import Bags, BagsLike
@@ -61,7 +62,10 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
         self._model = self._train(bags, target)
         self._readout = target.readout(names)
         self.classes_ = self._readout.classes
-        self.pos_label_ = self._readout.pos_label(self._model.witness)
+        self.pos_label_ = None
+        if target.two_sided:
+            side = target.named or self._model.witness[0]
+            self.pos_label_ = target.labels.tolist()[0 if side > 0 else 1]
 
     def decision_function(self, bags: BagsLike) -> Floats:
         """Bag scores: for two classes a vector that favours `classes_[1]`, else a column each.
@@ -80,6 +84,20 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
         bags : Bags, list of 2-D arrays or data frames, or 3-D array
         """
         return self._labels(self.decision_function(bags))
+
+    def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of bags for which every known label is predicted rightly.
+
+        Parameters
+        ----------
+        X : Bags, list of 2-D arrays or data frames, or 3-D array
+        y, sample_weight
+            As for `fit`.
+        """
+        truth, predicted, sample_weight = self._beside_truth(X, y, sample_weight)
+        if predicted.ndim == 2 and truth.shape == predicted.shape:
+            truth = np.where(np.isnan(truth.astype(float)), predicted, truth).astype(int)
+        return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
     def _scores_and_labels(self, bags: BagsLike) -> tuple[Floats, Array]:
         """What `predict_proba` or else `decision_function` gives, and `predict`, from one pass."""

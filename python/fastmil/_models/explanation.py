@@ -13,7 +13,7 @@ from .._runtime.memory import physical_memory
 from .._runtime.threads import threads
 from .._runtime.types import Floats
 from .._stores.base import Part, cut_into_parts, offsets_of, part_bytes
-from .predictor import BagPredictor
+from .predictor import BagPredictor, checked
 
 MOST_BYTES = 1 << 26  # that a few bags' tables may take: more would leave the cache
 VALUE_BYTES, USUAL_POINTS, ENTRIES_A_FEATURE = 32, 256, 12
@@ -73,6 +73,7 @@ class Explaining(BagPredictor):
                 )
             parts = whole._map(partial(_explain_part, model, base, whole.missing))
             counted, features, covariates = map(join, zip(*parts, strict=True))
+        checked(counted, whole)
         instances = np.zeros((given.sizes.sum(), len(base)))
         instances[given._weights > 0 if given._weighted else slice(None)] = counted
         zero = self._readout.decisions(np.zeros(len(base)))
@@ -86,12 +87,6 @@ class Explaining(BagPredictor):
             None if whole.covariates is None else covariates,
             self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None,
         )
-
-    @property
-    def _toward_witnesses(self) -> int:
-        """The sign that turns contributions as `instance_scores` are: toward any `pos_label_`."""
-        label = getattr(self, "pos_label_", None)
-        return -1 if label is not None and label == self.classes_[0] else 1
 
 
 def _explain_part(model: Any, base: Floats, missing: str, part: Part) -> list[Floats]:

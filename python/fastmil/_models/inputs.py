@@ -10,7 +10,7 @@ from .._bags import Bags
 from .._runtime.messages import listing, name_bag, warn
 from .._runtime.numbers import decimal_mark
 from .._runtime.parameters import MISSING, check_parameters
-from .._runtime.records import Record, Stored
+from .._runtime.records import Fields, Record, Stored
 from .._runtime.types import Array, Floats
 from .._stores.base import UNIFORM
 from .._stores.covariates import cell_number
@@ -23,12 +23,17 @@ WEIGHTS, COVARIATES, GAPS = "instance weights", "covariates", "gaps"
 class Inputs(Record):
     """What the training bags had, of that which the estimator uses."""
 
-    _stored = Stored("inputs", 1, "weighted covariates categorical missing")
+    _stored = Stored("inputs", 2, "weighted covariates categorical missing encoder")
 
     weighted: bool = False
     covariates: list[Any] | None = None  # their names, or else their positions
     categorical: list[bool] | None = None
     missing: str = "error"
+    encoder: str | None = None
+
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        return fields | {"encoder": None}
 
     def __post_init__(self) -> None:
         check_parameters("A model", {"missing": MISSING}, {"missing": self.missing})
@@ -36,9 +41,11 @@ class Inputs(Record):
     @classmethod
     def of(cls, bags: Bags) -> "Inputs":
         if bags.covariates is None:
-            return cls(bags._weighted, missing=bags.missing)
+            return cls(bags._weighted, missing=bags.missing, encoder=bags.encoder)
         names = bags._covariate_names or range(bags.covariates.shape[1])
-        return cls(bags._weighted, list(names), _categorical(bags.covariates), bags.missing)
+        return cls(
+            bags._weighted, list(names), _categorical(bags.covariates), bags.missing, bags.encoder
+        )
 
     @property
     def uses(self) -> set[str]:

@@ -11,17 +11,21 @@ from .._bags import Bags, BagsLike
 from .._runtime.parameters import COUNT, check_parameters
 from .._runtime.threads import threads
 from .._runtime.types import Array, Floats, Indices
+from .._runtime.values import by_id
 from .._stores.base import offsets_of
 from .._stores.convert import column_names
 from .._targets.base import Readout, Target
+from .._targets.grouping import with_groups_in_one_spelling
+from .._targets.reading import labels_as_array, matched_labels
 from .base import BagEstimator
 from .scoring import Model, score_bags
-from .suspects import warn_of_suspects
+from .suspects import refuse_leaks, warn_of_padding
 
 
 class BagPredictor(BagEstimator):
     _model: Model
     _readout: Readout
+    _training: Indices | None = None  # the training bags' hashes: see `training_hashes`
     _reading: Mapping[str, Any] = {}  # the flags with which the command line read its data
 
     def _read_target(self, y: ArrayLike, bags: Bags, sample_weight: ArrayLike | None) -> Target:
@@ -37,11 +41,12 @@ class BagPredictor(BagEstimator):
         """What every `fit` does. If it fails or is interrupted, the estimator stays as it was."""
         before = dict(vars(self))
         try:
-            given = Bags(self._for_training(bags), **facts)
+            given = with_groups_in_one_spelling(Bags(self._for_training(bags), **facts))
             target = self._read_target(y, given, sample_weight)
             with threads(self.n_jobs):
                 used = given[target.places]._resident()._counted()
-                warn_of_suspects(used, target.y)
+                refuse_leaks(used, target.y)
+                warn_of_padding(used)
                 self._learn(used, target, column_names(y) if target.y.ndim == 2 else None)
             self._remember_features(given)
         except BaseException:
@@ -58,7 +63,7 @@ class BagPredictor(BagEstimator):
     def _decisions(self, bags: BagsLike) -> Floats:
         bags = self._whole(bags)
         with threads(self.n_jobs):
-            return self._readout.decisions(score_bags(self._model.bag_scores, bags))
+            return self._readout.decisions(checked(score_bags(self._model.bag_scores, bags), bags))
 
     def _labels(self, decisions: Floats) -> Array:
         return decisions
@@ -66,9 +71,33 @@ class BagPredictor(BagEstimator):
     def _instance_scores(self, bags: BagsLike) -> list[Floats]:
         bags = self._matching(bags)
         with threads(self.n_jobs):
-            columns = score_bags(self._model.instance_scores, bags)
-        scores = self._readout.instance_scores(columns, self._model.witness)
+            columns = checked(score_bags(self._model.instance_scores, bags), bags)
+        scores = self._toward_positive * self._readout.decisions(columns)
         return np.split(scores, offsets_of(bags.sizes)[1:-1])
+
+    @property
+    def _toward_positive(self) -> int:
+        """The sign that turns a decision into evidence for any `pos_label_`."""
+        label = getattr(self, "pos_label_", None)
+        return -1 if label is not None and label == self.classes_[0] else 1
+
+    @property
+    def _titles(self) -> list[str]:
+        """What a high score stands for, in each column of the instance scores."""
+        return self._readout.titles(getattr(self, "pos_label_", None))
+
+    def _beside_truth(self, bags: BagsLike, y: Any, sample_weight: Any) -> tuple[Array, Array, Any]:
+        """Return y, the predictions and the weights in one order, for `score`."""
+        predicted, ids = self.predict(bags), getattr(bags, "ids", None)
+        truth = labels_as_array(matched_labels(y, ids, self._readout.names))
+        return truth, predicted, by_id(sample_weight, ids, "sample_weight")
+
+
+def checked(scores: Floats, bags: Bags) -> Floats:
+    """Return the scores, unless NaN was written into the bags' array after they were made."""
+    if not np.isfinite(scores).all():
+        bags._check_values(bags.missing)
+    return scores
 
 
 def strongest(scores: list[Floats], bags: Bags, n: int) -> list[Indices]:

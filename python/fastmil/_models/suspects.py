@@ -1,74 +1,110 @@
-"""Warnings of features and rows that are no data, and would make any accuracy too good."""
-
-from typing import Any
+"""Finds features and rows that are no data, and would make any accuracy too good."""
 
 import numpy as np
+from scipy.special import gammaln
 
 from .._bags import Bags
 from .._passes.sampling import evenly_spaced
 from .._runtime.messages import warn
-from .._runtime.types import Array, Floats, Mask
+from .._runtime.types import Array, Floats, Indices
+from .._runtime.values import are_absent, category_codes
 from .._stores.base import offsets_of
 
 SCREENED = 200  # bags, spread over all, of which the first and the last row are looked at
 LEAST_COUNTED = 6  # bags: fewer could count upward by chance
 WIDEST_SPARSE = 1 << 12  # features: wider rows are too dear to make dense
+MAX_CHANCE = 1e-4  # that some column follows a label by accident
 
 
-def warn_of_suspects(bags: Bags, y: Array, names: list[Any] | None = None) -> list[Any]:
-    """Returns those that it has named. `names` are what `ignore=` calls a file's features."""
-    told: list[Any] = []
-    if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
-        return told
-    chosen = evenly_spaced(len(bags), SCREENED)
-    offsets = offsets_of(bags.sizes)
-    ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())
-    firsts, lasts = ends[::2], ends[1::2]
+def refuse_leaks(bags: Bags, y: Array) -> None:
+    """Raise an error for a feature or a covariate that gives the label away."""
+    for feature, fault in find_leaks(bags, y, single_instances=False).items():
+        names = bags.feature_names
+        name = repr(names[feature]) if names else f"{feature + 1} (counted from 1)"
+        raise ValueError(
+            f"Feature {name} {fault}, so any accuracy would be too good. Leave it out of the "
+            "bags, or read them with ignore=."
+        )
+    if bags.covariates is None:
+        return
+    names = bags._covariate_names or list(map(str, range(bags.covariates.shape[1])))
+    is_text = [any(isinstance(cell, str) for cell in cells) for cells in bags.covariates.T]
+    table = np.column_stack(
+        [
+            category_codes(c) if text else c
+            for c, text in zip(bags.covariates.T, is_text, strict=True)
+        ]
+    )
+    for covariate in _repeating(table.astype(float), y):
+        raise ValueError(
+            f"The covariate {names[covariate]!r} repeats the label, so any accuracy would be too "
+            "good. Leave it out."
+        )
 
-    def tell(feature: Any, what: str) -> None:
-        name = (names or bags.feature_names or range(bags.n_features))[feature]
-        told.append(name)
-        how = f" with ignore={name!r}" if names else ""
-        warn(f"Feature {name!r} {what}, so any accuracy would be too good. Leave it out{how}.")
 
+def find_leaks(bags: Bags, y: Array, *, single_instances: bool) -> dict[int, str]:
+    """Return the features that repeat the label or count rows, each with its fault.
+
+    Where every bag is one instance, a feature that tells the label counts only on request.
+    """
+    if (ends := _ends(bags)) is None:
+        return {}
+    chosen, firsts, lasts = ends
+    offsets, several = offsets_of(bags.sizes), bags.sizes.max() > 1
     steady = (firsts == lasts).all(axis=0)  # within each bag
-    if (names or bags.sizes.max() > 1) and not y.dtype.names:
-        for column in y[chosen].reshape(len(chosen), -1).T:
-            known = column == column
-            for feature in _repeating(firsts[known], column[known], steady):
-                if all(np.ptp(bags[b][:, feature]) == 0 for b in chosen):
-                    tell(feature, "repeats the label")
+    leaks: dict[int, str] = {}
     if len(chosen) >= LEAST_COUNTED:
         steps = np.diff(firsts.astype(float), axis=0)
-        for feature in np.flatnonzero((steps == np.diff(offsets[chosen])[:, None]).all(axis=0)):
-            tell(feature, "counts the rows")
-        numbering = steady & (steps == np.diff(chosen)[:, None]).all(axis=0)
-        for feature in np.flatnonzero(numbering) if bags.sizes.max() > 1 else ():
-            tell(feature, "counts the bags")
-    if np.ptp(bags.sizes) == 0 and bags.n_features > 1:
-        _warn_of_padding(firsts, lasts)
-    return told
+        of_bags = several & steady & (steps == np.diff(chosen)[:, None]).all(axis=0)
+        of_rows = (steps == np.diff(offsets[chosen])[:, None]).all(axis=0)
+        leaks |= dict.fromkeys(np.flatnonzero(of_bags).tolist(), "counts the bags")
+        leaks |= dict.fromkeys(np.flatnonzero(of_rows).tolist(), "counts the rows")
+    if several or single_instances:
+        for feature in np.flatnonzero(steady)[_repeating(firsts[:, steady], y[chosen])].tolist():
+            if all(np.ptp(bags[b][:, feature]) == 0 for b in chosen):
+                leaks[feature] = "repeats the label"
+    return dict(sorted(leaks.items()))
 
 
-def _repeating(firsts: Floats, labels: Array, steady: Mask) -> list[Any]:
-    """The features whose value tells the label, and the label their value."""
-    _, examples, codes = np.unique(labels, return_index=True, return_inverse=True)
-    measured = labels.dtype.kind == "f" and len(examples) > len(labels) / 2
-    if measured and len(labels) >= LEAST_COUNTED:
-        equal = np.isclose(firsts, labels[:, None], atol=0).all(axis=0)
-        return list(np.flatnonzero(steady & equal))
-    if not 2 <= len(examples) <= len(labels) / 2:
-        return []
-    following = np.flatnonzero(steady & (firsts == firsts[examples][codes]).all(axis=0))
-    shown = np.sort(firsts[examples][:, following], axis=0)
-    return list(following[(shown[1:] != shown[:-1]).all(axis=0)])
-
-
-def _warn_of_padding(firsts: Floats, lasts: Floats) -> None:
-    """Bags of one size, of which several end in a row of one value, and none starts so."""
+def warn_of_padding(bags: Bags) -> None:
+    """Warn of bags of one size, of which several end in a row of one value, and none starts so."""
+    if np.ptp(bags.sizes) > 0 or bags.n_features == 1 or (ends := _ends(bags)) is None:
+        return
+    _, firsts, lasts = ends
     fillers = lasts[np.ptp(lasts, axis=1) == 0, 0]
     if len(fillers) > 1 and np.ptp(fillers) == 0 and not (firsts == fillers[0]).all(axis=1).any():
         warn(
             f"Several bags end in rows of {fillers[0]:g} alone, which count as instances. If "
             "they are padding, pass a list of bags without them: bags may differ in size."
         )
+
+
+def _ends(bags: Bags) -> tuple[Indices, Floats, Floats] | None:
+    """Return some bags' places, first rows and last rows, if the bags can be screened."""
+    if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
+        return None
+    chosen, offsets = evenly_spaced(len(bags), SCREENED), offsets_of(bags.sizes)
+    ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())
+    return chosen, ends[::2], ends[1::2]
+
+
+def _repeating(table: Floats, y: Array) -> list[int]:
+    """Return the columns of a table, with a row a bag, that are one of y's in another form."""
+    varying = np.flatnonzero((table != table[0]).any(axis=0))
+    columns = [y[name] for name in y.dtype.names] if y.dtype.names else y.reshape(len(y), -1).T
+    found: set[int] = set()
+    for labels in columns if len(varying) else ():
+        known = ~are_absent(labels)
+        _, codes, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
+        log_orders = gammaln(len(codes) + 1) - gammaln(counts + 1).sum()  # of these labels
+        if np.log(len(varying) * len(columns)) - log_orders > np.log(MAX_CHANCE):
+            continue
+        order = np.argsort(codes)
+        values, next_label = table[known][order][:, varying], np.diff(codes[order]) > 0
+        steps = np.diff(values, axis=0)
+        rises, falls = (steps[next_label] > 0).all(axis=0), (steps[next_label] < 0).all(axis=0)
+        tells = rises | falls
+        if len(counts) <= len(codes) / 2:  # classes, which may be coded in any order
+            tells = (np.diff(np.sort(values[np.r_[True, next_label]], axis=0), axis=0) > 0).all(0)
+        found.update(varying[tells & (steps[~next_label] == 0).all(axis=0)].tolist())
+    return sorted(found)

@@ -32,7 +32,7 @@ class Coding(Record):
 
     @classmethod
     def fit(cls, bags: Bags, units: Indices | None = None, fewest: int = 1) -> "Coding":
-        """A category gets its column if at least `fewest` of the `units` have it."""
+        """A category or a number is used if at least `fewest` of the `units` have it."""
         covariates = bags.covariates
         assert covariates is not None
         units = np.arange(len(bags)) if units is None else units
@@ -47,8 +47,10 @@ class Coding(Record):
         spread = table.std(axis=0).filled(0)
         is_flag = np.isin(table.filled(0), (0, 1)).all(axis=0)
         spread[is_flag & (spread > 0)] = 0.5  # so that a rare category stays a small matter
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-        return cls(categories, gapped, table.mean(axis=0).filled(0), scale)
+        known = np.array([len(np.unique(units[~gaps])) for gaps in np.ma.getmaskarray(table).T])
+        usable = known >= min(fewest, len(np.unique(units)))
+        scale = np.divide(1, spread, out=np.zeros_like(spread), where=usable & (spread > 0))
+        return cls(categories, gapped, table.mean(axis=0).filled(0) * usable, scale)
 
     def __call__(self, covariates: Array | None, farthest: float = FARTHEST) -> Floats:
         """Centred rows, in float32. A gap is taken as the mean."""

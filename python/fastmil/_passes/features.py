@@ -13,9 +13,11 @@ from .._core import Block
 from .._runtime.messages import name_bag
 from .._runtime.threads import workers
 from .._runtime.types import Array, Floats, Indices, Mask, Matrix
+from .._runtime.values import category_codes, linked
 from .._stores.base import UNIFORM, Part, offsets_of
 from .._stores.memory import MemoryStore
 from .derived import densified
+from .fingerprints import hash_bags
 from .parts import bags_of, join
 from .sampling import sample_evenly
 from .scaling import Scaling, Standardize, tempered, varies
@@ -36,6 +38,7 @@ class Statistics:
     span: Floats  # of each column, from its least value to its greatest
     varying: Mask  # the columns that are not constant
     lowest: Floats  # of each bag
+    hashes: Indices  # of each bag: see fingerprints.py
     pooled: Floats | None = None  # on request, each bag's mean, std, min, max and any quantiles
 
     @classmethod
@@ -47,14 +50,13 @@ class Statistics:
                 found = _of_sparse(unscaled, shares)
             else:
                 found = _of_dense(unscaled, shares, pooled, quantiles)
-        rows, mean, variance, low, high, lowest = found
+        rows, mean, variance, low, high, lowest, hashes = found
         if (odd := np.flatnonzero(~np.isfinite(variance))).size:
             raise ValueError(f"The values in column {odd[0]} are too large to square.")
         bag_means = rows[:, : bags.n_features] if pooled else rows
         varying = varies(low, high, bags.dtype)
-        return cls(
-            bags, bag_means, mean, variance, high - low, varying, lowest, rows if pooled else None
-        )
+        kept = rows if pooled else None
+        return cls(bags, bag_means, mean, variance, high - low, varying, lowest, hashes, kept)
 
     @classmethod
     def from_pooled(cls, bags: Bags, pooled: Floats) -> "Statistics":
@@ -64,7 +66,8 @@ class Statistics:
         mean, low, high = shares @ means, lows.min(axis=0), highs.max(axis=0)
         variance = shares @ (deviations**2 + (means - mean) ** 2)
         varying = varies(low, high, bags.dtype)
-        return cls(bags, means, mean, variance, high - low, varying, lows.min(axis=1), pooled)
+        lowest, hashes = lows.min(axis=1), hash_bags(bags.sizes, means, lows, highs)
+        return cls(bags, means, mean, variance, high - low, varying, lowest, hashes, pooled)
 
     @classmethod
     def of_columns(cls, bags: Bags) -> "Statistics":
@@ -77,7 +80,23 @@ class Statistics:
         sizes = np.add.reduceat(bags.sizes, np.arange(0, len(bags), MERGED_BAGS))
         merged = cls.of(bags_of(store.X, sizes, bags._weights))
         no_rows = np.empty((0, bags.n_features))
-        return replace(merged, bags=bags, bag_means=no_rows, lowest=np.empty(0))
+        no_hashes = np.empty(0, np.int64)
+        return replace(merged, bags=bags, bag_means=no_rows, lowest=np.empty(0), hashes=no_hashes)
+
+    @cached_property
+    def patients(self) -> Indices:
+        """A number for each bag, which it shares with its group and with equal bags."""
+        everyone = np.arange(len(self.bags))
+        numberings = [self.hashes if len(self.hashes) else everyone]
+        if self.bags.groups is not None:
+            numberings.append(category_codes(self.bags.groups))
+        patients = linked(numberings)
+        return patients if patients.max() > 0 else everyone
+
+    def sample_with_patients(self, n: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
+        """Return up to n instances as they are stored, and the number of each one's patient."""
+        instances = sample_evenly(self.bags.sizes, n, rng)
+        return self.bags._take(instances), self.patients[self.bags._locate(instances)[0]]
 
     def scaled(self, standardize: Standardize) -> "Features":
         """The bags centred unless they are sparse, and on request scaled to a total variance of 1.
@@ -112,16 +131,18 @@ class Statistics:
 def _of_dense(
     unscaled: "Features", shares: Floats, pooled: bool, quantiles: Sequence[float]
 ) -> tuple[Matrix, ...]:
-    """The bags' rows; each column's mean, variance, minimum and maximum; each bag's minimum."""
+    """The bags' rows; each column's mean, variance and extremes; each bag's minimum and hash."""
 
-    def reduce(block: Block, part: Part) -> tuple[Floats, ...]:
+    def reduce(block: Block, part: Part) -> tuple[Array, ...]:
         mean, variance, low, high = block.summarize(workers())
         kept = [mean, np.sqrt(variance), low, high] if pooled else [mean]
         if quantiles:
             kept.append(block.quantiles(np.array(quantiles), False, workers()))
-        return join(kept, axis=1), variance, low.min(axis=1), low.min(axis=0), high.max(axis=0)
+        hashes = hash_bags(part.sizes, mean, low, high)
+        extremes = low.min(axis=1), low.min(axis=0), high.max(axis=0)
+        return join(kept, axis=1), variance, *extremes, hashes
 
-    means, variances, lowest, lows, highs = zip(*unscaled.map(reduce), strict=True)
+    means, variances, lowest, lows, highs, hashes = zip(*unscaled.map(reduce), strict=True)
     rows = join(means)
     del means
     bag_means = rows[:, : unscaled.bags.n_features]
@@ -135,7 +156,7 @@ def _of_dense(
         first += len(within_bags)
     variance = shares @ spread  # summed at once, so the size of the parts changes no bit
     low, high = np.min(lows, axis=0), np.max(highs, axis=0)
-    return rows, bag_means[0] + mean, variance, low, high, join(lowest)
+    return rows, bag_means[0] + mean, variance, low, high, join(lowest), join(hashes)
 
 
 def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
@@ -150,13 +171,15 @@ def _of_sparse(unscaled: "Features", shares: Floats) -> tuple[Matrix, ...]:
         highs = np.where(whole, -np.inf, 0)
         np.minimum.at(lows, low.indices, low.data)
         np.maximum.at(highs, high.indices, high.data)
-        return mean, shares[part.bags] @ variance, lows, highs, low.min(axis=1).toarray().ravel()
+        lowest, hashes = low.min(axis=1).toarray().ravel(), hash_bags(part.sizes, mean, low, high)
+        return mean, shares[part.bags] @ variance, lows, highs, lowest, hashes
 
-    means, squares, lows, highs, lowest = zip(*unscaled.map(reduce), strict=True)
+    means, squares, lows, highs, lowest, hashes = zip(*unscaled.map(reduce), strict=True)
     bag_means = join(means)
     mean = shares @ bag_means
     variance = np.maximum(sum(squares) - mean**2, 0)
-    return bag_means, mean, variance, np.min(lows, axis=0), np.max(highs, axis=0), join(lowest)
+    low, high = np.min(lows, axis=0), np.max(highs, axis=0)
+    return bag_means, mean, variance, low, high, join(lowest), join(hashes)
 
 
 def summarize_sparse(block: Block, part: Part) -> list[Matrix]:

@@ -1,5 +1,6 @@
 """Which charts a study gets, and their numbers."""
 
+import re
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -18,6 +19,9 @@ from .drawing import MOST_POINTS, Axis, Chart, Entry, Forest, Series
 from .templates import p_with_sign
 
 MOST_CURVES = 8
+CHART_FILE = re.compile(
+    r"(roc|precision_recall|calibration|kaplan_meier|labels|predicted_\d)\.(svg|csv)"
+)
 CALIBRATION_BINS, BAGS_A_BIN = 10, 15
 DIAGONAL = Series("", np.array([0.0, 1.0]), np.array([0.0, 1.0]), "guide")
 

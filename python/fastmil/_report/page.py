@@ -3,7 +3,6 @@
 import os
 import platform
 from collections.abc import Mapping
-from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._models.inputs import Inputs
-from .._runtime.atomic import check_writable, replacing
+from .._runtime.atomic import Drafts
 from .._runtime.types import Array, Floats, Indices
 from .._study.features import TOP
 from .._study.held_out import HeldOut
@@ -20,8 +19,9 @@ from .._study.titles import BASELINES, main_metric, titles_of
 from .._targets.base import Target
 from .._targets.binary import Binary
 from .._targets.classes import Classes, OneClassABag
-from .charts import charts_of
+from .charts import CHART_FILE, charts_of
 from .drawing import Chart, Forest
+from .folders import draft_in, is_ours
 from .labels import describe_labels
 from .summary import summary_of
 from .tables import write_csv
@@ -37,24 +37,30 @@ Place = str | os.PathLike[str]
 
 
 def write_report(
-    study: Study, folds: dict[str, Floats], path: Place, charts_in: Place | None
+    study: Study, folds: dict[str, Floats], path: Path, charts_in: Place | None, drafts: Drafts
 ) -> None:
-    """Write the page, and into a folder any charts. None appears unless all are written."""
-    check_writable(path)
+    """Write the page, and draft any charts in a folder, in place of an earlier study's."""
     charts = charts_of(study)
-    with ExitStack() as drafts:
-        drafts.enter_context(replacing(path)).write_text(_page(study, folds, charts), "utf-8")
-        if charts_in is not None:
-            write_charts(charts, Path(charts_in).expanduser(), drafts)
+    path.write_text(_page(study, folds, charts), "utf-8")
+    if charts_in is not None:
+        folder = Path(charts_in).expanduser()
+        write_charts(charts, folder, drafts)
+        for old in filter(is_ours, chart_files(folder)):
+            drafts.remove(old)
 
 
-def write_charts(charts: Mapping[str, Chart | Forest], folder: Path, drafts: ExitStack) -> None:
+def write_charts(charts: Mapping[str, Chart | Forest], folder: Path, drafts: Drafts) -> None:
     """Each as SVG, with its numbers as CSV."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, chart in charts.items():
-        picture = drafts.enter_context(replacing(folder / f"{name}.svg"))
+        picture = draft_in(folder, f"{name}.svg", drafts)
         picture.write_text(render(chart.template, chart=chart), "utf-8")
-        write_csv(drafts.enter_context(replacing(folder / f"{name}.csv")), chart.table())
+        write_csv(draft_in(folder, f"{name}.csv", drafts), chart.table())
+
+
+def chart_files(folder: Path) -> list[Path]:
+    """Return the files in a folder that are named as the charts of some study are."""
+    return [path for path in sorted(folder.glob("*")) if CHART_FILE.fullmatch(path.name)]
 
 
 def _page(study: Study, folds: dict[str, Floats], charts: dict[str, Chart | Forest]) -> str:

@@ -6,31 +6,76 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
+
+
+class Drafts:
+    """Files that take their places together when a `with` block ends well, and else not at all."""
+
+    def __init__(self) -> None:
+        self._drafts: dict[Path, Path | None] = {}  # by their targets. None removes a file
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        drafts = list(filter(None, self._drafts.values()))
+        try:
+            if error_type is None:
+                for draft in drafts:
+                    with draft.open("rb+") as file:  # Windows syncs only what is open for writing
+                        os.fsync(file.fileno())
+                self._swap()
+        finally:
+            for draft in drafts:
+                draft.unlink(missing_ok=True)
+
+    def file(self, path: str | os.PathLike[str]) -> Path:
+        """Return a path to write to, which will take the place of `path`."""
+        target = Path(path).expanduser()
+        _check_place(target)
+        if target.exists() and not target.is_file():  # a pipe or a device
+            return target
+        target = target.resolve()
+        draft = self._drafts[target] = _name_beside(target)
+        try:
+            draft.touch()
+            if target.exists():  # a private file stays private
+                draft.chmod(target.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
+        except OSError as error:
+            raise type(error)(error.errno, error.strerror, str(path)) from None
+        return draft
+
+    def remove(self, path: Path) -> None:
+        """Have a file removed when the others appear, unless one of those replaces it."""
+        self._drafts.setdefault(path.parent.resolve() / path.name, None)
+
+    def _swap(self) -> None:
+        """Move all old files away before any new one appears, and move them back on an error."""
+        alone = len(self._drafts) == 1 and all(self._drafts.values())  # one rename does it
+        old = {} if alone else {p: _name_beside(p) for p in self._drafts if p.exists()}
+        moves = [*old.items(), *((draft, p) for p, draft in self._drafts.items() if draft)]
+        try:
+            for source, target in moves:
+                source.replace(target)
+        except BaseException:
+            for source, target in reversed([] if alone else moves):
+                if target.exists() and not source.exists():
+                    target.replace(source)
+            raise
+        for path in old.values():
+            path.unlink()
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` if the block ends well."""
-    target = Path(path).expanduser()
-    _check_place(target)
-    if target.exists() and not target.is_file():  # a pipe or a device
-        yield target
-        return
-    target = target.resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
-    try:
-        draft.touch()
-        if target.exists():  # a private file stays private
-            draft.chmod(target.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    try:
-        yield draft
-        with draft.open("rb+") as file:  # Windows syncs only what is open for writing
-            os.fsync(file.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with Drafts() as drafts:
+        yield drafts.file(path)
+
+
+def _name_beside(path: Path) -> Path:
+    return path.with_name(f".{secrets.token_hex(6)}{path.suffix}")
 
 
 def check_writable(path: str | os.PathLike[str], *, folder: bool = False) -> None:

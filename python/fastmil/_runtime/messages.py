@@ -13,7 +13,8 @@ from .types import Array
 
 MAX_SHOWN = 200  # characters of one value
 _filtering = threading.RLock()
-_collected: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+# The lists that `warn` adds to here, and whether it also reaches the user.
+_listeners: ContextVar[tuple[tuple[list[str], ...], bool]] = ContextVar("warn", default=((), True))
 
 
 def name_bag(position: int, ids: Array | None) -> str:
@@ -38,20 +39,23 @@ def ignoring(message: str = "", category: type[Warning] = Warning) -> Iterator[N
 
 
 @contextmanager
-def collected_warnings() -> Iterator[list[str]]:
-    """Gather what this thread gives to `warn`, as a cluster's worker must to pass it on."""
+def collected_warnings(*, shown: bool = False) -> Iterator[list[str]]:
+    """Gather what this thread gives to `warn`. Unless they are `shown`, nobody else hears of it."""
     messages: list[str] = []
-    token = _collected.set(messages)
+    outer, shown_outside = _listeners.get()
+    token = _listeners.set(((*outer, messages), shown_outside) if shown else ((messages,), False))
     try:
         yield messages
     finally:
-        _collected.reset(token)
+        _listeners.reset(token)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """A warning that points at the line of the user's program that called the package."""
-    if (collected := _collected.get()) is not None:
-        collected.append(message)
+    lists, shown = _listeners.get()
+    for messages in lists:
+        messages.append(message)
+    if not shown:
         return
     package = str(Path(__file__).parent.parent)
     frame = sys._getframe()

@@ -1,10 +1,15 @@
 """Checks and numbers values that come one a bag, such as ids, groups and labels."""
 
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
+from .messages import listing
 from .types import Array, Indices, Mask
 
 _TRUE = {True}  # a set compares hashes first, so pandas' NA is not asked for its truth
@@ -49,17 +54,44 @@ def check_present(values: Array, name: str) -> None:
         raise ValueError(f"{name} has no value at position {np.argmax(missing)}.")
 
 
-def refuse_other_order(values: Any, ids: Array | None, name: str) -> None:
-    """Values go with bags by position, and pandas' groupby sorts them by id."""
+def by_id(values: Any, ids: Array | None, name: str) -> Any:
+    """Put values that carry the bags' ids, as a dict or a pandas index does, in the bags' order.
+
+    Any others are returned as they are, and go with the bags by position.
+    """
+    if isinstance(values, Mapping):
+        if ids is None:
+            raise ValueError(f"{name} is a dict, but the bags have no ids. Give Bags(ids=).")
+        items = list(values.values())
+        return [items[place] for place in _places(ids, list(map(_as_id, values)), name)]
     index: Any = getattr(values, "index", None)
-    if ids is None or not hasattr(index, "name"):
-        return
-    own, given = index.tolist(), ids.tolist()
-    meant = index.name is not None or ids.dtype.kind in "UO"
-    if meant and own != given and set(own) == set(given):
-        raise ValueError(
-            f"{name} is indexed by the bags' ids, but in another order. Use {name}.loc[bags.ids]."
-        )
+    if ids is None or not hasattr(index, "names") or len(index) == 0:
+        return values
+    is_text = isinstance(index[0], str)
+    if not is_text and not any(index.names):  # it only numbers the rows
+        return values
+    keys, wanted = list(map(_as_id, index.tolist())), list(map(_as_id, ids.tolist()))
+    names_bags = not set(keys).isdisjoint(wanted) if is_text else set(keys) >= set(wanted)
+    one_an_instance = len(keys) != len(wanted) and not index.is_unique
+    if keys == wanted or not names_bags or one_an_instance:
+        return values
+    return values.iloc[_places(ids, keys, name)]
+
+
+def _as_id(key: Any) -> str:
+    """Ids are compared as text. Those of several columns are joined by slashes."""
+    return "/".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def _places(ids: Array, keys: list[str], name: str) -> list[int]:
+    """Find each id among the keys."""
+    places = {key: place for place, key in enumerate(keys)}
+    if len(places) < len(keys):
+        twice = Counter(keys).most_common(1)[0][0]
+        raise ValueError(f"{name} is indexed by the bags' ids, but has {twice!r} more than once.")
+    if absent := [id_ for id_ in ids.tolist() if _as_id(id_) not in places]:
+        raise ValueError(f"{name} is indexed by the bags' ids, but lacks {listing(absent)}.")
+    return [places[_as_id(id_)] for id_ in ids.tolist()]
 
 
 def category_codes(values: Array) -> Indices:
@@ -79,3 +111,12 @@ def one_an_instance(values: Any, sizes: Indices, name: str) -> Array:
             f"one for each of the {len(sizes):,} bags."
         )
     return arrays
+
+
+def linked(numberings: list[Indices]) -> Indices:
+    """A number for each bag, which it shares with all that any of the numberings puts with it."""
+    n = len(numberings[0])
+    firsts = [np.unique(own, return_index=True, return_inverse=True)[1:] for own in numberings]
+    ends = np.tile(np.arange(n), len(firsts)), np.concatenate([first[own] for first, own in firsts])
+    links = sparse.coo_array((np.ones(len(ends[0])), ends), (n, n))
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)

@@ -4,7 +4,6 @@ import io
 import json
 import operator
 import os
-import warnings
 import zipfile
 from contextlib import nullcontext
 from functools import cache
@@ -20,7 +19,7 @@ from .._models.classifier import BagClassifier
 from .._models.predictor import BagPredictor
 from .._runtime.atomic import replacing
 from .._runtime.errors import FileError, naming
-from .._runtime.messages import warn
+from .._runtime.messages import collected_warnings, warn
 from .._runtime.records import NewerRecord
 from .._runtime.types import Array
 from .._stores.convert import MAX_FEATURES
@@ -164,7 +163,7 @@ def _try_out(model: Any, file_size: int) -> None:
         raise ValueError("the number of features is absurd")
     names = getattr(model, "feature_names_in_", range(model.n_features_in_))
     bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # zeros lie far out
+    with np.errstate(all="ignore"), collected_warnings():  # zeros lie far out
         if not isinstance(model, BagPredictor):
             model.transform(bags)
             return

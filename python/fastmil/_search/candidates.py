@@ -79,7 +79,7 @@ class Job(NamedTuple):
     needs: Needs = Needs.instances
     probe: Callable[[], Probe] | None = None  # which must win a race before the work is done
     skip_reason: str | None = None  # why it is not worth doing on these bags
-    keeps: bool = True  # whether its models hold training instances, or rows for single bags
+    keeps: bool = False  # whether its models are made of training instances, or of bags' rows
 
 
 class Untried(NamedTuple):

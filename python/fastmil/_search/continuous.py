@@ -28,7 +28,7 @@ class ContinuousSearcher(Searcher):
         *,
         effort: str = "standard",
         missing: str = "error",
-        keep_instances: bool = True,
+        keep_instances: bool = False,
         cv: Any = 5,
         time_budget: float | None = None,
         n_jobs: int | None = None,

@@ -1,5 +1,6 @@
 """`AutoMIL`: the search for classes."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self, cast
 
@@ -11,12 +12,12 @@ from .._bags import Bags, BagsLike
 from .._models.classifier import BagClassifier
 from .._runtime.messages import listing, warn
 from .._runtime.parameters import FLAG, FUNCTION, NONE, Rule
-from .._runtime.records import Stored
+from .._runtime.records import Fields, Stored
 from .._runtime.types import Array, Floats, Seed
 from .._targets.binary import Binary
 from .._targets.classes import Classes
 from .._targets.scorers import make_score
-from .._targets.threshold import THRESHOLD, choose_threshold
+from .._targets.threshold import THRESHOLD, choose_threshold, rates_at
 from .blend import Blend
 from .leaderboard import rows_of
 from .searcher import Searcher
@@ -40,26 +41,27 @@ class AutoMIL(Searcher, BagClassifier):
         with more classes any column of `decision_function`. Such a model cannot learn that some
         instance speaks *against* a class, as a scanner's artefact may seem to.
     threshold : float or dict, optional
-        Of two classes, `predict` gives the positive one above this probability; by default 0.5. For
+        Of two classes, `predict` gives `pos_label_` above this probability; by default 0.5. For
         `{"sensitivity": 0.95}` or `{"specificity": 0.9}`, it is chosen on the inner held-out
-        scores. The positive class is `pos_label`, or else `classes_[1]`.
-    keep_instances : bool, default=True
-        If False, only linear models are tried, which hold no training instance and no row for a
-        single bag. That may cost accuracy, and is no formal guarantee of privacy.
+        scores.
+    keep_instances : bool, default=False
+        Whether the model may hold training instances, a row for each bag, and single patients'
+        times and categories. That can gain a little accuracy. The methods "ismil" and "chamfer"
+        are made of instances in any case.
     missing : {"error", "skip"}, default="error"
         With "skip", NaN in an instance means "not measured". Bags that were made or read with it
         need not repeat it.
     scoring : str or scorer, optional
         What the blend should maximise, as scikit-learn names it. By default it minimises log loss.
-        It does not move the `threshold`. For "f1" and the like, the positive class is `pos_label`,
-        or 1, or else the one found to hold the witnesses.
+        It does not move the `threshold`. "f1" and the like are about `pos_label_`.
     cv : int, splitter or list of (train, test) positions, default=5
         The inner folds. With a number, the ridge models leave out one bag or group at a time.
     time_budget : float, optional
         Seconds after which to blend what has been tried; one linear model is always finished. This
         is the only option that makes the result depend on the machine's speed.
     pos_label : label, optional
-        Of two classes, the one whose bags hold the witnesses. By default both are tried.
+        Of two classes, the positive one. By default it is 1 or True; else the one that is not
+        named for an absence, as "normal" is; else the one whose bags hold the witnesses.
     class_weight : dict or "balanced", optional
         With "balanced", predictions and probabilities take all classes to be equally common.
     n_jobs : int, optional
@@ -72,9 +74,11 @@ class AutoMIL(Searcher, BagClassifier):
     ----------
     classes_ : array
     pos_label_ : label
-        The class that instance scores are evidence for; None with more than two.
+        The class that `threshold` and instance scores are about; None with more than two.
     threshold_ : float or None
         The probability that `threshold` came to.
+    threshold_rates_ : dict or None
+        The "sensitivity" and the "specificity" to expect at it, from the inner held-out scores.
     leaderboard_ : list of dict
         Every model tried, best first: its `family`, `params`, `inner_log_loss`, `inner_score` (by
         `scoring`, or accuracy) and `weight` in the blend. The inner figures chose the blend, so
@@ -97,15 +101,17 @@ class AutoMIL(Searcher, BagClassifier):
 
     _stored = Stored(
         "auto_mil",
-        2,
+        3,
         model="_model",
         readout="_readout",
         inputs="_inputs",
         profile="_profile",
         coding="_coding",
         reading="_reading",
+        training="_training",
     )
     threshold_: float | None = None
+    threshold_rates_: dict[str, float] | None = None
     _model: Blend
     _rules: ClassVar = {
         **Searcher._rules,
@@ -122,7 +128,7 @@ class AutoMIL(Searcher, BagClassifier):
         monotone: bool = False,
         threshold: Any = None,
         missing: str = "error",
-        keep_instances: bool = True,
+        keep_instances: bool = False,
         scoring: Any = None,
         cv: Any = 5,
         time_budget: float | None = None,
@@ -167,6 +173,15 @@ class AutoMIL(Searcher, BagClassifier):
         """
         return self._fit(bags, y, sample_weight, groups=groups)
 
+    @classmethod
+    def _upgrade(cls, fields: Fields, version: int) -> Fields:
+        """Up to version 2, a threshold was about `classes_[1]` unless `pos_label` was given."""
+        fields = super()._upgrade(fields, version)
+        unnamed = version == 2 and fields.get("threshold_") and fields["pos_label"] is None
+        if unnamed and fields["pos_label_"] != fields["classes_"][1]:
+            fields["threshold_"] = 1 - fields["threshold_"]
+        return fields
+
     def predict_proba(self, bags: BagsLike) -> Floats:
         """Calibrated probabilities, with a column for each of `classes_`.
 
@@ -180,7 +195,7 @@ class AutoMIL(Searcher, BagClassifier):
     def _labels(self, decisions: Floats) -> Array:
         if self.threshold_ is None:
             return self._readout.predict(decisions)
-        positive = 1 if self.pos_label is None else self.classes_.tolist().index(self.pos_label)
+        positive = self.classes_.tolist().index(self.pos_label_)
         found = self._readout.probabilities(decisions)[:, positive] > self.threshold_
         return np.asarray(self.classes_[np.where(found, positive, 1 - positive)])
 
@@ -192,8 +207,8 @@ class AutoMIL(Searcher, BagClassifier):
             )
         if self.threshold is not None and not isinstance(target, Binary):
             raise ValueError("threshold is for two classes.")
-        stated = self.pos_label is not None or (self.monotone and target.witness is not None)
-        sides = (1, -1) if target.two_sided and not stated else (target.witness or 1,)
+        one_sided = not target.two_sided or (self.monotone and target.named)
+        sides = (target.named or 1,) if one_sided else (1, -1)
         search = self._prepare(bags, target, sides, monotone=bool(self.monotone))
         held_out_target = cast(Classes, search.held_out_target)
         scorer = partial(make_score, self.scoring, bags[search.folds.tested], held_out_target)
@@ -201,11 +216,13 @@ class AutoMIL(Searcher, BagClassifier):
         self._explore(search)
 
         side = choose_side(search)
-        score = scorer(target.witness or side)
+        score = scorer(target.named or side)
         choice = choose(search, side, self.scoring and score)
-        self.threshold_ = None
+        self.threshold_ = self.threshold_rates_ = None
         if isinstance(held_out_target, Binary) and self.threshold is not None:
-            self.threshold_ = choose_threshold(self.threshold, held_out_target, choice.outputs)
+            rated = replace(held_out_target, named=target.named or side)
+            self.threshold_ = choose_threshold(self.threshold, rated, choice.outputs)
+            self.threshold_rates_ = rates_at(self.threshold_, rated, choice.outputs)
         else:
             self._warn_of_missing_classes(choice.unshrunk, held_out_target)
         self.best_k_ = choice.best_k

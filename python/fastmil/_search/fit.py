@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 from .._bags import BagsLike
 from .._runtime.choices import TASKS
 from .._runtime.parameters import check_parameters, one_of
-from .._targets.doubts import warn_if_like_coded_gaps
-from .._targets.event_times import warn_if_like_survival
+from .._targets.doubts import refuse_if_unclear
 from .._targets.reading import task_of
 from .estimator import AutoMIL
 from .regressor import AutoMILRegressor
@@ -25,9 +24,7 @@ def estimator_for(task: str, y: Any, options: dict[str, Any]) -> Any:
     check_parameters("fit", {"task": one_of(*TASKS)}, {"task": task})
     if task == "auto":
         task = task_of(y)
-        if task == "regression":
-            warn_if_like_survival(y)
-            warn_if_like_coded_gaps(y)
+        refuse_if_unclear(task, y)
     kind = ESTIMATORS[task]
     for_classes = AutoMIL().get_params().keys() - kind().get_params().keys()
     for name in options:
@@ -62,7 +59,7 @@ def fit(
         means that the label is not known for that bag.
     task : {"auto", "classification", "regression", "survival"}, default="auto"
         "auto" takes whole numbers for classes, other numbers for regression, and an array of
-        (event, time) for survival.
+        (event, time) for survival. Where that is in doubt, as for ages, it asks for the task.
     sample_weight : array of shape (n_bags,), optional
         How much each bag counts beside the others; their scale does not matter. Those of weight 0
         are left out. In the ridge models, no bag counts over 20 times as much as the average one.

@@ -46,6 +46,7 @@ def describe(row: Row) -> str:
             "max_iter",
             "max_sources",
             "kde",
+            "keep_instances",
             "random_state",
             "tol",
         ):

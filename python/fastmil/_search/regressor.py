@@ -1,7 +1,9 @@
 """`AutoMILRegressor`: the search for numbers."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
 from .._bags import BagsLike
@@ -24,7 +26,7 @@ class AutoMILRegressor(RegressorMixin, ContinuousSearcher):  # type: ignore[misc
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
     missing : {"error", "skip"}, default="error"
-    keep_instances : bool, default=True
+    keep_instances : bool, default=False
     cv : int, splitter or list of (train, test) positions, default=5
     time_budget : float, optional
     n_jobs : int, optional
@@ -61,9 +63,29 @@ class AutoMILRegressor(RegressorMixin, ContinuousSearcher):  # type: ignore[misc
         inputs="_inputs",
         profile="_profile",
         coding="_coding",
+        training="_training",
     )
     _task = "regression"
     _readout: NumberReadout
+
+    def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return R². Of several numbers it is the mean, each on the bags for which it is known.
+
+        Parameters
+        ----------
+        X : Bags, list of 2-D arrays or data frames, or 3-D array
+        y, sample_weight
+            As for `fit`.
+        """
+        truth, predicted, sample_weight = self._beside_truth(X, y, sample_weight)
+        if predicted.ndim == 1 or truth.shape != predicted.shape:
+            return float(r2_score(truth, predicted, sample_weight=sample_weight))
+        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight)
+        scores = []
+        for true, said in zip(truth.astype(float).T, predicted.T, strict=True):
+            if (known := ~np.isnan(true)).sum() > 1:
+                scores.append(r2_score(true[known], said[known], sample_weight=weights[known]))
+        return float(np.mean(scores))
 
     def predict_interval(self, bags: BagsLike, coverage: float = 0.9) -> Floats:
         """The prediction, less and plus the error that held-out training bags stayed within.

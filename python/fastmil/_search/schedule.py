@@ -99,9 +99,8 @@ def _run_tier(search: Search, jobs: list[Entry], progress: Progress) -> None:
 def _forbidden(family: Family, job: Job, search: Search) -> str | None:
     if search.settings.monotone and not family.monotone:
         return "it is not monotone"
-    return (
-        "it would keep training data" if job.keeps and not search.settings.keep_instances else None
-    )
+    asked_for = search.settings.keep_instances or search.settings.method == family.name != "pooled"
+    return "it would keep training data" if job.keeps and not asked_for else None
 
 
 def _attempt(work: Callable[[], R]) -> R | str:

@@ -11,6 +11,7 @@ import numpy as np
 from .._bags import Bags
 from .._models.ridge.solver import Ridge
 from .._models.scoring import BagScorer
+from .._passes.centres import MIN_PATIENTS
 from .._passes.copies import find_copies
 from .._passes.covariates import Coding
 from .._passes.features import Statistics
@@ -22,7 +23,6 @@ from .._targets.base import Target
 from .._targets.classes import Classes
 from .._targets.folds import Folds, make_folds
 from .._targets.grouping import grouped, with_largest_site_split
-from .._targets.survival import FEWEST_PATIENTS
 from .blend import Column
 from .candidates import Candidate, Effort, Untried
 from .shortlist import SearchShortlist, quota_for
@@ -101,7 +101,7 @@ class Search:
     def coding(self) -> Coding | None:
         if self.given.covariates is None:
             return None
-        fewest = 1 if self.settings.keep_instances else FEWEST_PATIENTS
+        fewest = 1 if self.settings.keep_instances else MIN_PATIENTS
         return Coding.fit(self.given, self.target.units, fewest)
 
     def column(self, number: int) -> "Search":
@@ -122,7 +122,7 @@ class Search:
 
     @cached_property
     def survey(self) -> Survey:
-        return Survey(self.statistics, self.rng())
+        return Survey(self.statistics, self.settings.keep_instances, self.rng())
 
     @cached_property
     def shortlist(self) -> SearchShortlist | None:

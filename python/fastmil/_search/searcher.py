@@ -10,6 +10,7 @@ import numpy as np
 from .._bags import Bags, BagsLike
 from .._models.explanation import Explaining
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
+from .._passes.pooling import hashes_of
 from .._passes.shift import Profile
 from .._runtime.choices import EFFORTS, METHODS
 from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
@@ -59,6 +60,8 @@ class Searcher(Explaining):
         )
         shared = self.__dict__.pop("_groundwork", None)
         search = Search(bags, target, self.cv, settings, shared and shared.some(target.places))
+        hashes = hashes_of(bags) if search.view else search.statistics.hashes
+        self._training = np.sort(hashes[np.unique(search.target.originals)])
         self._coding = search.coding
         self._profile = Profile.of(search.statistics, search.view, search.rng())
         return search

@@ -12,8 +12,7 @@ from .._passes.parts import join
 from .._runtime.types import Floats
 from .._stores.base import offsets_of
 from .._targets.base import Target
-from .._targets.binary import Binary
-from .._targets.witness import DECISIVE, better_side, side_by_name
+from .._targets.witness import DECISIVE, better_side
 from .blend import Blend
 from .candidates import Candidate
 from .search import Search
@@ -131,12 +130,8 @@ def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
 
 
 def choose_side(search: Search) -> int:
-    """The side that holds the witnesses, as the models of a single witness tell it."""
-    target = search.target
-    usual = target.witness
-    if usual is None and isinstance(target, Binary):
-        # Where a whole bag shifts, both sides fit alike, and chance would choose.
-        usual = side_by_name(target.labels.tolist())
+    """Return the side that scores instances: the positive, unless the other fits far better."""
+    usual = search.target.named
     losses = least_losses(c for c in search.candidates if c.k == 1)
     if losses:
         return better_side(losses, usual)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._bags import Bags
+from .._passes.centres import draw_centres
 from .._passes.features import Features, Statistics
 from .._passes.kernel import Nystroem
 from .._passes.parts import bags_in, join
 from .._passes.plan import MeanKernel, Nearest, Plan
-from .._passes.sampling import sample_evenly, spread_over_each, thinned, top_of_each
+from .._passes.sampling import spread_over_each, thinned, top_of_each
 from .._passes.whitening import Whitening
 from .._runtime.types import Floats, Indices
 from .._stores.base import Part, offsets_of, ranges
@@ -41,7 +42,9 @@ def quantiles_for(bags: Bags) -> tuple[float, ...]:
 class Survey:
     """Each bag beside some landmarks, its oddest instances, and its shortlist's anchors."""
 
-    def __init__(self, statistics: Statistics, rng: np.random.Generator) -> None:
+    def __init__(
+        self, statistics: Statistics, keep_instances: bool, rng: np.random.Generator
+    ) -> None:
         bags, d = statistics.bags, statistics.bags.n_features
         self.scaling = scaling = statistics.scaled(True).scaling
         self.quota = quota = quota_for(bags)
@@ -50,7 +53,7 @@ class Survey:
         if bags.sizes.sum() <= 2 * self.width:
             self.width *= 2  # all instances are landmarks, and chance has no say
         n_sampled = int(np.clip(SAMPLE_A_FEATURE * d, LEAST_SAMPLE, MOST_SAMPLE))
-        sample = bags._take(sample_evenly(bags.sizes, n_sampled, rng))
+        sample, patients = statistics.sample_with_patients(n_sampled, rng)
         self.whitening = Whitening.fit(scaling(sample), self.width, rng)
         if dear := are_dear(bags):
             self.whitening = self.whitening.without_faint_axes()
@@ -58,7 +61,10 @@ class Survey:
         # Between raw and standardised features, since either may be the right one for a distance.
         spread = statistics.scaled("pareto")
         self.landmark_scaling = spread.scaling
-        landmarks = spread.scaling(sample[rng.permutation(len(sample))[: self.width]])
+        if keep_instances:
+            landmarks = spread.scaling(sample[rng.permutation(len(sample))[: self.width]])
+        else:
+            landmarks = draw_centres(spread.scaling(sample), patients, self.width, rng)
         self.nystroem = Nystroem.fit(landmarks, "sqeuclidean", 1 / spread.total_variance)
         whitening, kernel = self.whitening, self.nystroem.kernel
         plan = Plan([Nearest(spread.scaling, kernel), MeanKernel(spread.scaling, kernel)])
@@ -103,10 +109,11 @@ class Groundwork(NamedTuple):
     survey: Survey
 
     @classmethod
-    def of(cls, bags: Bags) -> "Groundwork":
+    def of(cls, bags: Bags, keep_instances: bool) -> "Groundwork":
         statistics = Statistics.of(bags, True, quantiles := quantiles_for(bags))
         assert statistics.pooled is not None
-        return cls(quantiles, statistics.pooled, Survey(statistics, np.random.default_rng(0)))
+        survey = Survey(statistics, keep_instances, np.random.default_rng(0))
+        return cls(quantiles, statistics.pooled, survey)
 
     def some(self, bags: Indices) -> "Groundwork":
         return Groundwork(self.quantiles, self.pooled[bags], self.survey[bags])

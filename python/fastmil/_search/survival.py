@@ -24,7 +24,7 @@ class AutoMILSurvival(ContinuousSearcher):
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
     missing : {"error", "skip"}, default="error"
-    keep_instances : bool, default=True
+    keep_instances : bool, default=False
     cv : int, splitter or list of (train, test) positions, default=5
     time_budget : float, optional
     n_jobs : int, optional
@@ -63,6 +63,7 @@ class AutoMILSurvival(ContinuousSearcher):
         inputs="_inputs",
         profile="_profile",
         coding="_coding",
+        training="_training",
     )
     _task = "survival"
     _readout: SurvivalReadout

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import name_bag, warn
+from .._runtime.messages import name_bag
 from .._runtime.numbers import decimal_mark, to_number, why_no_number
 from .._runtime.spelling import is_missing, tidy
 from .._runtime.types import Array
-from .._runtime.values import are_absent, refuse_other_order
+from .._runtime.values import are_absent, by_id
 
 STRAY_SHARE = 0.1  # of a column's distinct values: so few words among numbers are no categories
 _DATE, _CODE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"), re.compile(r"0\d+")
@@ -26,7 +26,8 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 
 def to_covariates(table: Any, n_bags: int, ids: Array | None) -> tuple[Array, list[str] | None]:
     """Bags × covariates and their names. A cell is a float, NaN for a gap, or a category's text."""
-    refuse_other_order(table, ids, "covariates")
+    if not isinstance(table, Mapping):
+        table = by_id(table, ids, "covariates")
     if hasattr(table, "to_frame"):
         table = table.to_frame()
     if hasattr(table, "columns"):
@@ -42,6 +43,7 @@ def to_covariates(table: Any, n_bags: int, ids: Array | None) -> tuple[Array, li
         raise ValueError("covariates has no columns.")
     checked = []
     for label, column in zip(names or range(len(columns)), columns, strict=True):
+        column = by_id(column, ids, f"The covariate {label!r}")
         if np.shape(column) != (n_bags,):
             raise ValueError(
                 f"The covariate {label!r} needs one value for each of the {n_bags} bags, but "
@@ -77,9 +79,9 @@ def _covariate(column: Any, label: Any, ids: Array | None) -> Array:
             "where the sign may part decimals or thousands. Give numbers in place of text."
         )
     if not declared and (stray := stray_word(cells, numbers)) is not None:
-        warn(
+        raise ValueError(
             f"The covariate {label!r} holds numbers, but {name_bag(stray, ids)} has "
-            f"{cells[stray]!r}, so each number becomes a category. Correct it or make it a gap. "
+            f"{cells[stray]!r}. Correct it or make it a gap. "
             'If categories are meant, give a pandas column of type "category".'
         )
     gaps = [number != number for number in numbers]

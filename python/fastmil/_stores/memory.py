@@ -34,6 +34,8 @@ class MemoryStore(Store, Record):
 
     def only(self, numbers: Indices) -> Store:
         sizes = self.sizes[numbers]
+        if sizes.sum() == self.X.shape[0]:  # so there is nothing else
+            return type(self)(self.X, sizes, self.starts[numbers])
         return store_in_memory(self.X[ranges(self.starts[numbers], sizes)], sizes)
 
     def map(self, function: Callable[[Part], R], numbers: Indices) -> Iterator[R]:

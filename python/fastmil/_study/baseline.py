@@ -1,6 +1,5 @@
 """The plain models that MIL must beat: linear ones on a bag's mean, size or covariates."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from .._passes.covariates import Coding
 from .._passes.features import Statistics
 from .._passes.pooling import pool, sparse_gaps
 from .._passes.views import Chosen, zero_filled
+from .._runtime.messages import collected_warnings
 from .._runtime.parameters import legacy_state
 from .._runtime.threads import threads
 from .._runtime.types import Array, Floats
@@ -32,7 +32,7 @@ def baseline_answers(
 
     The means are those of `source`. `outline` has the covariates, and the size as its one feature.
     """
-    with threads(None), warnings.catch_warnings(action="ignore"):
+    with threads(None), collected_warnings():
         tables: dict[str, list[Floats]] = {}
         facts = None if outline.covariates is None else Coding.fit(outline)(outline.covariates)
         if source is not None:
@@ -51,7 +51,7 @@ def site_answers(sites: Array, target: Target, folds: list[Fold]) -> list[Predic
     """What the site alone tells of the label. The folds must share their sites."""
     codes = np.unique(sites, return_inverse=True)[1]
     rows = (codes[:, None] == np.argsort(-np.bincount(codes))[:MOST_SITES]).astype(np.float32)
-    with threads(None), warnings.catch_warnings(action="ignore"):
+    with threads(None), collected_warnings():
         return [_tuned_answer([rows], target, fold) for fold in folds]
 
 

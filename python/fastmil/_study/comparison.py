@@ -12,10 +12,10 @@ import numpy as np
 from .._runtime.messages import listing
 from .._runtime.numbers import is_numeric
 from .._runtime.types import Array, Floats
+from .._runtime.values import linked
 from .._targets.base import Predicted, Target
 from .._targets.binary import Binary
 from .._targets.classes import Classes, OneClassABag
-from .._targets.grouping import linked
 from .._targets.reading import read_classes, read_target
 from .._targets.survival import Survival, survival_array
 from .held_out import HeldOut, Metrics

@@ -28,9 +28,10 @@ class Halves:
     time: Floats
     riskier: Mask
     covariates: Floats | None
+    variance_factor: float  # 2 if folds share training bags: see significance.py
 
     @classmethod
-    def of(cls, rows: HeldOut, bags: Bags) -> "Halves | None":
+    def of(cls, rows: HeldOut, bags: Bags, folds_share_bags: bool) -> "Halves | None":
         """A patient is riskier if their risk is on average above their models' thresholds.
 
         None if the thresholds are not known, or if the labels are no survival times.
@@ -47,7 +48,7 @@ class Halves:
         if bags.covariates is not None:
             own = bags[target.places]
             covariates = Coding.fit(own)(own.covariates, farthest=np.inf).astype(float)
-        return cls(target.event, target.time, above > 0, covariates)
+        return cls(target.event, target.time, above > 0, covariates, 2 if folds_share_bags else 1)
 
     def times_of(self, riskier: bool) -> Any:
         """Of one half, as SciPy takes them."""
@@ -60,7 +61,8 @@ class Halves:
             return {"chi2": np.nan, "p": np.nan}
         with np.errstate(invalid="ignore"):
             test = stats.logrank(self.times_of(True), self.times_of(False))
-        return {"chi2": float(test.statistic**2), "p": float(test.pvalue)}
+        chi2 = float(test.statistic**2) / self.variance_factor
+        return {"chi2": chi2, "p": float(stats.chi2.sf(chi2, 1))}
 
     @property
     def hazard_ratios(self) -> Metrics:
@@ -93,7 +95,7 @@ class Halves:
             covariance = np.linalg.pinv((above - below) / (2 * NUDGE), SETTLED)
             step = -covariance @ gradients[0]
             if abs(step[0]) < SETTLED and abs(coef[0]) < LARGEST and covariance[0, 0] > 0:
-                reach = stats.norm.isf(TAIL) * np.sqrt(covariance[0, 0])
+                reach = stats.norm.isf(TAIL) * np.sqrt(self.variance_factor * covariance[0, 0])
                 value, low, high = np.exp(coef[0] + np.array([0, -reach, reach])).tolist()
                 return {"value": value, "low": low, "high": high}
         return dict(UNDEFINED)

@@ -9,13 +9,12 @@ import numpy as np
 from scipy.special import fdtrc
 from scipy.stats import rankdata
 
-from .._runtime.messages import warn
 from .._runtime.types import Floats, Indices
 from .._targets.base import Target
-from .._targets.classes import OneClassABag
 from .._targets.folds import Fold
 
 SIGNIFICANCE, SPREAD_SIGNIFICANCE = 0.01, 1e-6  # only spreads that differ grossly do harm
+BAGS_PER_RANGE = 8  # at least, in each range of a number whose share is kept
 MOST_DROPPED = 0.2  # of a fold's training bags
 
 
@@ -42,23 +41,22 @@ def _p_values(table: Floats, folds: list[Indices]) -> Floats:
 
 
 def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) -> list[Fold]:
-    """The folds, made to train on equally many bags of each class if they test on one class each.
+    """The folds, made to train on the same mix of labels if they test on one label each.
 
     That leaves their models at one level (Austin and others, 2025). When one bag is left out at a
-    time, it costs one more. Where it would cost many, the user is warned instead.
+    time, it costs a few more. Where it would cost many, the folds are refused.
     """
     if len(folds) == 1 or _can_rank_within(target, [test for _, test in folds]):
         return folds
-    strata = target.strata
+    strata, _ = target.stratify(BAGS_PER_RANGE)
+    strata = np.unique(strata, return_inverse=True)[1]
     counts = np.array([np.bincount(strata[a], minlength=strata.max() + 1) for a, _ in folds])
     least = counts.min(axis=0)
-    affordable = least.all() and least.sum() >= (1 - MOST_DROPPED) * counts.sum(axis=1).max()
-    if not (isinstance(target, OneClassABag) and affordable):
-        warn(
-            "Most folds test on a single label, so the metrics that rank bags compare the scores "
-            "of different models, and may come out too low. Use fewer, mixed folds."
+    if not least.all() or least.sum() < (1 - MOST_DROPPED) * counts.sum(axis=1).max():
+        raise ValueError(
+            "Most folds test on a single label, so the metrics that rank bags would compare the "
+            "scores of different models, and come out too low. Use fewer, mixed folds."
         )
-        return folds
 
     def thinned(train: Indices) -> Indices:
         kept = [state.permutation(train[strata[train] == c])[:n] for c, n in enumerate(least)]

@@ -11,7 +11,7 @@ from .._bags import Bags
 from .._runtime.messages import listing
 from .._runtime.parameters import legacy_state
 from .._runtime.types import Array, Floats, Indices, Matrix
-from .._runtime.values import are_absent, number_by_appearance, one_a_bag, refuse_other_order
+from .._runtime.values import are_absent, by_id, number_by_appearance, one_a_bag
 from .._stores.base import UNIFORM
 from .._stores.memory import store_in_memory
 from .._targets.base import Target
@@ -57,6 +57,7 @@ class Study:
     importances: Sequence[Importance] = ()  # of each fold
     feature_names: list[str] | None = None
     blends: Sequence[list[dict[str, Any]]] = ()  # of each fold
+    warnings: Sequence[str] = ()
     # The command line knows these.
     command: str | None = None
     outcome: str | None = None  # the name of a single label
@@ -84,11 +85,11 @@ class Study:
 
     @cached_property
     def halves(self) -> Halves | None:
-        return Halves.of(self.held_out, self.bags)
+        return Halves.of(self.held_out, self.bags, self.folds_share_bags)
 
     def metrics_of(self, rows: HeldOut) -> Metrics:
         """Of all held-out rows or of some, with any hazard ratios."""
-        halves = Halves.of(rows, self.bags)
+        halves = Halves.of(rows, self.bags, self.folds_share_bags)
         own = {name: dict(interval) for name, interval in rows.metrics.items()}
         return own | (halves.hazard_ratios if halves else {})
 
@@ -168,7 +169,7 @@ class Study:
                 advice = f", or one of {listing(list(known))}" if known else ""
                 raise ValueError(f"The bags have no {values!r}. Give a value for each bag{advice}.")
             values = known[values]
-        refuse_other_order(values, bags.ids, "by")
+        values = by_id(values, bags.ids, "by")
         values = one_a_bag(np.array(values, object), len(bags), "by")[self.held_out.target.places]
         present = np.flatnonzero(~are_absent(values))
         kinds, codes = number_by_appearance(values[present], "by")

@@ -30,12 +30,16 @@ class Target(ABC):
     weights: Floats  # bags × columns: sample weight × class weight
     places: Indices  # of these bags among those that the user gave
     n_given: int
-    witness: int | None  # the side that holds the witnesses, if it is known: see witness.py
+    witness: (
+        int | None
+    )  # the side that holds the witnesses, if the user has said so: see witness.py
     # Each bag's patient, or other unit whose bags are not independent. By default its own.
     groups: Indices | None = field(default=None, kw_only=True)
     sites: Indices | None = field(default=None, kw_only=True)  # if folds are to keep them whole
     # A number that equal bags share. By default its own.
     copy_of: Indices | None = field(default=None, kw_only=True)
+    # The side of the positive one of two classes, if it is known. It changes no model's accuracy.
+    named: int | None = field(default=None, kw_only=True)
 
     exclusive: ClassVar[bool] = False  # whether the columns compete, since a bag has one of them
     two_sided: ClassVar[bool] = False  # whether the bags of low values may hold the witnesses
@@ -222,11 +226,8 @@ class Readout(Record, ABC):
     def decisions(self, columns: Floats) -> Floats:
         """The last axis in scikit-learn's convention."""
 
-    def instance_scores(self, columns: Floats, witness: Floats) -> Floats:
-        return self.decisions(columns)
-
     @abstractmethod
-    def titles(self, witness: Floats) -> list[str]:
+    def titles(self, pos_label: Any) -> list[str]:
         """What a high score stands for, in each column of `instance_scores`."""
 
     def anonymous(self, held_out: Target) -> Self:

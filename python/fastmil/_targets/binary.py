@@ -29,13 +29,6 @@ class BinaryReadout(ClassReadout):
     def each_class(self, columns: list[Any]) -> Any:
         return columns[0]
 
-    def instance_scores(self, columns: Floats, witness: Floats) -> Floats:
-        return np.asarray(columns[:, 0] * witness[0])
-
-    def pos_label(self, witness: Floats) -> Any:
-        place = 0 if witness[0] > 0 else 1
-        return self.classes.tolist()[self.order.tolist().index(place)]
-
     def predict(self, decisions: Floats) -> Array:
         return np.asarray(self.classes[(decisions > 0).astype(int)])
 
@@ -61,19 +54,21 @@ class Binary(OneClassABag):
 
     @property
     def positive(self) -> int:
-        """The place in `labels` of the class that sensitivity and a threshold are about.
-
-        It is `pos_label`, or 1, or else the later of the two in scikit-learn's order.
-        """
-        if self.witness is None:
+        """The place in `labels` of the positive class. If none is known, it is `classes_[1]`."""
+        if (side := self.named or self.witness) is None:
             return int(np.argsort(self.labels)[1])
-        return 0 if self.witness > 0 else 1
+        return 0 if side > 0 else 1
+
+    def with_pos_label(self, label: Any) -> "Binary":
+        return replace(self, named=1 if label == self.labels.tolist()[0] else -1)
 
     def ask(self, model: Any, bags: Any) -> Predicted:
-        predicted = super().ask(model, bags)
-        usual = 0.5 if predicted.calibrated else 0.0
-        own = getattr(last_step(model), "threshold_", None)
-        return predicted._replace(threshold=usual if own is None else own)
+        predicted, inner = super().ask(model, bags), last_step(model)
+        if (threshold := getattr(inner, "threshold_", None)) is None:
+            threshold = 0.5 if predicted.calibrated else 0.0
+        elif getattr(inner, "pos_label_", model.classes_[1]) != self.labels[self.positive]:
+            threshold = 1 - threshold
+        return predicted._replace(threshold=threshold)
 
     def influence(self, metric: str) -> Floats:
         positive = (self.strata == self.positive)[:, None]
@@ -93,7 +88,7 @@ class Binary(OneClassABag):
         if place == self.positive:
             return self, predicted
         mirrored = (1 if predicted.calibrated else 0) - predicted.threshold
-        return replace(self, witness=-1 if place else 1), predicted._replace(threshold=mirrored)
+        return replace(self, named=-1 if place else 1), predicted._replace(threshold=mirrored)
 
     def decide(self, scores: Floats, thresholds: Floats) -> Array:
         found = scores[:, self.positive] > thresholds

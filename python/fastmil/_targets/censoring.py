@@ -1,8 +1,8 @@
 """Rates predictions of survival at given times, when some patients' fate by then is unknown.
 
 Each patient whose fate is known stands for those like them who were censored: the weight is one
-over the chance of having been watched so long (Graf and others, 1999; Uno and others, 2007). As in
-scikit-survival, that chance includes those who were censored at the very time of an event.
+over the chance of having been watched so long (Graf and others, 1999; Uno and others, 2007). An
+event is seen even if watching ends at its very time, so its chance is that of just before.
 """
 
 import numpy as np
@@ -23,7 +23,8 @@ class Censoring:
     def weights(self, times: Floats) -> Floats:
         """Patients × times. Those who were censored by then have none."""
         known = self.event[:, None] | (self.time[:, None] > times)
-        chances = self._still_watched(np.minimum(self.time[:, None], times))
+        just_before = np.nextafter(self.time, -np.inf)[:, None]
+        chances = self._still_watched(np.where(self.time[:, None] > times, times, just_before))
         return np.nan_to_num(ratio(known * 1.0, chances))
 
     def integrated_errors(self, curves: Floats, times: Floats) -> Floats:

@@ -33,18 +33,13 @@ class ClassReadout(Readout):
         """Something that each column has, in the order of the classes."""
         return [columns[column] for column in self.order]
 
-    def titles(self, witness: Floats) -> list[str]:
-        own = self.pos_label(witness)
-        if own is not None:
-            return [f"evidence for {own}"]
+    def titles(self, pos_label: Any) -> list[str]:
+        if pos_label is not None:
+            return [f"evidence for {pos_label}"]
         return [f"evidence for {name}" for name in self.names or self.classes]
 
     def shown(self, decisions: Floats) -> Indices:
         return np.asarray(decisions.argmax(axis=1))
-
-    def pos_label(self, witness: Floats) -> Any:
-        """The one class that instance scores are evidence for, if there is one."""
-        return None
 
     @abstractmethod
     def predict(self, decisions: Floats) -> Array: ...

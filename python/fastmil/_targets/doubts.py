@@ -1,29 +1,65 @@
-"""Warnings of labels and groups that are probably not what the user meant."""
+"""Labels and groups that are probably not what the user meant."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._runtime.messages import listing, warn
-from .._runtime.spelling import are_splits, is_doubtful, look_alikes
-from .._runtime.types import Array, Indices
+from .._runtime.spelling import are_splits, is_doubtful, is_missing, look_alikes, plain, text_array
+from .._runtime.types import Array
+from .event_times import is_like_survival
 
 FEW_CLASSES = 10  # more whole numbers than this may be measurements
+CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
 
 
-def warn_of_doubtful_classes(labels: Array, counts: Indices) -> None:
-    if labels.dtype.kind in "iuf" and len(labels) > FEW_CLASSES:
-        numbered = labels.min() in (0, 1) and np.ptp(labels) == len(labels) - 1
-        if not numbered or counts.min() == 1:
-            warn(
-                f"y has {len(labels)} distinct whole numbers, from {labels.min()} to "
-                f"{labels.max()}, and each is taken as a class. If they are measurements, give "
-                'task="regression".'
+def refuse_if_unclear(task: str, y: Any) -> None:
+    """Raise an error if y, from which this task was guessed, could as well be meant for another."""
+    table = np.asarray(list(y.values()) if isinstance(y, Mapping) else y)
+    if table.dtype == object:
+        table = np.array(table.tolist())
+    if table.dtype.kind not in "iuf":
+        return
+    if task == "classification" and table.size == len(table):
+        labels, counts = np.unique(table[np.isfinite(table)], return_counts=True)
+        if len(labels) > FEW_CLASSES and not _are_numbered(labels, counts):
+            raise ValueError(
+                f"y has {len(labels)} distinct whole numbers, from {labels[0]:g} to "
+                f'{labels[-1]:g}. Give task="regression" if they are measurements, or '
+                'task="classification" if each is a class.'
             )
+    if task == "regression" and is_like_survival(table):
+        raise ValueError(
+            'y has two columns. Give task="survival" if they are an event and a time, or '
+            'task="regression" if they are two numbers to predict.'
+        )
+    if task == "regression" and table.ndim == 2 and np.isin(table, (-1, 0, 1)).all():
+        raise ValueError(
+            "The labels are -1, 0 and 1. If -1 means not known, make it a gap. If they are numbers "
+            'to predict, give task="regression".'
+        )
+
+
+def _are_numbered(labels: Array, counts: Array) -> bool:
+    return bool(labels[0] in (0, 1) and np.ptp(labels) == len(labels) - 1 and counts.min() > 1)
+
+
+def check_class_names(labels: Array) -> None:
+    """Refuse a mark for a missing label, and one class in two spellings."""
     texts = [label for label in labels.tolist() if isinstance(label, str)]
+    if marks := [text for text in texts if is_missing(text) and not (text == "-" and "+" in texts)]:
+        raise ValueError(
+            f"y has the label {listing(marks)}, which marks a missing one. Leave those bags out."
+        )
+    for alike in look_alikes(texts):
+        if len(plain(alike[0])) > CASED_LETTERS or len(set(map(str.strip, alike))) < len(alike):
+            raise ValueError(
+                f"The labels {listing(alike)} differ only in letter case or form. Spell each "
+                "class one way."
+            )
+        warn(f"The labels {listing(alike)} look alike, but are taken as different classes.")
     warn_of_doubtful_words(texts)
-    if alike := look_alikes(texts):
-        warn(f"The labels {listing(alike[0])} look alike, but are taken as different classes.")
 
 
 def warn_of_doubtful_words(labels: list[str]) -> None:
@@ -34,20 +70,15 @@ def warn_of_doubtful_words(labels: list[str]) -> None:
         warn(f"The labels {listing(labels)} look like a split of the data, not like classes.")
 
 
-def warn_of_doubtful_groups(groups: Array) -> None:
-    texts = [group for group in groups.tolist() if isinstance(group, str)]
+def in_one_spelling(groups: Array) -> Array:
+    """Return the groups with one spelling for those that look alike, such as P1 and p1."""
+    texts = [group for group in dict.fromkeys(groups.tolist()) if isinstance(group, str)]
     if marks := [group for group in texts if is_doubtful(group)]:
         warn(
             f"All bags of the group {listing(marks)} count as one group. Are their groups missing?"
         )
-    if alike := look_alikes(texts):
-        warn(f"The groups {listing(alike[0])} differ only in letter case or form, but stay apart.")
-
-
-def warn_if_like_coded_gaps(y: Any) -> None:
-    """For a y that is about to be taken as numbers."""
-    if np.ndim(y) == 2 and np.isin(np.asarray(y), (-1, 0, 1)).all():
-        warn(
-            "The labels are -1, 0 and 1, and are taken as numbers to predict. If -1 means not "
-            'known, make it a gap; if it does not, give task="regression".'
-        )
+    if not (alike := look_alikes(texts)):
+        return groups
+    warn(f"The groups {listing(alike[0])} differ only in letter case or form: they count as one.")
+    usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}
+    return text_array([usual.get(group, group) for group in groups.tolist()])

@@ -5,14 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import name_bag, warn
+from .._runtime.messages import name_bag
 from .._runtime.numbers import is_numeric
 from .._runtime.types import Array, Floats, Mask
 from .._runtime.values import are_absent
 from .._stores.convert import column_names
 
-EVENT_NAME = re.compile(r"event|status|dead|death|died|deceased|censor", re.IGNORECASE)
+EVENT_NAME = re.compile(r"event|status|dead|death|died|deceased|censor|alive", re.IGNORECASE)
 TIME_NAME = re.compile(r"time|days|weeks|months|years|duration|surv|follow", re.IGNORECASE)
+_HAD_EVENT = re.compile(r"dead|death|died|deceased|event|(un|not.?)censored")
+_HAD_NONE = re.compile(r"censor|cnsr|alive|living|surviv(ed|or)")
+_FREE_OF = re.compile(r"free$|^no[\W_]")
+
+
+def marks_survivors(name: str) -> bool | None:
+    """Whether 1 in a column of this name means that no event came. None if it does not tell."""
+    name = name.casefold()
+    if _FREE_OF.search(name):  # as in event_free
+        return True
+    had_event = bool(_HAD_EVENT.search(name))
+    had_none = bool(_HAD_NONE.search(_HAD_EVENT.sub("", name)))
+    return None if had_event == had_none else had_none
 
 
 def is_survival(y: Any) -> bool:
@@ -27,14 +40,9 @@ def is_survival(y: Any) -> bool:
     return len(fields) == 2 and not any(np.isnan(_numbers(own)).all() for own in fields.values())
 
 
-def warn_if_like_survival(y: Any) -> None:
-    """For a y that is about to be taken as numbers."""
-    table = np.asarray(y)
-    if table.shape[1:] == (2,) and sum(map(_is_flag, table.T)) == 1 and not (table < 0).any():
-        warn(
-            "y's two columns are taken as two numbers to predict. If they are an event and a "
-            'time, give task="survival"; if they are not, task="regression".'
-        )
+def is_like_survival(table: Array) -> bool:
+    """Whether two columns of numbers could be an event and a time."""
+    return table.shape[1:] == (2,) and sum(map(_is_flag, table.T)) == 1 and not (table < 0).any()
 
 
 def event_and_time(y: Any, ids: Array | None) -> tuple[Mask, Floats]:
@@ -47,8 +55,11 @@ def event_and_time(y: Any, ids: Array | None) -> tuple[Mask, Floats]:
             "time=."
         )
     name, time_name = _event_first(fields)
-    if "censor" in name.casefold():
-        warn(f"y's field {name!r} is taken to say who had the event, not who was censored.")
+    if marks_survivors(name):
+        raise ValueError(
+            f"By its name, y's field {name!r} says who had no event, but survival takes who had "
+            'one. Give a field "event" that is true for those, such as the dead.'
+        )
     event, time = _numbers(fields[name]), _numbers(fields[time_name])
     if (odd := np.flatnonzero((event != 0) & (event != 1))).size:
         raise ValueError(

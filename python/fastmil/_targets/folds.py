@@ -17,6 +17,7 @@ from .._runtime.values import check_present, one_a_bag
 from .base import Target
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
+MAX_MENDED_SHARE = 0.5  # of a fold's training bags: without more, it would be another study
 MOST_EVEN = 64  # groups: so few are dealt by scikit-learn even where rough folds would do
 CV = at_least(2) | Rule(
     lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
@@ -31,13 +32,13 @@ def make_folds(
     state: np.random.RandomState,
     *,
     rough: bool = False,
-    lenient: bool = False,
+    mend: bool = False,
 ) -> list[Fold]:
     """The folds that `cv` gives. A number of folds falls if the bags or groups are few.
 
     `groups` are the user's names for them. `rough` folds of groups are a little less even than
-    scikit-learn's, and a hundred times faster. If `lenient`, fixed folds that split a group, as
-    published ones may, draw only a warning.
+    scikit-learn's, and a hundred times faster. Fixed folds that split a group, as published
+    ones may, are an error, unless one asks to `mend` them.
     """
     strata = target.strata
     known = target.blocks if groups is None or target.groups is not None else groups
@@ -54,7 +55,7 @@ def make_folds(
             folds = list(cv.split(strata, strata, **grouping))
         else:  # positions among all the user's bags, of which some may have been left out
             folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
-        _check_apart(folds, target, groups, lenient=lenient and not drawn)
+        folds = _kept_apart(folds, target, groups, mend=mend and not drawn)
         folds = [_with_copies_together(fold, target) for fold in folds]
     folds = [(train, test) for train, test in folds if len(test)]
     usable = [(train, test) for train, test in folds if target.can_train_on(train)]
@@ -66,24 +67,31 @@ def make_folds(
     return usable
 
 
-def _check_apart(folds: list[Fold], target: Target, groups: Array | None, lenient: bool) -> None:
-    """No bag, and no group, may be on both sides of a fold."""
-    split_groups: dict[Any, None] = {}
+def _kept_apart(folds: list[Fold], target: Target, groups: Array | None, mend: bool) -> list[Fold]:
+    """Return folds with no group on both sides: a group that is tested is not trained on."""
     for train, test in folds:
         if (both := np.intersect1d(train, test)).size:
             raise ValueError(f"cv puts bag {target.places[both[0]]} on both sides of a fold.")
-        if groups is not None:
-            split_groups |= dict.fromkeys(np.intersect1d(groups[train], groups[test]).tolist())
-    if split_groups and not lenient:
-        raise ValueError(
-            f"cv puts the group {next(iter(split_groups))!r} on both sides of a fold. "
-            "Give a number of folds, or a splitter such as StratifiedGroupKFold."
-        )
+    if groups is None:
+        return folds
+    split_groups: dict[Any, None] = {}
+    mended = []
+    for train, test in folds:
+        is_tested = np.isin(groups[train], groups[test])
+        split_groups |= dict.fromkeys(groups[train][is_tested].tolist())
+        mended.append((train[~is_tested], test))
+        if is_tested.any() and (not mend or is_tested.mean() > MAX_MENDED_SHARE):
+            raise ValueError(
+                f"The folds put the groups {listing(list(split_groups), 3)} on both sides, which "
+                "flatters any model. Give a number of folds, or folds that keep each group whole."
+            )
     if split_groups:
         warn(
-            f"The splits put {len(split_groups)} patients or other groups on both sides of a "
-            f"fold, which flatters any model: {listing(list(split_groups), 3)}."
+            f"The given folds put {len(split_groups)} groups on both sides: "
+            f"{listing(list(split_groups), 3)}. Each is left out of the training bags of the "
+            "folds that test it."
         )
+    return mended
 
 
 def _with_copies_together(fold: Fold, target: Target) -> Fold:

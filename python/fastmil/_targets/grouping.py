@@ -4,26 +4,26 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from .._bags import Bags
 from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Indices
-from .._runtime.values import number_by_appearance
+from .._runtime.values import linked, number_by_appearance
 from .base import Target
-from .doubts import warn_of_doubtful_groups
+from .doubts import in_one_spelling
 
 T = TypeVar("T", bound=Target)
 LARGEST_SITE = 0.7  # of the bags
 
 
-def grouped(target: T, bags: Bags, originals: Indices) -> T:
-    """The target with its `units`: groups that share a copy are one. See `find_copies`."""
+def grouped(target: T, bags: Bags, originals: Indices, *, measuring: bool = False) -> T:
+    """The target with its `units`: groups that share a copy are one. See `find_copies`.
+
+    If one is `measuring` a model, sites that give the label away are an error.
+    """
     units = np.arange(len(bags))
     if bags.groups is not None:
-        names, units = number_by_appearance(bags.groups, "groups")
-        warn_of_doubtful_groups(names)
+        _, units = number_by_appearance(bags.groups, "groups")
     if (astray := np.flatnonzero(units != units[originals])).size:
         copy, original = (
             name_bag(target.places[b], None) if bags.ids is None else repr(bags.ids.tolist()[b])
@@ -36,19 +36,12 @@ def grouped(target: T, bags: Bags, originals: Indices) -> T:
         )
         units = linked([units, originals])
     target = replace(target, groups=units, copy_of=originals)
-    return target if bags.sites is None else replace(target, sites=_sites(target, bags.sites))
+    if bags.sites is None:
+        return target
+    return replace(target, sites=_sites(target, bags.sites, measuring))
 
 
-def linked(numberings: list[Indices]) -> Indices:
-    """A number for each bag, which it shares with all that any of the numberings puts with it."""
-    n = len(numberings[0])
-    firsts = [np.unique(own, return_index=True, return_inverse=True)[1:] for own in numberings]
-    ends = np.tile(np.arange(n), len(firsts)), np.concatenate([first[own] for first, own in firsts])
-    links = sparse.coo_array((np.ones(len(ends[0])), ends), (n, n))
-    return np.asarray(connected_components(links, directed=False)[1], np.int64)
-
-
-def _sites(target: Target, given: Array) -> Indices | None:
+def _sites(target: Target, given: Array, measuring: bool) -> Indices | None:
     """The number of each bag's site, or None if no site can be held out. A group has one site."""
     names, own = number_by_appearance(given, "sites")
     _, firsts, unit = np.unique(target.units, return_index=True, return_inverse=True)
@@ -66,6 +59,8 @@ def _sites(target: Target, given: Array) -> Indices | None:
             "The sites cannot be told apart from the label: a class, or every event, is in one "
             "site alone, so a model may learn the site in its place"
         )
+        if measuring:
+            raise ValueError(f"{problem}. No accuracy can be measured without another such site.")
     else:
         return sites
     warn(f"{problem}. The sites are not used, and no result holds for another one.")
@@ -81,3 +76,7 @@ def with_largest_site_split(target: T) -> T:
         return target
     largest = target.sites == np.bincount(target.sites).argmax()
     return replace(target, sites=np.where(largest, len(target) + target.units, target.sites))
+
+
+def with_groups_in_one_spelling(bags: Bags) -> Bags:
+    return bags if bags.groups is None else Bags(bags, groups=in_one_spelling(bags.groups))

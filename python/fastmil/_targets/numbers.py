@@ -42,7 +42,7 @@ class NumberReadout(Readout):
         numbers = columns * self.spread + self.center
         return numbers[..., 0] if self.flat else numbers
 
-    def titles(self, witness: Floats) -> list[str]:
+    def titles(self, pos_label: Any) -> list[str]:
         return [f"high {name}" for name in self.names or ["value"] * len(self.center)]
 
     def covers(self, coverage: float) -> bool:

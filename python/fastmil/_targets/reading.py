@@ -1,5 +1,6 @@
 """Checks y and its weights, and finds what kind of `Target` they make."""
 
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -11,28 +12,30 @@ from .._runtime.messages import listing, name_bag, warn
 from .._runtime.types import Array, Floats, Indices, Mask
 from .._runtime.values import (
     are_absent,
+    by_id,
     check_present,
     number_by_appearance,
     one_a_bag,
-    refuse_other_order,
 )
+from .._stores.convert import column_names
 from .base import UNKNOWN_WEIGHT, Target, with_unknowns
 from .binary import Binary
 from .classes import Classes
-from .doubts import warn_of_doubtful_classes
+from .doubts import check_class_names
 from .event_times import event_and_time, is_survival
 from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .numbers import read_numbers
 from .survival import read_survival
-from .witness import usual_side
+from .witness import positive_side
 
 
 def task_of(y: Any) -> str:
     """Whole numbers are classes, unless they come as a table of more than 0 and 1."""
+    y = list(y.values()) if isinstance(y, Mapping) else y
     if is_survival(y):
         return "survival"
-    y = _as_array(y)
+    y = labels_as_array(y)
     if y.dtype == object and all(isinstance(label, Real | np.bool_) for label in y.flat):
         y = np.array(y.tolist())
     if y.dtype.kind not in "iuf":
@@ -43,12 +46,23 @@ def task_of(y: Any) -> str:
     return "regression" if measured else "classification"
 
 
+def matched_labels(y: Any, ids: Array | None, names: list[str] | None) -> Any:
+    """Put y's rows in the order of the bags' ids, and its columns in that of a model's `names`."""
+    y, given = by_id(y, ids, "y"), column_names(y)
+    if not (names and given) or given == names:
+        return y
+    if absent := [name for name in names if name not in given]:
+        raise ValueError(f"The model predicts {listing(names)}, but y lacks {listing(absent)}.")
+    return y[names]
+
+
 def read_target(
     task: str, y: Any, sizes: Indices, ids: Array | None, sample_weight: ArrayLike | None = None
 ) -> Target:
     """For bags of these sizes and ids. Those of zero weight are left out."""
     if task == "classification":
         return read_classes(y, sizes, ids, sample_weight)
+    y = by_id(y, ids, "y")
     rows = _one_row_a_bag(y, sizes, ids)
     weights = _check_sample_weight(sample_weight, len(sizes), ids)
     if task != "regression":
@@ -66,7 +80,7 @@ def read_classes(
     class_weight: Any = None,
     pos_label: Any = None,
 ) -> Classes:
-    y = _check_labels(y, sizes, ids)
+    y = _check_labels(by_id(y, ids, "y"), sizes, ids)
     weights = _check_sample_weight(sample_weight, len(y), ids)
     used = weights > 0
     y, weights = y[used], weights[used]
@@ -75,7 +89,7 @@ def read_classes(
             raise ValueError("pos_label is for two classes, but y is multi-label.")
         return _multilabel(y, weights, used, class_weight)
     labels, codes = number_by_appearance(y, "y")
-    warn_of_doubtful_classes(labels, np.bincount(codes))
+    check_class_names(labels)
     if len(labels) < 2:
         which = "bags" if used.all() else "bags of positive weight"
         raise ValueError(
@@ -88,11 +102,12 @@ def read_classes(
     values = np.where(codes[:, None] == np.arange(1 if binary else len(labels)), 1.0, -1.0)
     weights = np.broadcast_to(weights[:, None], values.shape)
     kind = Binary if binary else Multiclass
-    witness = usual_side(labels.tolist(), pos_label) if binary else None
-    return kind(values, weights, np.flatnonzero(used), len(used), witness, labels)
+    named = positive_side(labels.tolist(), pos_label) if binary else None
+    witness = None if pos_label is None else named
+    return kind(values, weights, np.flatnonzero(used), len(used), witness, labels, named=named)
 
 
-def _as_array(y: Any) -> Array:
+def labels_as_array(y: Any) -> Array:
     """In a matrix, whatever stands for a gap becomes NaN."""
     array = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if array.ndim == 2 and np.ma.is_masked(y):
@@ -105,8 +120,7 @@ def _as_array(y: Any) -> Array:
 def _one_row_a_bag(y: Any, sizes: Indices, ids: Array | None) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
-    refuse_other_order(y, ids, "y")
-    y = _as_array(y)
+    y = labels_as_array(y)
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y must be a vector or a matrix, but has shape {y.shape}.")
     if len(y) == sizes.sum() != len(sizes):
@@ -150,6 +164,7 @@ def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
 def _check_sample_weight(sample_weight: ArrayLike | None, n_bags: int, ids: Array | None) -> Floats:
     if sample_weight is None:
         return np.ones(n_bags)
+    sample_weight = by_id(sample_weight, ids, "sample_weight")
     weights = one_a_bag(sample_weight, n_bags, "sample_weight").astype(float)
     if (odd := np.flatnonzero(~np.isfinite(weights) | (weights < 0))).size:
         raise ValueError(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import LEAST_SLOPE, LEAST_SPREAD, Loss, RiskSets
+from .._passes.centres import MIN_PATIENTS
 from .._runtime.parameters import last_step
 from .._runtime.records import Fields, Stored
 from .._runtime.threads import workers
@@ -20,7 +21,6 @@ from .metrics import AUC_AT
 
 MOST_LOG_RISK = 100  # keeps exp finite
 GRID_POINTS = 51
-FEWEST_PATIENTS = 5  # behind each time that an anonymous model holds
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class SurvivalReadout(Readout):
     def decisions(self, columns: Floats) -> Floats:
         return columns[..., 0]
 
-    def titles(self, witness: Floats) -> list[str]:
+    def titles(self, pos_label: Any) -> list[str]:
         return ["high risk"]
 
     def anonymous(self, held_out: Target) -> Self:
@@ -55,7 +55,7 @@ class SurvivalReadout(Readout):
         first = 0
         for last in range(len(times)):
             own = slice(first, last + 1)
-            if counts[own].sum() >= FEWEST_PATIENTS or (last + 1 == len(times) and not steps):
+            if counts[own].sum() >= MIN_PATIENTS or (last + 1 == len(times) and not steps):
                 beyond_first = np.average(times[own] - times[first], weights=counts[own])
                 steps.append((times[first] + beyond_first, self.hazard[last]))
                 first = last + 1

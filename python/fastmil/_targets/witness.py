@@ -16,7 +16,9 @@ from .._runtime.types import Floats
 from .classes import Classes
 
 DECISIVE = 0.6  # a held-out loss below this share of another is no accident
-ABSENCE = re.compile(r"(healthy|normal|control|ctrl|benign|neg(ative)?|no|wt|wild.?type)s?(\W.*)?")
+_ABSENCE_WORD = "healthy|normal|control|ctrl|benign|neg|negative|wt|wild.?type|absent|background"
+ABSENCE = re.compile(rf"(?<![a-z])({_ABSENCE_WORD})s?(?![a-z])|^(0|no|none|false|-)$")
+NEGATION = re.compile(r"(no|non|not|without)[\W_]+(?P<rest>.+)")
 
 
 class Solved(Protocol):
@@ -28,21 +30,29 @@ S = TypeVar("S", bound=Solved)
 Side = tuple[int, int]  # a column, and 1 or -1
 
 
-def usual_side(labels: list[Any], pos_label: Any) -> int | None:
-    """Of two classes: that of `pos_label`, or of 1 among 0/1, ±1 or boolean labels."""
-    if pos_label is None:
-        if set(labels) not in ({0, 1}, {-1, 1}):
-            return None
+def positive_side(labels: list[Any], pos_label: Any) -> int | None:
+    """Return the side of the positive one of two classes, or None if the data must tell.
+
+    It is `pos_label`; else 1 or True; else the class that is not named for an absence.
+    """
+    if pos_label is None and set(labels) in ({0, 1}, {-1, 1}):
         pos_label = 1
+    if pos_label is None:
+        first, second = (str(label).casefold().strip() for label in labels)
+        absent = _names_absence(first, second), _names_absence(second, first)
+        return None if absent[0] == absent[1] else -1 if absent[0] else 1
     if pos_label not in labels:
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {listing(labels)}.")
     return 1 if pos_label == labels[0] else -1
 
 
-def side_by_name(labels: list[Any]) -> int | None:
-    """Of two classes, the side opposite one that is named for an absence, such as "healthy"."""
-    absent = [bool(ABSENCE.fullmatch(str(label).casefold())) for label in labels]
-    return None if absent[0] == absent[1] else -1 if absent[0] else 1
+def _names_absence(name: str, other_name: str) -> bool:
+    """As "healthy", "non-musk" and "inactive" do beside "active", but not "not normal"."""
+    if negated := NEGATION.fullmatch(name):
+        return not ABSENCE.fullmatch(negated["rest"])
+    if name in (prefix + other_name for prefix in ("non", "un", "in")):
+        return not ABSENCE.fullmatch(other_name)
+    return bool(ABSENCE.search(name))
 
 
 def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:
@@ -61,9 +71,9 @@ def plausible_sides(losses: Mapping[int, float]) -> tuple[int, ...]:
 
 
 def witness_sides(target: Classes, misfit: Callable[[int], float]) -> Floats:
-    """Each column's side. `misfit` is asked only if two classes' labels do not tell it."""
-    side = target.witness or 1
-    if target.two_sided and target.witness is None:
+    """Each column's side, for a model that fits both alike. `misfit` is asked if no name tells."""
+    side = target.named or 1
+    if target.two_sided and target.named is None:
         side = better_side({1: misfit(1), -1: misfit(-1)})
     return np.full(target.n_columns, float(side))
 

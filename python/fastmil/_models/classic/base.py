@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from ..._bags import Bags
+from ..._passes.copies import training_hashes
 from ..._passes.derived import densified, rows_of
 from ..._passes.features import Features, Statistics
 from ..._passes.parts import bags_of
@@ -28,7 +29,9 @@ Learner = Callable[[Floats], Any]  # from each bag's sign × weight to a `Model`
 
 
 def stored(tag: str) -> Stored:
-    return Stored(tag, 1, model="_model", readout="_readout", inputs="_inputs")
+    return Stored(
+        tag, 1, model="_model", readout="_readout", inputs="_inputs", training="_training"
+    )
 
 
 class Sided(NamedTuple):
@@ -53,7 +56,9 @@ class ClassicClassifier(BagClassifier):
         what = f"{type(self).__name__} holds all instances in memory, dense. They take"
         check_growth(8 * size, held_already, what)
         dense = densified(bags)._loaded() if bags._sparse else bags
-        learn = self._learner(Statistics.of(dense), generator(self.random_state))
+        statistics = Statistics.of(dense)
+        self._training = training_hashes(statistics)
+        learn = self._learner(statistics, generator(self.random_state))
 
         def solve(column: int, side: int) -> Sided:
             signed = side * target.signed_weights[column]

@@ -45,5 +45,13 @@ class InstanceClassifier(ClassicClassifier):
     }
 
     def _svm(self, statistics: Statistics, rng: np.random.Generator) -> InstanceSvm:
-        space = Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng)
+        space = Space(
+            statistics,
+            self.kernel,
+            self.standardize,
+            self.gamma,
+            self.n_components,
+            rng,
+            keep_instances=True,
+        )
         return InstanceSvm(space, self.C)

@@ -114,7 +114,15 @@ class MiGraph(ClassicClassifier):
         self.random_state = random_state
 
     def _learner(self, statistics: Statistics, rng: np.random.Generator) -> Learner:
-        mapped = Space(statistics, "rbf", self.standardize, self.gamma, self.n_components, rng)
+        mapped = Space(
+            statistics,
+            "rbf",
+            self.standardize,
+            self.gamma,
+            self.n_components,
+            rng,
+            keep_instances=True,
+        )
         assert mapped.nystroem is not None
         space = GraphSpace(mapped.whole.scaling, mapped.nystroem.kernel, mapped.nystroem.whitening)
         rows = score_bags(space, statistics.bags)

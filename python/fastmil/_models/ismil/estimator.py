@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._bags import Bags
+from ..._passes.copies import training_hashes
 from ..._passes.distances import Distance, nearest
 from ..._passes.features import Statistics
 from ..._passes.gauss import METHOD
@@ -56,8 +57,8 @@ class ISMIL(PrototypeClassifier):
         Caps on the bags that give a prototype, on the instances of one bag that may become it, and
         on the instances behind the densities. By default only large inputs are capped.
     pos_label : label, optional
-        Of two classes, the one whose bags hold the witnesses. By default 1 for 0/1, ±1 and boolean
-        labels; other labels are tried both ways.
+        Of two classes, the positive one, whose bags hold the witnesses. Without it, the witnesses
+        are sought in each class in turn, which takes longer.
     class_weight : dict or "balanced", optional
     max_iter : int, default=5
         The most SVMs trained in turn. 1 keeps the initial prototypes.
@@ -71,7 +72,7 @@ class ISMIL(PrototypeClassifier):
     ----------
     classes_ : array
     pos_label_ : label
-        The class that holds the witnesses; None with more than two.
+        The class that instance scores are evidence for, by the rule of `AutoMIL`.
     prototypes_ : array of shape (n_prototypes, 2)
         The bag and the row of each prototype in the training data.
     coef_, intercept_ : arrays
@@ -90,7 +91,9 @@ class ISMIL(PrototypeClassifier):
     True
     """
 
-    _stored = Stored("ismil", 2, model="_model", readout="_readout", inputs="_inputs")
+    _stored = Stored(
+        "ismil", 2, model="_model", readout="_readout", inputs="_inputs", training="_training"
+    )
     _rules: ClassVar = PrototypeClassifier._rules | {
         "prototypes": one_of("all", "positive"),
         "init": one_of("auto", "density", "ratio"),
@@ -149,7 +152,7 @@ class ISMIL(PrototypeClassifier):
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
         rng = generator(self.random_state)
         statistics = Statistics.of(bags)
-        features = self._features(statistics)
+        features, self._training = self._features(statistics), training_hashes(statistics)
         self.gamma_ = self._choose_gamma(features, rng)
         pool = self._pool(statistics, target, rng)
         similarity, means = similarity_rows(

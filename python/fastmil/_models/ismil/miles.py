@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ... import _core
 from ..._bags import Bags
+from ..._passes.copies import training_hashes
 from ..._passes.distances import Distance, nearest
 from ..._passes.features import Statistics
 from ..._passes.sampling import sample_evenly
@@ -50,8 +51,7 @@ class MILES(PrototypeClassifier):
         The most instances to choose from, drawn evenly over the bags. By default 16,384, or fewer
         past 2,048 bags.
     pos_label : label, optional
-        Of two classes, the one that `instance_scores` are evidence for. By default 1 for 0/1, ±1
-        and boolean labels, and else the class that the prototypes speak for most.
+        Of two classes, the one that `instance_scores` are evidence for; see `AutoMIL`.
     class_weight : dict or "balanced", optional
     n_jobs : int, optional
         Threads; by default all cores. The model does not depend on it.
@@ -70,7 +70,9 @@ class MILES(PrototypeClassifier):
     (1.0, True)
     """
 
-    _stored = Stored("miles", 2, model="_model", readout="_readout", inputs="_inputs")
+    _stored = Stored(
+        "miles", 2, model="_model", readout="_readout", inputs="_inputs", training="_training"
+    )
 
     def __init__(
         self,
@@ -97,7 +99,8 @@ class MILES(PrototypeClassifier):
 
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
         rng = generator(self.random_state)
-        features = self._features(Statistics.of(bags))
+        statistics = Statistics.of(bags)
+        features, self._training = self._features(statistics), training_hashes(statistics)
         self.gamma_ = self._choose_gamma(features, rng) * (1 if self.gamma else SHARPER)
         room = int(np.clip(SIMILARITIES_AT_ONCE // len(bags), LEAST_PROTOTYPES, MAX_PROTOTYPES))
         instances = sample_evenly(bags.sizes, self.max_prototypes or room, rng)

@@ -8,6 +8,7 @@ from sklearn.preprocessing import normalize
 
 from ... import _core
 from ..._bags import Bags
+from ..._passes.centres import MIN_PATIENTS
 from ..._passes.covariates import Coding
 from ..._passes.effects import Tally
 from ..._passes.kernel import Kernel
@@ -18,6 +19,7 @@ from ..._runtime.records import Fields, Record, Stored
 from ..._runtime.threads import workers
 from ..._runtime.types import Floats, Matrix
 from ..._stores.convert import to_dense
+from .expansions import Centres, Waves
 
 KNOTS = 16  # that stand for a column when values are ranked
 CLIPPED = 3.0  # deviations
@@ -63,8 +65,7 @@ class PooledSpace(RowSpace):
         """From pooled rows. `scaling` is "std", "clipped", "rank" or "none"."""
         knots, values = sample[:0].copy(), sample
         if scaling == "rank":
-            places = np.linspace(0, len(sample) - 1, min(KNOTS, len(sample))).round().astype(int)
-            knots = np.sort(sample, axis=0)[places]
+            knots = _knots(sample)
             ones = np.ones(knots.shape[1])
             values = _core.scale_rows(knots, knots, 0 * ones, ones, FAR, workers()).astype(float)
         low = values.min(axis=0).astype(float)
@@ -101,6 +102,14 @@ class PooledSpace(RowSpace):
         by_entry, parts = np.zeros((2, len(gradient), *pooled.shape), np.float32)
         by_entry[..., kept], parts[..., kept] = gradient * slopes, gradient * rows
         tally.add_pooled(self.statistics, by_entry, parts)
+
+
+def _knots(sample: Floats) -> Floats:
+    """Return values that divide each column evenly. Each is a mean, and so no one bag's value."""
+    ordered, width = np.sort(sample, axis=0), min(MIN_PATIENTS, len(sample) // 2)
+    firsts = np.linspace(0, len(sample) - width, min(KNOTS, len(sample) // width)).astype(int)
+    runs = ordered[firsts[:, None] + np.arange(width)]
+    return np.asarray(runs[:, 0] + (runs - runs[:, :1]).mean(axis=1))  # equal values stay exact
 
 
 def _narrow(values: Floats) -> Floats:
@@ -255,3 +264,26 @@ class WeightedSpace(RowSpace):
 
     def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
         self.space.add_effects(tally, values, gradient * self.weights)
+
+
+@dataclass(frozen=True)
+class ExpandedSpace(RowSpace):
+    """Another space's rows, after features whose products approximate a kernel."""
+
+    _stored = Stored("expanded_space", 1, "space expansion")
+
+    space: RowSpace
+    expansion: Waves | Centres
+
+    @property
+    def summary(self) -> Summary:
+        return self.space.summary
+
+    def rows(self, values: Matrix, bags: Bags) -> Floats:
+        rows = self.space.rows(values, bags)
+        return np.hstack([self.expansion.forward(rows), rows])
+
+    def add_effects(self, tally: Tally, values: Matrix, gradient: Floats) -> None:
+        rows = self.space.rows(values, tally.bags)
+        by_feature, by_row = np.split(gradient, [-rows.shape[1]], axis=2)
+        self.space.add_effects(tally, values, by_row + self.expansion.backward(rows, by_feature))

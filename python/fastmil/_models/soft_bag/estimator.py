@@ -8,11 +8,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
+from ..._passes.copies import training_hashes
 from ..._passes.features import Statistics
 from ..._passes.scaling import Standardize
 from ..._runtime.messages import warn
 from ..._runtime.parameters import (
     COUNT,
+    FLAG,
     FUNCTION,
     NONE,
     POSITIVE,
@@ -60,7 +62,10 @@ class SoftBagSVM(BagClassifier, Explaining):
         On the features after `standardize`. By default 1 / their total variance for "rbf", and
         1 / the mean distance between instances for "chi2".
     n_components : int, default=400
-        The number of instances, drawn evenly over bags, that approximate the kernel.
+        The most points through which the kernel is approximated.
+    keep_instances : bool, default=False
+        If True, those points are training instances. By default each is the mean of nearby
+        instances of five different bags or groups, so that the model holds nobody's data.
     weighting : "uniform", "gmm", GMMWeights or function, default="uniform"
         Weights in the mean, best large for negative instances. A function takes rows of instances
         as you gave them, and returns a positive weight for each. They multiply the bags' own
@@ -72,8 +77,8 @@ class SoftBagSVM(BagClassifier, Explaining):
         Divide each feature by its standard deviation, or for "pareto" by the root of that, and
         make the variances sum to 1. Ignored by "chi2".
     pos_label : label, optional
-        Of two classes, the one whose bags hold the witnesses. By default 1 for 0/1, ±1 and boolean
-        labels; other labels are tried both ways.
+        Of two classes, the positive one, whose bags hold the witnesses. Without it, the witnesses
+        are sought in each class in turn, which takes longer.
     class_weight : dict or "balanced", optional
     tol : float, default=1e-3
         The relative duality gap of a round, and the relative gain below which rounds stop.
@@ -89,7 +94,7 @@ class SoftBagSVM(BagClassifier, Explaining):
     ----------
     classes_ : array
     pos_label_ : label
-        The class that holds the witnesses; None with more than two.
+        The class that instance scores are evidence for, by the rule of `AutoMIL`.
     objective_history_ : array, or a list with one for each of more than two classes
         Eq. 16 after each round; for large bags, which are shortlisted, after each full pass.
     n_iter_ : int
@@ -106,7 +111,14 @@ class SoftBagSVM(BagClassifier, Explaining):
     True
     """
 
-    _stored = Stored("soft_bag_svm", 2, model="_model", readout="_readout", inputs="_inputs")
+    _stored = Stored(
+        "soft_bag_svm",
+        2,
+        model="_model",
+        readout="_readout",
+        inputs="_inputs",
+        training="_training",
+    )
     _uses = (WEIGHTS,)
     _model: SoftBagModel
     _rules: ClassVar = {
@@ -115,6 +127,7 @@ class SoftBagSVM(BagClassifier, Explaining):
         "kernel": one_of("rbf", "linear", "chi2"),
         "gamma": NONE | POSITIVE,
         "n_components": COUNT,
+        "keep_instances": FLAG,
         "weighting": one_of("uniform", "gmm")
         | Rule(lambda value: isinstance(value, GMMWeights), "GMMWeights")
         | FUNCTION,
@@ -132,6 +145,7 @@ class SoftBagSVM(BagClassifier, Explaining):
         kernel: str = "rbf",
         gamma: float | None = None,
         n_components: int = 400,
+        keep_instances: bool = False,
         weighting: str | GMMWeights | WeightFunction = "uniform",
         init: str = "auto",
         standardize: Standardize = True,
@@ -148,6 +162,7 @@ class SoftBagSVM(BagClassifier, Explaining):
         self.kernel = kernel
         self.gamma = gamma
         self.n_components = n_components
+        self.keep_instances = keep_instances
         self.weighting = weighting
         self.init = init
         self.standardize = standardize
@@ -170,7 +185,16 @@ class SoftBagSVM(BagClassifier, Explaining):
             statistics = Statistics.of_columns(bags)
         else:
             statistics = Statistics.of(bags)
-        space = Space(statistics, self.kernel, self.standardize, self.gamma, self.n_components, rng)
+        self._training = training_hashes(statistics)
+        space = Space(
+            statistics,
+            self.kernel,
+            self.standardize,
+            self.gamma,
+            self.n_components,
+            rng,
+            keep_instances=self.keep_instances,
+        )
         starts = STARTS if self.init == "auto" else [self.init]
         weighting: dict[Side, WeightFunction] = {}
 
@@ -178,7 +202,7 @@ class SoftBagSVM(BagClassifier, Explaining):
         def problem(column: int, side: int) -> Problem:
             sign, weights = side * signs[:, column], bags._weights
             if self.weighting != "uniform":
-                weighting[column, side] = self._weight_function(bags, sign, seed)
+                weighting[column, side] = self._weight_function(statistics, sign, seed)
                 weights = weigh(bags, weighting[column, side])
             cost = self.C * target.weights[:, column]
             return Problem(sign, cost, k, weights, self.tol, self.max_iter)
@@ -211,11 +235,13 @@ class SoftBagSVM(BagClassifier, Explaining):
         )
         return SoftBagModel(scorer, witness, self.k, functions or None)
 
-    def _weight_function(self, bags: Bags, sign: Floats, seed: int) -> WeightFunction:
+    def _weight_function(self, statistics: Statistics, sign: Floats, seed: int) -> WeightFunction:
         if callable(self.weighting):
             return self.weighting
         gmm = self.weighting if isinstance(self.weighting, GMMWeights) else GMMWeights()
-        return gmm._fit(bags[sign == sign.max()], np.random.default_rng(seed))
+        positive, rng = sign == sign.max(), np.random.default_rng(seed)
+        patients = None if self.keep_instances else statistics.patients[positive]
+        return gmm._fit(statistics.bags[positive], patients, rng)
 
     @property
     def coef_(self) -> Floats:

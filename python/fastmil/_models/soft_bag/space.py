@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._passes.centres import ROWS_PER_CENTRE, draw_centres
 from ..._passes.distances import inverse_mean_distance
 from ..._passes.features import Features, Statistics
 from ..._passes.kernel import Nystroem
+from ..._passes.sampling import evenly_spaced
 from ..._passes.scaling import Standardize
 from ..._runtime.types import Floats
 from .model import Scorer
@@ -27,14 +29,24 @@ class Space:
         gamma: float | None,
         n_components: int,
         rng: np.random.Generator,
+        *,
+        keep_instances: bool,
     ) -> None:
         self.whole = statistics.histograms() if kernel == "chi2" else statistics.scaled(standardize)
         self.nystroem = None
         if kernel != "linear":
-            landmarks = self.whole.sample(n_components, rng)
+            if keep_instances:
+                landmarks = sample = self.whole.sample(n_components, rng)
+            else:
+                rows, patients = statistics.sample_with_patients(
+                    ROWS_PER_CENTRE * n_components, rng
+                )
+                rows = self.whole.scaling(rows)
+                landmarks = draw_centres(rows, patients, n_components, rng)
+                sample = rows[evenly_spaced(len(rows), n_components)]
             rbf = kernel == "rbf"
             gamma = gamma or (
-                1 / self.whole.total_variance if rbf else inverse_mean_distance(landmarks, "chi2")
+                1 / self.whole.total_variance if rbf else inverse_mean_distance(sample, "chi2")
             )
             self.nystroem = Nystroem.fit(landmarks, "sqeuclidean" if rbf else "chi2", float(gamma))
         self.gamma = None if self.nystroem is None else self.nystroem.kernel.gamma

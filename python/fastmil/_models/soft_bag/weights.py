@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from ..._bags import Bags
+from ..._passes.centres import MIN_PATIENTS
 from ..._passes.distances import decayed
 from ..._passes.features import Features
 from ..._passes.parts import join
@@ -18,7 +19,7 @@ from ..._passes.scaling import varies
 from ..._runtime.messages import ignoring, name_bag
 from ..._runtime.parameters import COUNT, NONE, NOT_NEGATIVE, NUMBER, check_parameters
 from ..._runtime.records import OpenRecord, Record, Stored
-from ..._runtime.types import Floats
+from ..._runtime.types import Floats, Indices
 from ..._stores.base import Part
 from ..._stores.convert import to_dense
 
@@ -57,12 +58,16 @@ class GMMWeights(OpenRecord, BaseEstimator):  # type: ignore[misc]
         self.alpha = alpha
         self.beta = beta
 
-    def _fit(self, positives: Bags, rng: np.random.Generator) -> "MixtureWeights":
+    def _fit(
+        self, positives: Bags, patients: Indices | None, rng: np.random.Generator
+    ) -> "MixtureWeights":
+        """Given each bag's patient, components that rest on too few of them are dropped."""
         rules = {"n_components": NONE | COUNT, "alpha": NOT_NEGATIVE, "beta": NUMBER}
         check_parameters("GMMWeights", rules, vars(self))
-        sample = positives._take(sample_evenly(positives.sizes, SAMPLE_SIZE, rng)).astype(float)
-        if len(sample) == 1:
-            sample = sample[[0, 0]]  # the least that scikit-learn takes
+        instances = sample_evenly(positives.sizes, SAMPLE_SIZE, rng)
+        if len(instances) == 1:
+            instances = instances[[0, 0]]  # the least that scikit-learn takes
+        sample = positives._take(instances).astype(float)
         center, spread = sample.mean(axis=0), sample.std(axis=0)
         varying = varies(sample.min(axis=0), sample.max(axis=0), positives.dtype)
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=varying)
@@ -75,11 +80,16 @@ class GMMWeights(OpenRecord, BaseEstimator):  # type: ignore[misc]
             **ROUGH_FIT,
         )
         with ignoring(category=ConvergenceWarning):  # a rough density will do
-            mixture.fit((sample - center) * scale)
-        precisions, means = mixture.precisions_, mixture.means_
-        constant = (
-            np.log(mixture.weights_) + (np.log(precisions) - precisions * means**2).sum(1) / 2
-        )
+            components = mixture.fit_predict((sample - center) * scale)
+        shares, precisions, means = mixture.weights_, mixture.precisions_, mixture.means_
+        if patients is not None:
+            pairs = np.unique([components, patients[positives._locate(instances)[0]]], axis=1)
+            common = np.bincount(pairs[0], minlength=len(shares)) >= MIN_PATIENTS
+            shares, precisions, means = shares[common], precisions[common], means[common]
+            if not common.any():  # one Gaussian for all
+                shares, precisions = np.ones(1), np.ones((1, len(center)))
+                means = 0 * precisions
+        constant = np.log(shares) + (np.log(precisions) - precisions * means**2).sum(1) / 2
         density = (center, scale, -precisions / 2, precisions * means, constant)
         low, median, high = np.percentile(_log_density(sample, *density), [25, 50, 75])
         slope = float(self.alpha / (high - low)) if high - low > LEAST_RANGE else 0.0

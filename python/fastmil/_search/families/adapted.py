@@ -43,7 +43,7 @@ def _candidates(
         if table.rows.shape[1] == 0:
             raise np.linalg.LinAlgError("no feature varies")
         ridge = Ridge(search.target, Folds([split or splits[0]], n), None, search.rng())
-        return ridge_candidates(ridge, table, metric, params, penalties)
+        return ridge_candidates(search, ridge, table, metric, params, penalties)
 
     wanted = splits[: search.probed_folds] if probing else [*splits, None]
     return [
@@ -71,12 +71,10 @@ def _damped_jobs(search: Search) -> list[Job]:
             table()
             return _candidates(search, adapt, metric, params, penalties)
 
-        return Job(params, work, keeps=metric != "linear" or statistics[0] != "mean")
+        return Job(params, work)
 
     moments: list[Statistic] = [*STATISTICS]
     pooled = partial(pooled_rows, search, moments, "std", "sqeuclidean")
-    if not search.settings.keep_instances:
-        return [job(pooled, moments, "linear", DAMPED_LINEAR_PENALTIES)]
     statistic = "mean" if search.dear else "nearest"
     landmarks = partial(landmark_rows, search, statistic)
     return [

@@ -60,7 +60,6 @@ def jobs(search: Search) -> list[Job]:
             {"k": k, "kernel": name},
             partial(_candidates, search, name, k),
             needs=Needs.survey,
-            keeps=name != "linear",
         )
         for name, k in product(PENALTIES, ks)
     ]

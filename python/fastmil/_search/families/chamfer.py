@@ -71,7 +71,14 @@ def jobs(search: Search) -> list[Job]:
         skip_reason = "its cost grows with the square of the bags' size"
     partly = len(basis) < len(sizes)
     return [
-        Job(PARAMS, work, Effort.standard, probe=probe if partly else None, skip_reason=skip_reason)
+        Job(
+            PARAMS,
+            work,
+            Effort.standard,
+            probe=probe if partly else None,
+            skip_reason=skip_reason,
+            keeps=True,
+        )
     ]
 
 

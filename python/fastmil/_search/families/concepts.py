@@ -10,12 +10,14 @@ import numpy as np
 
 from ..._bags import Bags
 from ..._models.ridge.spaces import ConceptSpace
+from ..._passes.centres import MIN_PATIENTS
 from ..._passes.k_means import k_means
 from ..._passes.plan import Plan
-from ..._runtime.types import Floats
+from ..._runtime.types import Floats, Indices
 from ..candidates import Effort, Job, Needs, Probe
 from ..family import Family, Tier
 from ..search import Search
+from ..survey import ODD_A_BAG
 from .rows import Rows, centred, row_job, row_probe
 
 N_CONCEPTS, SAMPLE = 16, 2048  # clusters, of so many instances
@@ -26,9 +28,21 @@ def _directions(search: Search) -> Floats:
     """The kinds' directions, by k-means on the unit sphere, in whitened coordinates."""
     survey, rng = search.survey, search.rng()
     odd = survey.oddest.reshape(-1, search.bags.n_features)
-    odd = survey.scaling(odd[rng.permutation(len(odd))[:SAMPLE]])
-    points = survey.whitening.times(odd, -0.5).astype(np.float32)
-    return survey.whitening.times(k_means(points, N_CONCEPTS, spherical=True)[0], -0.5)
+    chosen = rng.permutation(len(odd))[:SAMPLE]
+    points = survey.whitening.times(survey.scaling(odd[chosen]), -0.5).astype(np.float32)
+    kinds, _ = k_means(points, N_CONCEPTS, spherical=True)
+    if not search.settings.keep_instances:
+        kinds = _shared_kinds(kinds, points, search.target.units[chosen // ODD_A_BAG])
+    return survey.whitening.times(kinds, -0.5)
+
+
+def _shared_kinds(kinds: Floats, points: Floats, patients: Indices) -> Floats:
+    """Drop the kinds that few patients have. A kind of one instance would be that instance."""
+    pairs = np.unique([np.argmax(points @ kinds.T, axis=1), patients], axis=1)
+    shared = np.bincount(pairs[0], minlength=len(kinds)) >= MIN_PATIENTS
+    if not shared.any():
+        raise np.linalg.LinAlgError("no kind of odd instance is common to several patients")
+    return kinds[shared]
 
 
 def jobs(search: Search) -> list[Job]:

@@ -51,7 +51,7 @@ def jobs(search: Search) -> list[Job]:
             found.append(Candidate(params, scores[:, None], model, anchor=place == ANCHOR))
         return found
 
-    return [Job({"statistics": ["mean"]}, work, needs=Needs.statistics, keeps=False)]
+    return [Job({"statistics": ["mean"]}, work, needs=Needs.statistics)]
 
 
 COX = Family("cox", Tier.summaries, jobs)

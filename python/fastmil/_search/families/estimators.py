@@ -12,13 +12,14 @@ from ..._models.scoring import Model, score_bags
 from ..._models.soft_bag.estimator import SoftBagSVM
 from ..._models.soft_bag.weights import GMMWeights
 from ..._passes.sampling import evenly_spaced
-from ..._runtime.messages import ignoring
+from ..._runtime.messages import collected_warnings
 from ..._runtime.types import Floats, Mask
 from ..._targets.classes import Classes
+from ..._targets.witness import better_side
 from ..candidates import Candidate, Effort, Job
 from ..family import Family, Tier
 from ..search import Search
-from ..selection import STEPS, choose_side, greedy_shares
+from ..selection import STEPS, greedy_shares, least_losses
 
 FEW_PROTOTYPES, FEW_SOURCES = 128, 256  # with which IS-MIL costs about one pass a fold
 MOST_FINISHED = 4  # settings that CCCP is run for, beside the explainer's
@@ -36,12 +37,14 @@ def _job(
     """The job of fitting `estimator(**params)`, on the side of any fast model that it is `like`."""
     side = like.side if like else 0
     target = cast(Classes, search.target)
-    target = replace(target, witness=side or target.witness or 1) if target.two_sided else target
+    target = replace(target, witness=side or 1, named=side or 1) if target.two_sided else target
     params = params | {"random_state": search.settings.seed}
+    if estimator is SoftBagSVM:
+        params["keep_instances"] = search.settings.keep_instances
     plain = search.given._sparse and search.given.missing != "skip" and like is not None
 
     def trained(bags: Bags, train: Mask) -> Model:
-        with ignoring():  # a poor model just gets no weight
+        with collected_warnings():  # a poor model just gets no weight
             return estimator(**params)._train(bags[train], target[train])
 
     def held_out(bags: Bags, models: list[Model]) -> Floats:
@@ -63,7 +66,7 @@ def _job(
             Candidate(_as_users_give(params, search), scores, models[-1], side, k, viewed=not plain)
         ]
 
-    return Job(params, work, Effort.standard)
+    return Job(params, work, Effort.standard, keeps=estimator is ISMIL)
 
 
 def _as_users_give(params: dict[str, Any], search: Search) -> dict[str, Any]:
@@ -89,7 +92,8 @@ def _cccp_jobs(search: Search) -> list[Job]:
     """`SoftBagSVM`, at the settings of the fast models that blend best and explain best."""
     if not search.scouting:
         return []
-    side = choose_side(search)
+    losses = least_losses(c for c in search.candidates if c.k == 1)
+    side = better_side(losses) if losses else 1  # whatever the classes are called
     scouts = [
         c
         for c in search.candidates
@@ -103,7 +107,7 @@ def _cccp_jobs(search: Search) -> list[Job]:
         assert c.setting is not None
         setting = c.setting._replace(C=c.setting.C * factor)
         job = _job(search, SoftBagSVM, setting._asdict(), c)
-        jobs[setting, c.side] = job._replace(effort=Effort.quick, keeps=setting.kernel != "linear")
+        jobs[setting, c.side] = job._replace(effort=Effort.quick)
     return list(jobs.values())
 
 

@@ -34,10 +34,6 @@ QUANTITY_VARIANTS = [
 ANCHORED_SIZE = (
     32  # instances in the usual bag, from which the linear model on quantiles is the anchor
 )
-LINEAR_VARIANTS = [
-    (STATISTICS, "std", "linear", Effort.quick),
-    (("mean",), "std", "linear", Effort.quick),
-]
 
 
 def _pooled(search: Search, statistics: list[Statistic]) -> Floats:
@@ -92,8 +88,6 @@ def pooled_rows(
 def jobs(search: Search) -> list[Job]:
     found = []
     variants = list(VARIANTS)
-    if not search.settings.keep_instances:
-        variants += LINEAR_VARIANTS
     if search.target.quantity:
         variants += QUANTITY_VARIANTS
     if len(search.target) > TUNED_BAGS:
@@ -124,12 +118,12 @@ def _quantile_job(search: Search, statistics: list[Statistic]) -> Job:
 
     def work() -> list[Candidate]:
         table = pooled_rows(search, statistics, "clipped", None)
-        (found,) = ridge_candidates(search.ridge, table, "linear", params, LINEAR_PENALTY)
+        (found,) = ridge_candidates(search, search.ridge, table, "linear", params, LINEAR_PENALTY)
         large = np.median(search.bags.sizes) >= ANCHORED_SIZE
         found.anchor = bool(large) and search.target.task != "survival"  # which has its own
         return [found]
 
-    return Job(params, work, Effort.quick, Needs.statistics, keeps=False)
+    return Job(params, work, Effort.quick, Needs.statistics)
 
 
 POOLED = Family("pooled", Tier.means, jobs)

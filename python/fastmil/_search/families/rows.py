@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple, cast
 import numpy as np
 
 from ..._bags import Bags
+from ..._models.ridge.anonymous import MAX_CENTRES, expand
 from ..._models.ridge.model import RowModel, row_distances
-from ..._models.ridge.solver import REFIT_BAGS, Fit, PenaltyPath, Ridge
+from ..._models.ridge.solver import RANK, REFIT_BAGS, Fit, PenaltyPath, Ridge
 from ..._models.ridge.spaces import RowSpace
 from ..._models.scoring import Viewed
 from ..._passes.distances import decayed, usual_gamma
@@ -82,7 +83,7 @@ def row_job(
             for c in found
         ]
 
-    return Job(params, work, effort, needs, keeps=metric != "linear")
+    return Job(params, work, effort, needs)
 
 
 def centred(space: Any, values: Floats, bags: Bags) -> Rows:
@@ -98,22 +99,40 @@ def row_candidates(
     """Ridge models on some rows. Those on a sample of the bags can be refitted on all."""
     ridge = search.ridge
     penalties = usual_penalties(search, LINEAR_PENALTY if metric == "linear" else PENALTY)
-    found = ridge_candidates(ridge, table, metric, params, penalties)
-    if metric != "linear" and not ridge.exact and len(search.target) <= REFIT_BAGS:
+    found = ridge_candidates(search, ridge, table, metric, params, penalties)
+    sampled = search.settings.keep_instances or table.rows.shape[1] + MAX_CENTRES > RANK
+    if metric != "linear" and sampled and not ridge.exact and len(search.target) <= REFIT_BAGS:
         exactly = Ridge(search.target, search.folds, None, search.rng(), REFIT_BAGS)
         for c in found:
-            again = exactly, table, metric, params | {"exact": True}, [cast(float, c.penalty)]
+            again = (
+                search,
+                exactly,
+                table,
+                metric,
+                params | {"exact": True},
+                [cast(float, c.penalty)],
+            )
             c.refit = partial(ridge_candidates, *again)
     return found
 
 
 def ridge_candidates(
-    ridge: Ridge, table: Rows, metric: str, params: dict[str, Any], penalties: Penalties
+    search: Search,
+    ridge: Ridge,
+    table: Rows,
+    metric: str,
+    params: dict[str, Any],
+    penalties: Penalties,
 ) -> list[Candidate]:
     """A model for each penalty. A kernel's gamma is 1 / the mean distance between bags."""
     space, rows = table
+    model: Callable[[Floats, Floats], RowModel]
     if metric == "linear":
         path, model = ridge.on_features(rows), partial(RowModel.linear, space)
+    elif not search.settings.keep_instances and rows.shape[1]:
+        expanded = expand(space, rows, search.statistics.patients, metric, search.rng())
+        path, model = expanded.path(ridge), expanded.model
+        params = params | {"gamma": expanded.gamma}
     else:
         points = rows[ridge.basis]
         between = row_distances(points, points, metric)

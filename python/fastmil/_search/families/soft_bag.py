@@ -43,7 +43,7 @@ def _whole_bag_jobs(search: Search) -> list[Job]:
         setting = Setting("all", "linear", True, None, 1 / (MEANS_PENALTY * variance))
         return [Candidate(params | {"C": setting.C}, fit.held_out, model, k="all", setting=setting)]
 
-    return [Job(params, work, keeps=False)]
+    return [Job(params, work)]
 
 
 def _variants(search: Search) -> list[Variant]:
@@ -76,7 +76,7 @@ def _job(
         return Probe(search.probed, np.array([trained.scores for trained in found]))
 
     params = soft_bag_params(kernel, 1, standardize)
-    return Job(params, work, effort, probe=probe, keeps=kernel != "linear")
+    return Job(params, work, effort, probe=probe)
 
 
 def _linear_jobs(search: Search) -> list[Job]:
@@ -130,9 +130,7 @@ def _finer_jobs(search: Search) -> list[Job]:
     if behind and search.settings.effort < Effort.thorough:
         skip_reason = "other models are ahead of the soft-bag ones"
     params = soft_bag_params(trials.kernel, variants[-1].k, trials.standardize)
-    return [
-        Job(params, work, Effort.standard, skip_reason=skip_reason, keeps=trials.kernel != "linear")
-    ]
+    return [Job(params, work, Effort.standard, skip_reason=skip_reason)]
 
 
 def _rescoring_jobs(search: Search) -> list[Job]:
@@ -160,7 +158,7 @@ def _rescoring_jobs(search: Search) -> list[Job]:
         search.candidates = [c for c in search.candidates if c not in listed]
         return found
 
-    return [Job({"whole_bags": True}, work, keeps=False)] if listed else []
+    return [Job({"whole_bags": True}, work)] if listed else []
 
 
 WHOLE_BAGS = Family("soft_bag", Tier.means, _whole_bag_jobs, explains=True)

@@ -62,7 +62,10 @@ class Trials:
         width = self.survey.width if self.survey else 0
         if search.races and search.settings.method != "soft_bag":
             width = min(width, FEW_LANDMARKS)
-        self.space = Space(self.statistics, kernel, standardize, None, width, search.rng())
+        keep = search.settings.keep_instances
+        self.space = Space(
+            self.statistics, kernel, standardize, None, width, search.rng(), keep_instances=keep
+        )
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
         self._mapped: tuple[Bags, Features] | None = None
         self.facts = (

@@ -42,9 +42,8 @@ def jobs(search: Search) -> list[Job]:
             "scaling": scaling,
             "features": len(view.columns),
         }
-        found.append(
-            row_job(search, partial(make, space), metric, params, effort, Needs.instances, view)
-        )
+        job = row_job(search, partial(make, space), metric, params, effort, Needs.instances, view)
+        found.append(job._replace(keeps=metric != "linear"))  # a centre would list rare words
     return found
 
 
