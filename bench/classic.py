@@ -21,6 +21,7 @@ import plain
 OUTER = StratifiedKFold(10, shuffle=True, random_state=0)
 INNER = StratifiedKFold(3, shuffle=True, random_state=0)
 SCALINGS = {"standardize": [True, "pareto"]}
+AS_PUBLISHED = {"pos_label": 1, "keep_instances": True}  # in those methods that have these options
 
 
 class SML(ClassifierMixin, BaseEstimator):
@@ -85,7 +86,8 @@ def table() -> None:
     """The soft-bag paper's Table 1: our accuracy (the published one), and seconds for one fit"""
     header("", *CLASSIC, "Mean", "In hindsight", "Seconds")
     for name, (model, grid, published) in METHODS.items():
-        model.set_params(**{"n_jobs": 1} if "n_jobs" in model.get_params() else {})
+        options = {"n_jobs": 1, **AS_PUBLISHED}
+        model.set_params(**{key: options[key] for key in options.keys() & model.get_params()})
         search = GridSearchCV(model, grid, cv=INNER, scoring="accuracy")
         runs = [
             cross_validate(search, *load(data), cv=OUTER, n_jobs=-1, return_estimator=True)
@@ -114,7 +116,7 @@ def speed() -> None:
     scaler = UnitVariance().fit(np.vstack(list(bags)))
     scaled = [scaler.transform(bag).astype(float) for bag in bags]
     for name in classic.__all__:
-        ours, _ = timed(partial(getattr(classic, name)(n_jobs=1).fit, bags, y), 3)
+        ours, _ = timed(partial(getattr(classic, name)(pos_label=1, n_jobs=1).fit, bags, y), 3)
         theirs, _ = timed(partial(plain.METHODS[name], scaled, y), 1)
         row(f"`{name}`", f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×")
 

@@ -183,7 +183,11 @@ def _wide(name: str) -> list[Any]:
         )
         found = ["", ""]
     else:
-        model = AutoMIL(n_jobs=1) if name == "`fit`" else SoftBagSVM(kernel="linear", n_jobs=1)
+        model = (
+            AutoMIL(n_jobs=1)
+            if name == "`fit`"
+            else SoftBagSVM(kernel="linear", pos_label=1, n_jobs=1)
+        )
         seconds, _ = timed(partial(model.fit, bags[:10_000], y[:10_000]), 1)
         found = [
             100 * model.score(bags[10_000:], y[10_000:]),

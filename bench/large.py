@@ -150,8 +150,10 @@ def cluster() -> None:
         bags = Bags.from_files(paths, client=client)
         for k in (1, 0.1):
             sizes.clear()
-            seconds, model = timed(partial(SoftBagSVM(k, kernel="linear").fit, bags, y), 1)
-            local = SoftBagSVM(k, kernel="linear").fit(Bags.from_files(paths), y)
+            seconds, model = timed(
+                partial(SoftBagSVM(k, kernel="linear", pos_label=1).fit, bags, y), 1
+            )
+            local = SoftBagSVM(k, kernel="linear", pos_label=1).fit(Bags.from_files(paths), y)
             out, back = np.mean(sizes, axis=0) / [1e3, 1e3 * len(paths)]
             values = (f"{m.objective_history_[-1]:.2f}" for m in (model, local))
             row(str(k), len(sizes), seconds, out, back, *values)

@@ -80,7 +80,9 @@ def million() -> None:
     header("Fit, s", "One numpy product, s", "Ratio", "Test accuracy")
     (X, y), n = _bags(1_010_000, 10, 128), 1_000_000
     product, _ = timed(partial(np.matmul, X[:n].reshape(-1, 128), np.ones(128, np.float32)))
-    seconds, model = timed(partial(SoftBagSVM(kernel="linear", n_jobs=1).fit, X[:n], y[:n]), 1)
+    seconds, model = timed(
+        partial(SoftBagSVM(kernel="linear", pos_label=1, n_jobs=1).fit, X[:n], y[:n]), 1
+    )
     row(seconds, f"{product:.2f}", f"{seconds / product:.0f}×", 100 * model.score(X[n:], y[n:]))
 
 

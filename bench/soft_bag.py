@@ -26,7 +26,7 @@ def synthetic() -> None:
         bags, y = make_soft_bags(**shares, random_state=seed)
         order = np.argsort(y, kind="stable")
         train, test = (bags[order[::2]], y[order[::2]]), (bags[order[1::2]], y[order[1::2]])
-        model = SoftBagSVM(kernel="linear", C=100, n_jobs=1)
+        model = SoftBagSVM(kernel="linear", C=100, pos_label=1, n_jobs=1)
         ks = list(range(1, 21))
         curve = [100 * model.set_params(k=k).fit(*train).score(*test) for k in ks]
         choices = (["uniform"], [GMMWeights(2, alpha) for alpha in (0, 0.5, 2)])
@@ -60,12 +60,13 @@ def causes() -> None:
         "A kernel twice as wide": {"gamma": 0.5},
         "C = 100": {"C": 100},
         "Witnesses in the other class": {"pos_label": 0},
+        "Instances as landmarks": {"keep_instances": True},
         "1,000 landmarks": {"n_components": 1000},
         "A tolerance ten times finer": {"tol": 1e-3},
     }
     table = []
     for name, change in changes.items():
-        model = SoftBagSVM(4, n_jobs=1).set_params(**change)
+        model = SoftBagSVM(4, pos_label=1, n_jobs=1).set_params(**change)
         runs = (cross_val_score(model, *load(d), cv=TEN_FOLD_TWICE, n_jobs=-1) for d in CLASSIC)
         table.append([percent(scores) for scores in runs])
         row(name, *table[-1], float(np.mean(table[-1])))
@@ -76,7 +77,7 @@ def causes() -> None:
 def speed() -> None:
     """A linear fit at k=1, C=10 against two hand-made MI-SVMs, one thread each"""
     header("Data", "fastmil", "Same objective, by QP", "Other objective, by `LinearSVC`")
-    ours = SoftBagSVM(1, C=10, kernel="linear", standardize=False, n_jobs=1)
+    ours = SoftBagSVM(1, C=10, kernel="linear", standardize=False, pos_label=1, n_jobs=1)
     sets = {name: load(name) for name in ("elephant", "musk2")}
     sets["100 × 1,000 × 256"] = make_cohort(100, 1000, 256)[:2]
     for name, (bags, y) in sets.items():

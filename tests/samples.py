@@ -1,6 +1,10 @@
 """Small data sets whose truth is known."""
 
+from pathlib import Path
+
+import h5py
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
@@ -128,3 +132,27 @@ def adds_up(model, bags):
     np.testing.assert_allclose(rest + instances, scores, atol=1e-3)
     np.testing.assert_allclose(rest + found.features.sum(axis=1), scores, atol=1e-3)
     return found
+
+
+def witnessed(n=40, size=10, shift=3.0, seed=0):
+    """Noise bags of six features. In every other, the first instance stands out in two."""
+    X, y = np.random.default_rng(seed).normal(size=(n, size, 6)), np.arange(n) % 2
+    X[y == 1, 0, :2] += shift
+    return X, y
+
+
+def table_of(X, **columns):
+    """A frame with a row an instance, from a 3-D array and a value a bag in each column."""
+    n, size, d = X.shape
+    columns = {"bag": [f"b{b}" for b in range(n)]} | columns
+    frame = pd.DataFrame(X.reshape(-1, d)).add_prefix("f")
+    return frame.assign(**{name: np.repeat(values, size) for name, values in columns.items()})
+
+
+def write_slides(X, folder, **attributes):
+    Path(folder).mkdir()
+    for b, bag in enumerate(X):
+        with h5py.File(f"{folder}/s{b}.h5", "w") as file:
+            file["features"] = bag
+            file["features"].attrs.update(attributes)
+            file["coords"] = 256 * np.column_stack(np.divmod(np.arange(len(bag)), 4))

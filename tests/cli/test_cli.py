@@ -52,7 +52,7 @@ def test_from_slides_to_heat_maps(run, cohort):
         True,
     )
     assert json.loads(run("cv slides --labels labels.csv --folds 2 --json"))["auc"] > 0.9
-    assert "witnesses in:      cancer" in run("fit slides --labels labels.csv -o model")
+    assert "positive class:    cancer" in run("fit slides --labels labels.csv -o model")
     run("predict model slides -o bags.csv --instances tiles.csv --heatmaps maps")
 
     bags, tiles = (

@@ -164,6 +164,7 @@ def test_a_class_may_be_spelled_1_or_1_point_0(run):
 def test_a_frozen_model_is_tested_on_its_own_labels(run):
     data = write_cohort("a", 1)
     run(f"fit {data} {LABELS['labels']} --effort quick -o model")
+    data = write_cohort("b", 2)
     assert "Bags(60 bags" in run(f"test model {data} --label {ODD} --label gene")
     for labels in ("--label gene", "--label event --label gene"):
         assert "The model predicts 'gene'," in run(f"test model {data} {labels}", 1)

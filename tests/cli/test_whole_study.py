@@ -147,7 +147,7 @@ def test_split_files_of_slides_and_of_patients(run):
     ).to_csv("splits/splits_1.csv")
     Path("splits/splits_0_descriptor.csv").write_text(",train,val,test\na,1,2,3\n")
     said = run(f"cv {QUICK} --label kind --splits splits -o split")
-    assert "put 1 patients or other groups on both sides" in said
+    assert "put 1 groups on both sides" in said
     assert "2 ids in the splits are no bags" in said
     assert pd.read_csv("split/predictions.csv").groupby("fold").bag.size().tolist() == [15, 4]
 
@@ -168,7 +168,7 @@ def test_event_and_censored_are_named_and_never_guessed(run):
         by_words["event"], np.repeat(times_for(2.0 * (np.arange(24) % 2))["event"][:16], 2)
     )
     assert "--event if it marks who had the event" in run(f"info {DATA} --time months", 1)
-    assert "should it be --censored" in run(f"info {DATA} --time months --event censorship")
+    assert "Give it as --censored" in run(f"info {DATA} --time months --event censorship", 1)
     assert "holds 2, but --event takes 1 and 0" in run(f"info {DATA} --time months --event site", 1)
 
 

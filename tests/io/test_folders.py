@@ -157,9 +157,9 @@ def test_the_columns_of_text_files(tmp_path):
 
 
 def test_text_files_number_their_columns_from_one_and_are_checked_for_leaks(tmp_path):
-    for n in range(4):
+    for n in range(8):
         (tmp_path / f"{n}.csv").write_text(f"7,8,{n}.5,{n % 2}\n9,6,0.25,{n % 2}\n")
-    options = {"labels": {str(n): n % 2 for n in range(4)}, "coords": [1, 2]}
-    with pytest.warns(UserWarning, match="ignore=4"):
+    options = {"labels": {str(n): n % 2 for n in range(8)}, "coords": [1, 2]}
+    with pytest.warns(UserWarning, match="Left out the feature 4"):
         fastmil.read(tmp_path, **options)
     assert fastmil.read(tmp_path, ignore=4, **options)[0][3].tolist() == [[3.5], [0.25]]

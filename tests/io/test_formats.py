@@ -138,7 +138,7 @@ def test_other_real_files(data_folder, benchmark_set):
     assert_array_equal(
         fastmil.read(folder / "imagefeatures.mat")[0].sizes, benchmark_set("corel2000")[0].sizes
     )
-    with pytest.warns(UserWarning, match="Feature 167 repeats the label"):
+    with pytest.warns(UserWarning, match="feature 167, which repeats the label"):
         assert len(fastmil.read(folder / "musk1+.mat")[0]) == 92
     with pytest.raises(ValueError, match="MATLAB class object"):
         fastmil.read(folder / "fox_mcos_unreadable.mat")

@@ -62,7 +62,7 @@ def test_missing_files_that_are_all_of_one_class():
 
 def test_a_column_of_censoring_that_is_given_as_the_event():
     labels = table("l.csv", {"slide": IDS, "AVAL": DAYS, "CNSR": Y})
-    with pytest.warns(UserWarning, match="should it be censored="):
+    with pytest.raises(ValueError, match="Give it as censored="):
         fastmil.read(bag_folder(), labels=labels, time="AVAL", event="CNSR")
 
 

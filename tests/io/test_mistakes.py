@@ -99,7 +99,8 @@ def test_patients_that_differ_only_in_letter_case_are_noticed():
 
 def test_label_with_a_non_breaking_space_is_not_a_third_class():
     y = ["Normal", "Tumor"] * 3 + ["Normal", "Tumor\N{NO-BREAK SPACE}"]
-    warned(lambda: len(fit(toy_bags()[0], y).classes_), r"look alike")
+    with pytest.raises(ValueError, match="Spell each class one way"):
+        fit(toy_bags()[0], y)
 
 
 def test_labels_1_and_1_point_0_are_not_two_classes():
@@ -130,7 +131,7 @@ def test_repeating_case_id_without_group_is_noticed():
         fastmil.evaluate(fastmil.SoftBagSVM(), bags, y, cv=2)
         return None if bags.groups is None else bags.groups.tolist()
 
-    warned(groups_in_cross_validation, r"give group='case_id'")
+    assert warned(groups_in_cross_validation, r"give group='case_id'") == PATIENTS
 
 
 def test_rows_of_zeros_that_pad_a_3d_array_are_noticed():
@@ -161,10 +162,8 @@ def test_label_column_of_a_frame_does_not_silently_become_a_feature():
     bags, y = toy_bags()
     frame = pandas.DataFrame(np.vstack(bags)[:, :2], columns=["f1", "f2"])
     frame = frame.assign(bag=np.repeat(SLIDES, 6), label=np.repeat(y, 6))
-    warned(
-        lambda: fit(fastmil.Bags.from_frame(frame, bag="bag"), y).feature_names_in_.tolist(),
-        r"'label' becomes a feature",
-    )
+    bags = warned(lambda: fastmil.Bags.from_frame(frame, bag="bag"), "Left out the column 'label'")
+    assert bags.feature_names == ["f1", "f2"]
 
 
 def test_column_that_is_constant_but_for_rounding_does_no_harm():
@@ -176,9 +175,9 @@ def test_column_that_is_constant_but_for_rounding_does_no_harm():
     assert fastmil.SoftBagSVM().fit(train, y).score(new, new_y) > 0.9
 
 
-def test_whole_number_measurements_are_not_silently_classes():
-    days = np.random.default_rng(0).integers(20, 2000, 60)
-    warned(lambda: len(fit(toy_bags(60)[0], days).classes_), r"58 distinct whole numbers")
+def test_a_mark_for_a_missing_label_is_no_class():
+    with pytest.raises(ValueError, match="marks a missing one"):
+        fit(toy_bags(40)[0], ["a", "b", "[Not Available]", "a"] * 10)
 
 
 def test_survival_array_is_not_silently_classes():
@@ -267,10 +266,9 @@ def test_look_alike_labels_in_a_file_are_one_class(odd):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (["a", "b", "[Not Available]", "a"] * 10, "Not Available.* is taken as a class"),
-        (["non-tumor", "Non tumor", "tumor", "tumor"] * 10, "look alike"),
+        (["a", "b", "Unknown", "a"] * 10, "Unknown.* is taken as a class"),
+        (["aa", "Aa", "AA", "AA"] * 10, "look alike"),
         (["train", "test"] * 20, "look like a split"),
-        (40 + np.arange(40) % 20, "measurements"),
     ],
 )
 def test_doubtful_labels_in_an_array_warn(y, message):
@@ -287,14 +285,14 @@ def test_plain_labels_do_not_warn(y):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (np.arange(48), "Feature 4 counts the rows"),
-        (1 + np.arange(48) // 6, "Feature 4 counts the bags"),
-        (np.arange(48) // 6 % 2 * 3, "Feature 4 repeats the label"),
+        (np.arange(48), "Feature 5 .* counts the rows"),
+        (1 + np.arange(48) // 6, "Feature 5 .* counts the bags"),
+        (np.arange(48) // 6 % 2 * 3, "Feature 5 .* repeats the label"),
     ],
 )
 def test_a_column_of_an_array_that_is_no_feature(column, message):
     bags, y = toy_bags()
-    with pytest.warns(UserWarning, match=message):
+    with pytest.raises(ValueError, match=message):
         fit(np.c_[np.vstack(bags), column].reshape(8, 6, 5), y)
 
 

@@ -99,8 +99,8 @@ def test_joined_tables_each_keep_their_mark():
     "cells", [[">5000", *LARGE[1:]], ["<0.1", 0.5, 1.5, 2] * 6, [f"{d} nM" for d in DAYS]]
 )
 def test_measurements_do_not_become_classes_in_silence(cells):
-    with pytest.warns(
-        UserWarning, match=f"look like measurements, but one is '{cells[0]}', in line 2"
+    with pytest.raises(
+        ValueError, match=f"look like measurements, but one is '{cells[0]}', in line 2"
     ):
         read_as("label", cells, ",")
 

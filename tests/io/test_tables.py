@@ -97,9 +97,9 @@ def test_no_labels(read, text):
 
 
 def test_a_feature_that_repeats_the_label(read):
-    rows = "".join(f"b{n},{n % 4},{5 - n % 2},{n % 2}\n" for n in range(6))
-    with pytest.warns(UserWarning, match="'stage' repeats the label"):
-        read("bag,f,stage,label\n" + rows)
+    rows = "".join(f"b{n},{n % 4},{5 - n % 2},{n % 2}\n" for n in range(8))
+    with pytest.warns(UserWarning, match="'stage', which repeats the label"):
+        assert read("bag,f,stage,label\n" + rows)[0].feature_names == ["f"]
     assert_array_equal(read("bag,f,stage,label\n" + rows, ignore="stage")[0][3], [[3]])
 
 
@@ -157,7 +157,6 @@ def test_headers_that_could_mislead(read, text, options):
     [
         (CLEAN.replace("nan,", "NA,"), "id 'NA' form one bag"),
         (CLEAN.replace("8,no", "8,"), "without a label .*'7'"),
-        ("id,f\n" + "".join(f"{n},1\n" for n in range(5)), "every bag has one row"),
         ('bag,f,label\na,1,"1,2"\nb,2,"1,20"\n', "'1,2' is taken as one class"),
     ],
 )
@@ -171,16 +170,14 @@ def test_a_short_first_row_is_no_title(read):
         read("1,a,,\n1,a,3,2\n0,b,2,3\n0,b,2,3\n")
 
 
-def test_labels_that_groupby_has_sorted_are_refused():
-    frame = pd.DataFrame({"m": list("cabd"), "f": [1.0, 2, 3, 4], "label": [0, 0, 1, 1]})
-    bags = Bags.from_frame(frame, "m", ignore="label")
-    with pytest.raises(ValueError, match=r"y\.loc\[bags\.ids\]"):
-        fastmil.SoftBagSVM().fit(bags, frame.groupby("m").label.first())
+def test_a_column_of_row_ids_is_not_taken_for_the_bag(read):
+    with pytest.raises(ValueError, match="every bag would have one row"):
+        read("id,f\n" + "".join(f"{n},1\n" for n in range(5)))
 
 
 def test_columns_without_names_have_one_number_everywhere(read):
-    text = "1,a,0.5,1\n0,b,1.5,0\n1,c,2.5,1\n0,d,3.5,0\n"
-    with pytest.warns(UserWarning, match="ignore=4"):
+    text = "1,a,0.5,1\n0,b,1.5,0\n1,c,2.5,1\n0,d,3.5,0\n1,e,0,1\n0,f,0,0\n1,g,1,1\n0,h,1,0\n"
+    with pytest.warns(UserWarning, match="Left out the feature 4"):
         read(text)
     assert read(text, ignore=4)[0][1].tolist() == [[1.5]]
     with pytest.raises(ValueError, match="Name it with bag="):

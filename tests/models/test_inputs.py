@@ -104,7 +104,7 @@ def test_whole_number_weights_equal_repeated_rows(seed):
     assert len(pooler.get_feature_names_out()) == 36
     for model in (
         SoftBagSVM("all", kernel="linear", tol=1e-9),
-        SoftBagSVM("all", tol=1e-9, n_components=1000),
+        SoftBagSVM("all", tol=1e-9, n_components=1000, keep_instances=True),
     ):
         found, expected = (
             clone(model).fit(b, y).decision_function(b) for b in (weighted, repeated)
@@ -167,7 +167,7 @@ def test_a_model_says_what_it_does_not_use():
         ({"weights": [1, 2]}, "sample_weight"),
         ({"covariates": [[1], [2], [3]]}, "one value for each of the 2 bags"),
         ({"covariates": {"age": [1, np.inf]}}, r"'age' is infinite for bag 1 \(id 'b'\)"),
-        ({"covariates": pd.DataFrame({"age": [1, 2]}, ["b", "a"])}, "another order"),
+        ({"covariates": pd.DataFrame({"age": [1, 2]}, ["b", "c"])}, "lacks 'a'"),
         ({"missing": "drop"}, "must be 'error' or 'skip'"),
     ],
 )

@@ -60,7 +60,7 @@ def test_whole_bags_give_libsvm_s_normalised_set_kernel(kernel, metric):
     gram = [[np.exp(-0.3 * distance_matrix(a, b, metric)).mean() for a in bags] for b in bags]
     expected = SVC(C=5, kernel="precomputed", tol=1e-8).fit(gram, Y).decision_function(gram)
     options = {"gamma": 0.3, "standardize": False, "n_components": 1000, "tol": 1e-7}
-    model = SoftBagSVM("all", C=5, kernel=kernel, **options).fit(bags, Y)
+    model = SoftBagSVM("all", C=5, kernel=kernel, keep_instances=True, **options).fit(bags, Y)
     assert_allclose(model.decision_function(bags), expected, atol=5e-3)
 
 
@@ -81,7 +81,9 @@ def test_coefficients_act_on_raw_features_for_each_class():
 def test_accuracy_jumps_once_k_passes_the_negative_bags_witnesses():
     bags, y = make_soft_bags(positive_share=0.8, negative_share=0.4, random_state=0)
     low, high = (
-        SoftBagSVM(k, kernel="linear").fit(bags[::2], y[::2]).score(bags[1::2], y[1::2])
+        SoftBagSVM(k, kernel="linear", pos_label=1)
+        .fit(bags[::2], y[::2])
+        .score(bags[1::2], y[1::2])
         for k in (4, 14)
     )
     assert low < 0.9 < 0.98 < high
@@ -105,7 +107,7 @@ def test_gmm_weights_favour_what_is_rare_in_positive_bags(rng):
     bags, y, labels = make_soft_bags(
         positive_share=0.8, return_instance_labels=True, random_state=0
     )
-    weights = GMMWeights(2)._fit(bags[y == 1], rng)(np.vstack(bags))
+    weights = GMMWeights(2)._fit(bags[y == 1], None, rng)(np.vstack(bags))
     assert roc_auc_score(np.concatenate(labels), -weights) > 0.95
 
 

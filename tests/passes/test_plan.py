@@ -37,5 +37,5 @@ def test_evaluate_scores_each_bag_once(monkeypatch):
     monkeypatch.setattr(
         fastmil.AutoMIL, "_decisions", lambda m, b: calls.append(len(b)) or usual(m, b)
     )
-    fastmil.evaluate(model, bags, y, cv="prefit")
+    fastmil.evaluate(model, *planted(seed=1), cv="prefit")
     assert calls == [len(bags)]

@@ -1,7 +1,9 @@
 """What earlier releases saved still opens. The files under released/ are never replaced."""
 
+import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,12 +16,28 @@ from sklearn.base import clone
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
+from fastmil._cli.main import main
 from fastmil._runtime.records import RECORDS, Record, Stored, restore
 from samples import adds_up, outputs, planted
 
 FOLDER = Path(__file__).parent / "released"
 RELEASED = sorted([*FOLDER.glob("*/*.fastmil"), *FOLDER.glob("*/*.pickle")])
 ARRAYS = [np.arange(6.0).reshape(3, 2) + 10 * b for b in range(3)]
+
+
+OTHER_ANSWERS = {
+    "instances": lambda model, bags: np.concatenate(model.explain(bags).instances),
+    "features": lambda model, bags: model.explain(bags).features,
+    "intervals": lambda model, bags: model.predict_interval(bags),
+    "curves": lambda model, bags: model.predict_survival_function(bags, [0.1, 0.5, 1, 2]),
+}
+
+
+def assert_same(found, expected):
+    if expected.dtype.kind == "f":
+        assert_allclose(found, expected, atol=1e-4)
+    else:
+        assert_array_equal(found, expected)
 
 
 def opened(path):
@@ -43,7 +61,10 @@ def test_a_released_model_gives_its_scores_also_once_saved_again(path, tmp_path)
                 adds_up(model, bags)
             assert vars(clone(model)).keys() == vars(type(model)()).keys()
             if f"{path.stem}.predictions" in expected:
-                assert_array_equal(model.predict(bags), expected[f"{path.stem}.predictions"])
+                assert_same(model.predict(bags), expected[f"{path.stem}.predictions"])
+            for name, answer in OTHER_ANSWERS.items():
+                if f"{path.stem}.{name}" in expected:
+                    assert_allclose(answer(model, bags), expected[f"{path.stem}.{name}"], atol=2e-3)
 
 
 @pytest.mark.parametrize("suffix", [".fastmil", ".pickle"])
@@ -75,13 +96,39 @@ def test_released_bags_and_results(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["classes", "three", "labels", "numbers", "survival"])
-def test_a_released_study_keeps_its_predictions_and_can_be_reported(name, tmp_path):
-    old, predictions, folds = pickle.loads((FOLDER / "bf4bbcf" / "results.pkl").read_bytes())[name]
+@pytest.mark.parametrize("release", ["bf4bbcf", "f96b9f8"])
+def test_a_released_study_keeps_its_predictions_and_can_be_reported(release, name, tmp_path):
+    old, predictions, folds, *_ = opened(FOLDER / release / "results.pkl")[name]
     for result in (old, pickle.loads(pickle.dumps(old))):
         np.testing.assert_equal(result.predictions, predictions)
         np.testing.assert_equal(result.folds, folds)
         assert list(result.baselines) == ["mean", "covariates", "size"]
         result.report(tmp_path / "report.html")
+
+
+@pytest.mark.parametrize("name", ["classes", "three", "labels", "numbers", "survival"])
+def test_a_released_study_keeps_its_metrics(name):
+    old, _, _, metrics = opened(FOLDER / "f96b9f8" / "results.pkl")[name]
+    for metric, interval in metrics.items():
+        assert old.metrics[metric]["value"] == pytest.approx(interval["value"], nan_ok=True)
+
+
+def test_a_released_explanation_and_survival_curve():
+    explanation, fields = opened(FOLDER / "f96b9f8" / "explanation.pkl")
+    np.testing.assert_equal(vars(explanation), fields)
+    curve, x, y = opened(FOLDER / "f96b9f8" / "curve.pkl")
+    assert_allclose([curve.x, curve.y, curve(x)], [x, y, y])
+
+
+@pytest.mark.parametrize("release", ["bf4bbcf", "f96b9f8"])
+def test_a_released_study_folder_can_be_compared(release, tmp_path, capsys):
+    study = FOLDER / release / "study"
+    shutil.copytree(study, tmp_path / "copy")
+    assert main(["compare", str(study), str(tmp_path / "copy"), "--json"]) == 0
+    (auc,) = (r for r in json.loads(capsys.readouterr().out)["differences"] if r["metric"] == "auc")
+    assert auc["value"] == pytest.approx(
+        json.loads((study / "metrics.json").read_text())["auc"]["value"]
+    )
 
 
 def test_an_old_pickle_loads_before_fastmil_is_imported():

@@ -90,7 +90,7 @@ def test_a_part_of_the_groundwork_is_that_of_its_bags():
     rng = np.random.default_rng(0)
     bags = Bags([rng.normal(size=(n, 5)) for n in rng.integers(700, 1200, 12)])
     chosen = np.array([9, 2, 3, 7])
-    part, some = survey.Groundwork.of(bags).some(chosen), bags[chosen]
+    part, some = survey.Groundwork.of(bags, False).some(chosen), bags[chosen]
     np.testing.assert_array_equal(
         part.survey.anchor_rows, np.vstack(list(some))[part.survey.anchors]
     )
@@ -107,7 +107,7 @@ def test_held_out_scores_are_those_of_whole_bags(monkeypatch):
     X, y = slides()
     fastmil.fit(X, y, effort="quick", pos_label=1)
     (search,) = searches
-    for c in (c for c in search.candidates if c.start):
+    for c in (c for c in search.candidates if c.start and c.side == search.target.named):
         (trials, trained), test = c.start, search.folds.tests[0]
         w = trained.solution[0, 0, :-1]
         tops = np.sort(trials.space.whole.scaling(X[test]) @ w)[:, -trained.variant.k :].mean(1)

@@ -203,7 +203,8 @@ def test_many_bags_refit_their_best_models_exactly(rng, monkeypatch):
     X = rng.normal(size=(400, 2, 3))
     y = np.sin(3 * X.mean(axis=1)).sum(axis=1)
     quick, standard = (
-        fastmil.fit(X[:300], y[:300], effort=e, method="pooled") for e in ("quick", "standard")
+        fastmil.fit(X[:300], y[:300], effort=e, method="pooled", keep_instances=True)
+        for e in ("quick", "standard")
     )
     assert standard.blend_[0]["params"]["exact"]
     assert standard.score(X[300:], y[300:]) > quick.score(X[300:], y[300:]) + 0.1

@@ -62,7 +62,8 @@ def test_the_cases_cover_the_pairs():
     assert met == set(product(FACTORS["label"], FACTORS["extra"]))
 
 
-def make_data(case, folder):
+def make_data(case, folder, change=0.0):
+    folder.mkdir(exist_ok=True)
     rng = np.random.default_rng(0)
     size = {"single": 1, "large": 800}.get(case["bags"], 5)
     X = rng.normal(size=(N, size, 300 if "sparse" in case["bags"] else 6)).astype("f4")
@@ -73,6 +74,7 @@ def make_data(case, folder):
     code = np.arange(N) % 4
     X[:, :, 0] += 4 * (code[:, None] % 2)
     X[:, :, 1] += 4 * (code[:, None] // 2)
+    X *= 1 + change
     if case["extra"] == "copies":
         X[N - 8 :] = X[:8]
     y = {
@@ -123,7 +125,10 @@ def test_a_fit_learns_scores_instances_and_is_saved(case, tmp_path):
         options["sample_weight"] = np.arange(N) % 5 / 100
     with fastmil.memory_limit("4MB" if case["store"] == "files" else None):
         model = pickle.loads(pickle.dumps(fastmil.fit(bags, y, **options)))
-        result = fastmil.evaluate(model, bags, y, cv="prefit")
+        with pytest.raises(ValueError, match="was trained on"):
+            fastmil.evaluate(model, bags, y, cv="prefit")
+        moved = make_data(case, tmp_path / "new", 1e-2)[0]
+        result = fastmil.evaluate(model, moved, y, cv="prefit")
         scores = model.instance_scores(bags)
         found = adds_up(model, bags)
     assert max(result.folds.get(name, [0])[0] for name in ("auc", "spearman", "c_index")) > 0.65

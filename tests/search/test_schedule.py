@@ -53,7 +53,8 @@ def test_more_effort_tries_more_and_the_rest_is_listed_with_its_reason():
     bags, y = planted(shift=2.5)
     bags = [bag * [1, 1, 1, 1, 9] for bag in bags]
     boards = [
-        fastmil.fit(bags, y, effort=e).leaderboard_ for e in ("quick", "standard", "thorough")
+        fastmil.fit(bags, y, effort=e, keep_instances=True).leaderboard_
+        for e in ("quick", "standard", "thorough")
     ]
     assert len(tried(boards[0])) < len(tried(boards[1])) < len(tried(boards[2])) == len(boards[2])
     reasons = {(row["family"], row["untried"]) for row in boards[0]}

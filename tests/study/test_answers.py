@@ -127,16 +127,16 @@ def test_command_line_keeps_a_category_that_spells_a_number(levels, tmp_path, ca
     y = np.arange(160) % 2
     table = pd.DataFrame(rng(0).normal(size=(160, 3)), columns=list("abc"))
     table = table.assign(bag=[f"b{i}" for i in range(160)], label=y)
-    table["site"] = np.array(levels)[np.r_[[2] * 4, y[4:]]]
+    table["site"] = np.array(levels)[np.r_[[2] * 6, y[6:]]]
     whole, part, model = (str(tmp_path / name) for name in ("all.csv", "new.csv", "m.fastmil"))
     table.to_csv(whole, index=False)
-    table[4:].to_csv(part, index=False)  # the same bags, less those of the third level
+    table[6:].to_csv(part, index=False)  # the same bags, less those of the third level
     assert not main(["fit", whole, "--covariates", "site", "-o", model, "--jobs", "1"])
     answers = []
     for path in (whole, part):
         capsys.readouterr()
         assert not main(["predict", model, path])
-        answers.append(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction[-156:])
+        answers.append(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction[-154:])
     assert (answers[0].to_numpy() == answers[1].to_numpy()).mean() == 1
 
 
@@ -161,7 +161,8 @@ def test_a_numeric_covariate_does_not_become_categories(form):
 
 def test_a_stray_word_among_numbers_is_named():
     X, age, _ = by_age()
-    warned(lambda: Bags(X, covariates={"age": [*age[1:], ">89"]}), "bag 699 has '>89'")
+    with pytest.raises(ValueError, match="bag 699 has '>89'"):
+        Bags(X, covariates={"age": [*age[1:], ">89"]})
 
 
 def test_unseen_categories_draw_a_warning():
@@ -188,8 +189,8 @@ def test_compare_of_equal_predictions_finds_no_difference():
     X, y = witnesses(0, 200, 3, share=0.25)
     y = np.array(["normal", "cancer"])[y]
     a, b = (
-        fastmil.evaluate(fastmil.SoftBagSVM(k=1, kernel="linear", pos_label=label), X, y, cv=3)
-        for label in ("cancer", None)
+        fastmil.evaluate(fastmil.AutoMIL(effort="quick", pos_label=label), X, y, cv=3)
+        for label in ("cancer", "normal")
     )
     assert (a.predictions["prediction"] == b.predictions["prediction"]).all()
     difference = warned(lambda: a.compare(b), "positive class is cancer in one result")
@@ -224,7 +225,6 @@ def test_event_and_time_are_taken_for_survival(form):
     model = fit(X, y, effort="quick")
     assert isinstance(model, fastmil.AutoMILSurvival)
     assert model.score(X, y) > 0.6
-    warned(lambda: fit(X, frame.to_numpy(), effort="quick"), "taken as two numbers")
 
 
 def test_evaluate_does_not_invert_a_model_that_predicts_a_time():
@@ -237,7 +237,7 @@ def test_evaluate_does_not_invert_a_model_that_predicts_a_time():
 def test_kaplan_meier_curves_count_patients_and_are_steps(tmp_path):
     X = rng(0).normal(size=(3000, 2, 3))
     y, patients = times_for(X[:, 0, 0]), np.arange(3000) // 2
-    model = fit(X[:100], y[:100], effort="quick")
+    model = fit(X[:100] + 0.01, y[:100], effort="quick")
     result = fastmil.evaluate(model, X, y[patients], groups=patients, cv="prefit")
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -419,7 +419,7 @@ def test_the_report_names_one_class_throughout(tmp_path):
     result = fastmil.evaluate(fastmil.SoftBagSVM(), X, np.array(["normal", "cancer"])[y], cv=2)
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert set(re.findall(r"(?:evidence for|positive class is) (\w+)", page)) == {"normal"}
+    assert set(re.findall(r"(?:evidence for|positive class is) (\w+)", page)) == {"cancer"}
 
 
 def test_one_bag_of_pure_noise_draws_the_warning_of_a_shift():

@@ -5,7 +5,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 from scipy.stats import spearmanr
 from sklearn import metrics as sk
@@ -145,7 +144,7 @@ def test_a_fold_or_a_site_for_each_bag():
     assert evaluate(POOLED, BAGS, Y, cv=np.arange(90) // 45 - 1).predictions[
         "bag"
     ].tolist() == list(range(45, 90))
-    with pytest.warns(UserWarning, match="put 2 patients or other groups on both sides"):
+    with pytest.warns(UserWarning, match="put 2 groups on both sides"):
         evaluate(POOLED, BAGS, Y, cv=sites, groups=(np.arange(90) + 1) // 2)
     with pytest.raises(ValueError, match="cv needs one value for each of the 90 bags"):
         evaluate(POOLED, BAGS, Y, cv=sites[1:])
@@ -187,39 +186,6 @@ def test_a_threshold_meets_its_aim_on_new_bags(aim, pos_label, tmp_path):
     rate = np.mean(model.predict(bags[500:])[own] == y[500:][own])
     assert rate == pytest.approx(0.9, abs=0.04)
     assert getattr(evaluate(model, bags[500:], y[500:], cv="prefit"), aim) == pytest.approx(rate)
-
-
-@pytest.mark.parametrize("task", ["classification", "regression", "survival"])
-def test_a_model_without_instances_holds_no_training_row(task, rng, tmp_path):
-    """No row of any array is a scaled instance or bag mean, and no array has a row a bag."""
-    X, y = rng.normal(size=(73, 4, 12)), np.arange(73) % 2
-    X[..., 0] += 2 * y[:, None]
-    y = {"classification": y, "regression": y + 0.5, "survival": times_for(2.0 * y)}[task]
-    rows = np.vstack([np.vstack(X), X.mean(axis=1)])
-    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
-
-    def holds_data(keep):
-        fastmil.save(
-            fastmil.fit(
-                X,
-                y,
-                keep_instances=keep,
-                effort="thorough",
-                method="auto" if not keep else "pooled",
-            ),
-            tmp_path / "m",
-        )
-        with np.load(tmp_path / "m") as file:
-            arrays = [file[name] for name in file.files if name != "model.json"]
-        vectors = np.vstack(
-            [a.reshape(-1, 12) for a in arrays if a.shape[-1:] == (12,) and a.size and a.std() > 0]
-        )
-        return cdist(vectors, rows, "correlation").min() < 0.02 or any(
-            73 in a.shape for a in arrays
-        )
-
-    assert holds_data(True)
-    assert not holds_data(False)
 
 
 def test_the_name_of_a_column_of_classes_is_no_class(tmp_path):

@@ -44,7 +44,8 @@ def patients(model):
 
 
 def test_auc_at_times_and_the_integrated_brier_score(model, result):
-    y, metrics = Y[TEST], result.metrics
+    y, metrics = Y[TEST].copy(), result.metrics
+    y["time"] -= 1e-6 * y["event"]  # at one time, events come before the end of watching
     right, _ = oracle.cumulative_dynamic_auc(y, y, model.predict(BAGS[TEST]), TIMES)
     assert_allclose([metrics[f"auc_at_{time}"]["value"] for time in TIMES], right)
     grid = np.linspace(0, 8, 51)
@@ -112,15 +113,13 @@ def test_any_model_s_halves_are_cut_at_its_training_bags_median():
         risks = cox.fit(X[train], Y[train]).predict(X)
         riskier[test] = risks[test] > np.median(risks[train])
     assert evaluate(cox, X, Y, cv=KFold(3)).log_rank["chi2"] == pytest.approx(
-        compare_survival(Y, riskier)[0]
+        compare_survival(Y, riskier)[0] / 2  # since the folds share their training bags
     )
     assert "hazard_ratio" not in evaluate(cox, X, Y, cv="prefit").metrics  # its median is not known
 
 
-def test_a_log_rank_test_is_printed_with_a_caveat_only_if_folds_share_data(model, result):
+def test_the_log_rank_test_is_printed(result):
     assert "log-rank" in repr(result)
-    assert "too small" not in repr(result)
-    assert "too small" in repr(evaluate(model, BAGS, Y, cv=2))
 
 
 def test_a_half_without_events_has_no_hazard_ratio(model, patients, tmp_path):

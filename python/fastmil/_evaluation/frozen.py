@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from .._bags import Bags, as_bags
 from .._models.predictor import BagPredictor
 from .._passes.fingerprints import find_training_bags
-from .._passes.pooling import hashes_of
+from .._passes.views import hashes_of
 from .._runtime.messages import collected_warnings, listing, warn
 from .._runtime.parameters import last_step
 from .._runtime.threads import threads

@@ -159,7 +159,7 @@ def with_patients_as_groups(
             if one_a_bag and 1 < len(patients) < len(pairs):
                 warn(
                     f"Several bags share a value of {column!r}, so it is taken for the patient, "
-                    "whom folds keep whole. Name that or another column with group=."
+                    f"whom folds keep whole. To say so, give group={column!r}."
                 )
                 return replace(named, group=column)
     return named

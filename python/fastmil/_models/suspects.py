@@ -7,38 +7,23 @@ from .._bags import Bags
 from .._passes.sampling import evenly_spaced
 from .._runtime.messages import warn
 from .._runtime.types import Array, Floats, Indices
-from .._runtime.values import are_absent, category_codes
+from .._runtime.values import are_absent
 from .._stores.base import offsets_of
 
 SCREENED = 200  # bags, spread over all, of which the first and the last row are looked at
 LEAST_COUNTED = 6  # bags: fewer could count upward by chance
 WIDEST_SPARSE = 1 << 12  # features: wider rows are too dear to make dense
-MAX_CHANCE = 1e-4  # that some column follows a label by accident
+MAX_CHANCE = 0.05  # that some column follows a label by accident
 
 
 def refuse_leaks(bags: Bags, y: Array) -> None:
-    """Raise an error for a feature or a covariate that gives the label away."""
+    """Raise an error for a feature that gives the label away."""
     for feature, fault in find_leaks(bags, y, single_instances=False).items():
         names = bags.feature_names
         name = repr(names[feature]) if names else f"{feature + 1} (counted from 1)"
         raise ValueError(
             f"Feature {name} {fault}, so any accuracy would be too good. Leave it out of the "
             "bags, or read them with ignore=."
-        )
-    if bags.covariates is None:
-        return
-    names = bags._covariate_names or list(map(str, range(bags.covariates.shape[1])))
-    is_text = [any(isinstance(cell, str) for cell in cells) for cells in bags.covariates.T]
-    table = np.column_stack(
-        [
-            category_codes(c) if text else c
-            for c, text in zip(bags.covariates.T, is_text, strict=True)
-        ]
-    )
-    for covariate in _repeating(table.astype(float), y):
-        raise ValueError(
-            f"The covariate {names[covariate]!r} repeats the label, so any accuracy would be too "
-            "good. Leave it out."
         )
 
 
@@ -97,7 +82,7 @@ def _repeating(table: Floats, y: Array) -> list[int]:
         known = ~are_absent(labels)
         _, codes, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
         log_orders = gammaln(len(codes) + 1) - gammaln(counts + 1).sum()  # of these labels
-        if np.log(len(varying) * len(columns)) - log_orders > np.log(MAX_CHANCE):
+        if np.log(len(varying) * len(columns)) - log_orders > np.log(MAX_CHANCE) + 1e-9:
             continue
         order = np.argsort(codes)
         values, next_label = table[known][order][:, varying], np.diff(codes[order]) > 0

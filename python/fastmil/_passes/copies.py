@@ -10,7 +10,6 @@ from .._bags import Bags
 from .._runtime.types import Array, Floats, Indices, Matrix
 from .._runtime.values import category_codes
 from .._stores.convert import to_dense
-from .features import Statistics
 from .sampling import evenly_spaced
 
 ROUNDING, SINGLE_ROUNDING = 1e-11, 1e-5  # sums differ so much with the order of the instances
@@ -65,11 +64,3 @@ def _agreement(rows: Floats) -> float:
     counts = [np.unique(column, return_counts=True)[1] for column in columns]
     shares = [np.sum(own * (own - 1)) / (n * (n - 1)) for own in counts]
     return float(np.prod(shares)) if len(shares) > 1 else 1.0  # one column has no ties to count
-
-
-def training_hashes(statistics: Statistics) -> Indices:
-    """Return the sorted hashes of a model's training bags. Copies of a bag count once."""
-    hashes = statistics.hashes
-    if len(np.unique(hashes)) < len(hashes):
-        hashes = hashes[np.unique(find_copies(statistics.bags, statistics.bag_means))]
-    return np.sort(hashes)

@@ -16,6 +16,7 @@ from .._runtime.types import Array, Floats, Indices, Mask, Matrix
 from .._runtime.values import category_codes, linked
 from .._stores.base import UNIFORM, Part, offsets_of
 from .._stores.memory import MemoryStore
+from .copies import find_copies
 from .derived import densified
 from .fingerprints import hash_bags
 from .parts import bags_of, join
@@ -84,14 +85,24 @@ class Statistics:
         return replace(merged, bags=bags, bag_means=no_rows, lowest=np.empty(0), hashes=no_hashes)
 
     @cached_property
+    def originals(self) -> Indices:
+        """The first bag of which each is a copy."""
+        if len(np.unique(self.hashes)) == len(self.hashes):
+            return np.arange(len(self.bags))
+        return find_copies(self.bags, self.bag_means if self.pooled is None else self.pooled)
+
+    @cached_property
     def patients(self) -> Indices:
-        """A number for each bag, which it shares with its group and with equal bags."""
-        everyone = np.arange(len(self.bags))
-        numberings = [self.hashes if len(self.hashes) else everyone]
-        if self.bags.groups is not None:
-            numberings.append(category_codes(self.bags.groups))
-        patients = linked(numberings)
-        return patients if patients.max() > 0 else everyone
+        """A number for each bag, which it shares with its group and with its copies."""
+        if self.bags.groups is None:
+            return self.originals
+        patients = linked([self.originals, category_codes(self.bags.groups)])
+        return patients if patients.max() > 0 else self.originals
+
+    @property
+    def training_hashes(self) -> Indices:
+        """What a model keeps: the sorted hashes, in which the copies of a bag count once."""
+        return np.sort(self.hashes[np.unique(self.originals)[: len(self.hashes)]])
 
     def sample_with_patients(self, n: int, rng: np.random.Generator) -> tuple[Floats, Indices]:
         """Return up to n instances as they are stored, and the number of each one's patient."""

@@ -12,7 +12,6 @@ from .._runtime.threads import workers
 from .._runtime.types import Indices, Matrix
 from .._stores.base import Part
 from .features import Features, summarize_sparse
-from .fingerprints import hash_bags
 from .parts import bags_in, join, stack
 from .scaling import Scaling
 
@@ -82,10 +81,3 @@ def sparse_gaps(bags: Bags) -> Indices:
         return np.empty(0, np.int64)
     parts = bags._map(lambda part: part.X[part.rows()])
     return np.unique(join(X.indices[np.isnan(X.data)] for X in parts)).astype(np.int64)
-
-
-def hashes_of(bags: Bags) -> Indices:
-    """Return each bag's hash, in one pass: see fingerprints.py."""
-    rows, d = pool(bags, ("mean", "min", "max"), gaps=bags.missing == "skip"), bags.n_features
-    np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
-    return hash_bags(bags.sizes, rows[:, :d], rows[:, d : 2 * d], rows[:, 2 * d :])

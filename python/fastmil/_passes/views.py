@@ -14,6 +14,7 @@ from .._stores.convert import to_dense
 from .._stores.memory import SparseStore
 from .derived import dense_rows, derive, rows_of
 from .features import Statistics
+from .fingerprints import hash_bags
 from .pooling import pool
 
 
@@ -34,6 +35,15 @@ def zero_filled(bags: Bags, gapped: Indices) -> Bags:
     X = sparse.csr_array(sparse.hstack([X, marks], "csr"))
     X.eliminate_zeros()
     return bags._in(SparseStore(X.sorted_indices(), bags.sizes))._replace(missing="error")
+
+
+def hashes_of(bags: Bags) -> Indices:
+    """Return each bag's hash, in one pass: see fingerprints.py."""
+    if bags._sparse:
+        bags = zero_filled(bags, np.empty(0, np.int64))
+    rows, d = pool(bags, ("mean", "min", "max"), gaps=bags.missing == "skip"), bags.n_features
+    np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
+    return hash_bags(bags.sizes, rows[:, :d], rows[:, d : 2 * d], rows[:, 2 * d :])
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 from .._bags import Bags, BagsLike
 from .._models.explanation import Explaining
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
-from .._passes.pooling import hashes_of
 from .._passes.shift import Profile
+from .._passes.views import hashes_of
 from .._runtime.choices import EFFORTS, METHODS
 from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
 from .._runtime.progress import progress_bar

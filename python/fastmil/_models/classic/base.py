@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from ..._bags import Bags
-from ..._passes.copies import training_hashes
 from ..._passes.derived import densified, rows_of
 from ..._passes.features import Features, Statistics
 from ..._passes.parts import bags_of
@@ -57,7 +56,7 @@ class ClassicClassifier(BagClassifier):
         check_growth(8 * size, held_already, what)
         dense = densified(bags)._loaded() if bags._sparse else bags
         statistics = Statistics.of(dense)
-        self._training = training_hashes(statistics)
+        self._training = statistics.training_hashes
         learn = self._learner(statistics, generator(self.random_state))
 
         def solve(column: int, side: int) -> Sided:

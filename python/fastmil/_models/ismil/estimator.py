@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._bags import Bags
-from ..._passes.copies import training_hashes
 from ..._passes.distances import Distance, nearest
 from ..._passes.features import Statistics
 from ..._passes.gauss import METHOD
@@ -152,7 +151,7 @@ class ISMIL(PrototypeClassifier):
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
         rng = generator(self.random_state)
         statistics = Statistics.of(bags)
-        features, self._training = self._features(statistics), training_hashes(statistics)
+        features, self._training = self._features(statistics), statistics.training_hashes
         self.gamma_ = self._choose_gamma(features, rng)
         pool = self._pool(statistics, target, rng)
         similarity, means = similarity_rows(

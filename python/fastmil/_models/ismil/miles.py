@@ -7,7 +7,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ... import _core
 from ..._bags import Bags
-from ..._passes.copies import training_hashes
 from ..._passes.distances import Distance, nearest
 from ..._passes.features import Statistics
 from ..._passes.sampling import sample_evenly
@@ -100,7 +99,7 @@ class MILES(PrototypeClassifier):
     def _train(self, bags: Bags, target: Classes) -> PrototypeModel:
         rng = generator(self.random_state)
         statistics = Statistics.of(bags)
-        features, self._training = self._features(statistics), training_hashes(statistics)
+        features, self._training = self._features(statistics), statistics.training_hashes
         self.gamma_ = self._choose_gamma(features, rng) * (1 if self.gamma else SHARPER)
         room = int(np.clip(SIMILARITIES_AT_ONCE // len(bags), LEAST_PROTOTYPES, MAX_PROTOTYPES))
         instances = sample_evenly(bags.sizes, self.max_prototypes or room, rng)

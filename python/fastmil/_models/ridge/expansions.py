@@ -13,6 +13,7 @@ from ..._runtime.threads import workers
 from ..._runtime.types import Floats
 
 N_WAVES = 2048
+MAX_SLOPE = 3  # times the median frequency
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class Waves(Record):
         angles = self._angles(rows)
         by_cosine, by_sine = np.split(gradient, 2, axis=-1)
         by_angle = by_sine * np.cos(angles) - by_cosine * np.sin(angles)
-        spectrum = fft.rfft(by_angle * self.frequencies) * np.exp(-1j * self.phases)
+        # Far faster waves than most only make a kernel's cusp, and their slopes are noise.
+        slow = self.frequencies <= MAX_SLOPE * np.median(self.frequencies)
+        spectrum = fft.rfft(by_angle * (slow * self.frequencies)) * np.exp(-1j * self.phases)
         return np.asarray(fft.irfft(spectrum)[..., : len(self.signs)] * self.signs)
 
     def _angles(self, rows: Floats) -> Floats:

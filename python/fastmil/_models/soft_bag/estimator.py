@@ -8,7 +8,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from ..._bags import Bags
-from ..._passes.copies import training_hashes
 from ..._passes.features import Statistics
 from ..._passes.scaling import Standardize
 from ..._runtime.messages import warn
@@ -185,7 +184,7 @@ class SoftBagSVM(BagClassifier, Explaining):
             statistics = Statistics.of_columns(bags)
         else:
             statistics = Statistics.of(bags)
-        self._training = training_hashes(statistics)
+        self._training = statistics.training_hashes
         space = Space(
             statistics,
             self.kernel,
