@@ -11,10 +11,11 @@ import numpy as np
 
 from common import CACHE, header, main, row, timed
 from fastmil import Bags
-from fastmil._passes.distances import nearest
-from fastmil._passes.features import Features
-from fastmil._passes.scaling import Scaling
-from fastmil._runtime.threads import threads
+from fastmil._passes.distances import Kernel
+from fastmil._passes.features import Scaling
+from fastmil._passes.plan import summarize
+from fastmil._passes.summaries import Nearest
+from fastmil._util.threads import threads
 
 
 def _run(name: str) -> None:
@@ -61,9 +62,9 @@ def nearest_instances() -> None:
     for d in (9, 64, 192, 1024):
         X = rng.random((100, 1000, d), np.float32)
         points = rng.random((512, d), np.float32)
-        features = Features(Bags(X), Scaling.identity(d))
+        summary = Nearest(Scaling.identity(d), Kernel(points.astype(float), "sqeuclidean", 0))
         with threads(1):
-            ours, found = timed(partial(nearest, features, points.astype(float), "sqeuclidean"))
+            ours, found = timed(partial(summarize, Bags(X), summary))
         theirs, expected = timed(partial(_faiss_nearest, X, points))
         np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-4)
         row(d, 1e3 * ours, 1e3 * theirs, f"{theirs / ours:.1f}×")

@@ -14,7 +14,7 @@ from tasks import COHORTS, FIELDS, stored_folds
 
 TASKS = {name: COHORTS[name] for name in ("BRCA", "TP53", "NSCLC")} | FIELDS
 TASKS |= {name: (f"large/{name}", "y") for name in ("colon_nuclei", "lymphocytes")}
-MOST_BAGS = 40
+MAX_BAGS = 40
 
 
 def _losses(model: Any, one: Bags) -> np.ndarray:
@@ -31,7 +31,7 @@ def leaving_out() -> None:
     for name, task in TASKS.items():
         split = next(stored_folds(*task))
         model, test = fastmil.fit(split.train, split.y), split.test
-        some = test[(test.sizes >= 5) & (test.sizes <= 200)][:MOST_BAGS]
+        some = test[(test.sizes >= 5) & (test.sizes <= 200)][:MAX_BAGS]
         sign = 1 if model.pos_label_ == model.classes_[1] else -1
         with warnings.catch_warnings(action="ignore"):  # near copies of one bag are no cohort
             losses = [_losses(model, some[[b]]) for b in range(len(some))]

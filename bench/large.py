@@ -19,9 +19,9 @@ from sklearn.metrics import roc_auc_score
 
 from common import CACHE, header, main, row, timed
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from fastmil._bags.cluster_store import ClusterStore
 from fastmil._formats.sources import Source
-from fastmil._models.soft_bag import solving
-from fastmil._stores.cluster import ClusterStore
+from fastmil._soft_bag import solving
 from slides import make_cohort, make_slide
 from tasks import COHORTS, stored
 
@@ -93,7 +93,7 @@ def objective() -> None:
         y = np.arange(n) % 2
         loaded, model = Bags(list(files)), SoftBagSVM(kernel="linear")
         values = [model.fit(bags, y).objective_history_[-1] for bags in (files, loaded)]
-        with mock.patch.object(solving, "pays", return_value=False):
+        with mock.patch.object(solving, "shortlist_pays", return_value=False):
             values.append(model.fit(loaded, y).objective_history_[-1])
         row(n, *(f"{value:.2f}" for value in values))
 

@@ -91,7 +91,8 @@ def hipt() -> None:
         splits = [(np.isin(own, (0, 1)), own == 2) for own in parts.T]
         with warnings.catch_warnings(action="ignore"):  # they put some patients on both sides
             result = evaluate(AutoMIL(n_jobs=1), bags, y, cv=splits, n_jobs=-1)
-        row(cohort, f"{result.auc:.3f} ± {result.auc_std:.3f}", f"{published:.3f}")
+        aucs = result.folds["auc"]
+        row(cohort, f"{aucs.mean():.3f} ± {aucs.std():.3f}", f"{published:.3f}")
 
 
 def _warns(model: AutoMIL, bags: Any) -> bool:

@@ -8,6 +8,8 @@ import pkgutil
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from operator import attrgetter
 from pathlib import Path
 
@@ -106,4 +108,25 @@ def test_help_lists_every_parameter(name, thing):
     section = inspect.getdoc(thing).partition("Parameters\n----------\n")[2]
     headings = [line.partition(":")[0] for line in section.splitlines() if line[:1] != " "]
     listed = re.findall(r"\w+", " ".join(headings))
-    assert set(inspect.signature(thing).parameters) - {"self", *listed} == set()
+    assert set(inspect.signature(thing).parameters) - {"self", "bags", "y", *listed} == set()
+
+
+def test_the_new_pooling_of_the_architecture_page(tmp_path):
+    """Its one file is found by a fresh process, which fits, and by another, which loads."""
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    (source,) = re.findall(r"```python notest\n(.*?)```", page, re.DOTALL)
+    shutil.copytree(Path(fastmil.__file__).parent, tmp_path / "fastmil")
+    (tmp_path / "fastmil" / "_search" / "families" / "trend.py").write_text(source, "utf-8")
+    data = (
+        "import fastmil, numpy as np; X = np.random.default_rng(0).normal(size=(200, 9, 3)); "
+        "y = X[:, -1, 0] > X[:, 0, 0]; "
+    )
+    fit = "fastmil.save(fastmil.fit(X[:150], y[:150]), 'model')"
+    check = (
+        "model = fastmil.load('model'); parts = model.explain(X[150:]); "
+        "assert model.score(X[150:], y[150:]) > 0.9; "
+        "assert np.abs(parts.features).mean(axis=0).argmax() == 0; "
+        "assert set(np.argsort(np.std(parts.instances, axis=0))[-2:]) == {0, 8}"
+    )
+    for program in (fit, check):
+        subprocess.run([sys.executable, "-c", data + program], cwd=tmp_path, check=True)

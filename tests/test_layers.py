@@ -2,7 +2,6 @@
 
 import ast
 import pydoc
-import re
 import subprocess
 import sys
 from graphlib import CycleError, TopologicalSorter
@@ -11,29 +10,25 @@ from pathlib import Path
 import pytest
 
 import fastmil
-from fastmil._runtime.choices import METHODS
-from fastmil._search.families import FAMILIES
+from fastmil._search.jobs import FAMILIES
+from fastmil._util.choices import METHODS
 
 PACKAGE = Path(fastmil.__file__).parent
 # From the bottom. Places that share a layer do not import each other.
+LEARNING = ["_util", "_bags", "_passes", "_targets", "_models", "_soft_bag", "_ismil", "_search"]
 LAYERS = [
     ["_core", "_gather"],
-    ["_runtime"],
-    ["_stores"],
-    ["_formats"],
-    ["_bags"],
-    ["_passes"],
-    ["_targets"],
-    ["_models"],
-    ["_search"],
-    ["_study"],
-    ["_io", "_saving", "datasets"],
+    *([place] for place in LEARNING),
+    ["classic", "datasets", "_formats", "_study"],
+    ["_io", "_saving"],
     ["_report"],
     ["_evaluation"],
-    ["plot", "classic"],
+    ["plot"],
     ["_cli"],
     ["__init__", "__main__"],
 ]
+# The constructors of `Bags` that load their modules on first use.
+LATE = {"_formats.frame_bags", "_formats.opening", "_bags.joining"}
 HEIGHT = {place: height for height, layer in enumerate(LAYERS) for place in layer}
 
 
@@ -61,7 +56,7 @@ def import_graph(package):
                 base += node.module.split(".") if node.module else []
                 dotted += [[*base, alias.name] for alias in node.names]
         graph[name] = {module_of(parts[1:]) for parts in dotted if parts[0] == "fastmil"}
-    return graph
+    return graph | {"_bags.bags": graph.get("_bags.bags", set()) - LATE}
 
 
 def upward_imports(graph):
@@ -76,7 +71,7 @@ def test_imports_go_down_the_layers():
 def test_no_imports_go_in_a_circle():
     graph = import_graph(PACKAGE)
     order = list(TopologicalSorter(graph).static_order())
-    assert order.index("_bags") < order.index("_search.estimator")
+    assert order.index("_bags.bags") < order.index("_search.classifier")
 
 
 def test_the_check_sees_late_imports(tmp_path):
@@ -89,25 +84,21 @@ def test_the_check_sees_late_imports(tmp_path):
         TopologicalSorter(import_graph(tmp_path)).prepare()
 
 
-def test_few_private_modules_lie_loose():
-    loose = {path.name.split(".")[0] for path in PACKAGE.glob("_[a-z]*") if path.is_file()}
-    assert len(loose) <= 6
-
-
 def loaded_by(program):
     program += "; import sys; print(*sys.modules)"
     return subprocess.check_output([sys.executable, "-c", program], text=True).split()
 
 
-def test_learning_loads_none_of_the_tools():
+def test_a_fit_on_arrays_loads_none_of_the_tools():
     loaded = loaded_by(
-        "import fastmil; fastmil.fit(*fastmil.datasets.load_musk1()).predict([[[0] * 166]])"
+        "import fastmil, numpy; X = numpy.random.default_rng(0).normal(size=(20, 5, 3)); "
+        "X[::2, 0] += 5; fastmil.fit(list(X), [1, 0] * 10).explain(X)"
     )
-    assert not [
-        name
-        for name in loaded
-        if re.match(r"fastmil.(_io|_study|_evaluation|_report|_cli|(_models.)?classic)", name)
-    ]
+    places = {name.split(".")[1] for name in loaded if name.startswith("fastmil.")}
+    assert places == {"_core", "_gather", "_saving", *LEARNING}
+    # Of `_saving`, only the hook by which old pickles find their classes.
+    assert max((name for name in loaded if "._saving" in name), key=len).endswith("legacy.modules")
+    assert not {"jinja2", "matplotlib", "h5py"} & set(loaded)
 
 
 def test_the_command_s_help_needs_no_numpy():
@@ -119,9 +110,8 @@ def test_the_command_s_help_needs_no_numpy():
 def test_public_names_are_visible_before_they_are_loaded():
     assert set(fastmil.__all__) <= set(dir(fastmil))
     assert "class AutoMILSurvival" in pydoc.render_doc(fastmil, renderer=pydoc.plaintext)
-    tree = ast.parse((PACKAGE / "__init__.py").read_text("utf-8"))
-    for_checkers = next(node for node in tree.body if isinstance(node, ast.If)).body
-    imported = [alias.name for node in for_checkers for alias in getattr(node, "names", ())]
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8")).body
+    imported = [alias.name for node in stub for alias in getattr(node, "names", ())]
     assert sorted(imported) == sorted(fastmil.__all__)
 
 

@@ -89,15 +89,37 @@ template <class T>
 void bind_plan(py::module_& module, const char* name) {
   py::class_<Plan<T>>(module, name)
       .def(py::init<std::vector<Pooling>, bool, bool>())
-      .def("run", [](const Plan<T>& plan, const Block& block, Workers& workers) {
-        auto [pooled, moments] = without_gil([&] { return plan.run(block, workers); });
+      .def("run", [](const Plan<T>& plan, const Block& block, bool keep, Workers& workers) {
+        auto [pooled, moments] = without_gil([&] { return plan.run(block, keep, workers); });
         py::list tables;
         for (Pooled<T>& own : pooled) {
-          tables.append(
-              py::make_tuple(std::move(own.nearest), std::move(own.mean), std::move(own.top)));
+          tables.append(py::make_tuple(std::move(own.nearest), std::move(own.mean),
+                                       std::move(own.top), std::move(own.distances)));
         }
         return py::make_tuple(tables, as_tuple(moments));
       });
+}
+
+void bind_effects(py::module_& module) {
+  py::native_enum<Dependence>(module, "Dependence", "enum.Enum")
+      .value("linear", Dependence::linear)
+      .value("square", Dependence::square)
+      .value("sign", Dependence::sign)
+      .value("least", Dependence::least)
+      .value("greatest", Dependence::greatest)
+      .finalize();
+
+  // These two hold views of their arguments, which must therefore need no conversion.
+  py::class_<PointDistances>(module, "PointDistances")
+      .def(py::init<Matrix, Metric, double, View<Table>>(), py::arg(), py::arg(), py::arg(),
+           py::arg().noconvert(), py::keep_alive<1, 5>());
+  py::class_<Effects>(module, "Effects")
+      .def(py::init<Eigen::Ref<Table>, Eigen::Ref<Table>>(), py::keep_alive<1, 2>(),
+           py::keep_alive<1, 3>())
+      .def("add_statistic", &Effects::add_statistic, WithoutGil())
+      .def("add_nearest", &Effects::add_nearest, WithoutGil())
+      .def("add_mean_kernel", &Effects::add_mean_kernel, WithoutGil())
+      .def("add_top", &Effects::add_top, WithoutGil());
 }
 
 }  // namespace
@@ -186,12 +208,12 @@ void bind_passes(py::module_& module) {
       .def(py::init<Vector, Vector, Matrix, Metric, double, bool, bool, Matrix, Vector>());
   bind_plan<float>(module, "Plan32");
   bind_plan<double>(module, "Plan64");
+  bind_effects(module);
 
   module.def("scale_rows", scale_rows, WithoutGil());
   module.def("form_clusters", form_clusters, WithoutGil());
   module.def("decay", decay, WithoutGil());
-  module.def("least_two", least_two, WithoutGil());
-  module.def("bag_products", bag_products, WithoutGil());
+  module.def("share_rest", share_rest, WithoutGil());
   module.def("manhattan_gradient", manhattan_gradient, WithoutGil());
   module.def("best_ranks", best_ranks, WithoutGil());
   module.def("bag_scores", bag_scores, WithoutGil());

@@ -37,8 +37,7 @@ void bind_solvers(py::module_& module) {
       .def_property_readonly("w", [](const Bundle& bundle) { return bundle.w(); })
       .def_property_readonly("bias", &Bundle::bias)
       .def_property_readonly("upper", &Bundle::upper)
-      .def_property_readonly("lower", &Bundle::lower)
-      .def_property_readonly("n_cuts", &Bundle::n_cuts);
+      .def_property_readonly("lower", &Bundle::lower);
 
   py::class_<SvmSolutions>(module, "SvmSolutions")
       .def_readonly("dual", &SvmSolutions::dual)
@@ -62,7 +61,6 @@ void bind_solvers(py::module_& module) {
   module.attr("LEAST_SPREAD") = kLeastSpread;
   py::class_<Platt>(module, "Platt")
       .def(py::init<View<Matrix>, View<Matrix>, bool>())
-      .def_property_readonly("aims", &Platt::aims)
       .def("loss", &Platt::loss, WithoutGil())
       .def("calibrate", &Platt::calibrate, WithoutGil());
   py::class_<Lbfgs>(module, "Lbfgs")

@@ -1,4 +1,5 @@
 // Compiled once for each instruction set, with FASTMIL_LEVEL naming it. Exports one constant.
+#include "kernels/effects.hpp"
 #include "kernels/exp.hpp"
 #include "kernels/nearest.hpp"
 #include "kernels/pairwise.hpp"
@@ -32,7 +33,9 @@ constexpr Kernels<T> make_kernels() {
   k.min = smallest<T>;
   k.dot = dot<T>;
   k.axpy = axpy<T>;
-  k.add_signs = add_signs<T>;
+  k.signs = signs<T>;
+  k.least_two = least_two<T>;
+  k.multiply_add = multiply_add<T>;
   return k;
 }
 

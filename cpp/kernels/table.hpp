@@ -52,6 +52,13 @@ struct Panel {
   Index depth;
 };
 
+/// A matrix whose entry (i, k) is values[i * row_stride + k * column_stride].
+template <class T>
+struct Strided {
+  const T* values;
+  Index row_stride, column_stride;
+};
+
 /// Running column statistics; the two sums are of x - origin.
 struct ColumnSums {
   const double* origin;
@@ -100,8 +107,13 @@ struct Kernels {
   T (*dot)(const T* a, const T* b, Index n);
   /// y += a * x.
   void (*axpy)(T a, const T* x, T* y, Index n);
-  /// y += a * sign(x - p).
-  void (*add_signs)(T a, const T* x, const T* p, T* y, Index n);
+  /// out = sign(x - p).
+  void (*signs)(const T* x, const T* p, T* out, Index n);
+  /// Takes sign * values into each column's least value and its next, and `id` with a new least.
+  void (*least_two)(const T* values, Index n, T sign, std::int32_t id, T* least, T* next,
+                    std::int32_t* holders);
+  /// out += a b, where a is m x depth, and b and out have contiguous rows of n values.
+  void (*multiply_add)(Strided<T> a, Index m, Index depth, const T* b, Index n, T* out);
 };
 
 /// The largest of some values, and its position.

@@ -81,16 +81,6 @@ void axpy(T a, const T* x, T* y, Index n) {
 }
 
 template <class T>
-void add_signs(T a, const T* x, const T* p, T* y, Index n) {
-  cover<kLanes<T>>(0, n, [=](Index i, auto width) {
-    constexpr int W = width.value;
-    const auto own = load<W>(x + i), other = load<W>(p + i), step = broadcast<W>(a);
-    const Vec<T, W> none = {};
-    store<W>(y + i, load<W>(y + i) + (own > other ? step : none) - (own < other ? step : none));
-  });
-}
-
-template <class T>
 void column_min(const T* values, Index n, Index m, Index stride, T* best) {
   cover<kLanes<T>>(0, m, [=](Index j, auto width) {
     constexpr int W = width.value;

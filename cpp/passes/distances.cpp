@@ -70,6 +70,11 @@ MatrixOf<T> kernel_scores(const Block& block, const PackedPoints<T>& points, dou
 
 }  // namespace
 
+bool is_narrow(const Block& block, Metric metric) {
+  const bool euclidean = metric == Metric::sqeuclidean || metric == Metric::euclidean;
+  return euclidean && !block.sparse() && block.d() >= kLeastNarrow && block.d() <= kMostNarrow;
+}
+
 Pairing pairing_for(Metric metric, Index d, bool sparse) {
   const bool euclidean = metric == Metric::sqeuclidean || metric == Metric::euclidean;
   require(euclidean || !sparse, "this metric needs dense instances");
@@ -158,8 +163,7 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers) {
-  const bool narrow = !block.sparse() && block.d() >= kLeastNarrow && block.d() <= kMostNarrow;
-  if (narrow && (metric == Metric::sqeuclidean || metric == Metric::euclidean)) {
+  if (is_narrow(block, metric)) {
     MatrixOf<T> squares = nearest_narrow<T>(block, points, workers);
     if (metric == Metric::euclidean) squares = squares.cwiseSqrt();
     return squares;

@@ -16,6 +16,9 @@ enum class Metric {
 /// How the kernels compute a metric; for `euclidean`, its square.
 Pairing pairing_for(Metric metric, Index d, bool sparse);
 
+/// Whether the rows are so short that `nearest` has a faster loop for them than the usual one.
+bool is_narrow(const Block& block, Metric metric);
+
 /// The plain n x m matrix, for small samples.
 template <class T>
 MatrixOf<T> distances(const Block& block, View<Matrix> points, Metric metric, Workers& workers);

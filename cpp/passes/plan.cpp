@@ -1,6 +1,5 @@
 #include "passes/plan.hpp"
 
-#include <cmath>
 #include <limits>
 
 #include "solvers/lfp.hpp"
@@ -44,6 +43,11 @@ class Pooler {
   T* scores_of(Index column, Index instance) { return &scores_(column, instance - begin_); }
 
   void reduce(Patch<T> p) {
+    for (Index i = 0; out_.distances.size() && i < p.n; ++i) {
+      auto kept = out_.distances.row(p.instance + i).segment(p.point, p.m);
+      kept = Eigen::Map<const VectorOf<T>>(p.row(i), p.m).transpose().template cast<float>();
+      if (asked_.metric == Metric::euclidean) kept = kept.cwiseSqrt();
+    }
     if (asked_.nearest) {
       block_.for_each_run(p.instance, p.instance + p.n, [&](Index bag, Rows rows, Index instance) {
         kernels<T>().column_min(p.row(instance - p.instance), rows.n, p.m, p.stride,
@@ -88,8 +92,7 @@ class Pooler {
     }
     const Index n = block_.sizes[bag];
     for (Index c = 0; c < scores_.rows(); ++c) {
-      const double top = asked_.top[c];
-      const Index k = Index(top < 1 ? std::ceil(top * double(n)) : std::min(top, double(n)));
+      const Index k = top_count(asked_.top[c], n);
       out_.top(bag, c) =
           lfp_.solve(scores_of(c, block_.offsets[bag]), block_.weights_of(bag), n, k);
     }
@@ -140,7 +143,7 @@ Plan<T>::Plan(std::vector<Pooling> poolings, bool moments, bool sparse)
 }
 
 template <class T>
-std::pair<std::vector<Pooled<T>>, Summary> Plan<T>::run(const Block& block,
+std::pair<std::vector<Pooled<T>>, Summary> Plan<T>::run(const Block& block, bool keep,
                                                         Workers& workers) const {
   require(block.sparse() == sparse_ && (block.X.storage == Storage::float64) == (sizeof(T) == 8),
           "the plan was made for another kind of block");
@@ -154,10 +157,18 @@ std::pair<std::vector<Pooled<T>>, Summary> Plan<T>::run(const Block& block,
     const Index m = asked.points.rows();
     const T far = std::numeric_limits<T>::infinity();
     out.push_back({MatrixOf<T>::Constant(n, asked.nearest ? m : 0, far),
-                   MatrixOf<T>::Zero(n, asked.mean ? m : 0), Matrix(n, asked.coef.rows())});
+                   MatrixOf<T>::Zero(n, asked.mean ? m : 0), Matrix(n, asked.coef.rows()),
+                   MatrixOf<float>(block.n(), keep ? m : 0)});
     scaled.emplace_back(block.X, block.starts, block.sizes, asked.center, asked.scale,
                         block.weights);
     operations += pair_operations(block, m + 4 * asked.coef.rows());
+  }
+  const bool single = poolings_.size() == 1 && !moments_ && !keep;
+  if (single && out[0].mean.cols() + out[0].top.cols() == 0 &&
+      is_narrow(block, poolings_[0].asked.metric)) {
+    out[0].nearest =
+        nearest<T>(scaled[0], poolings_[0].asked.points, poolings_[0].asked.metric, workers);
+    return {std::move(out), std::move(moments)};
   }
   const auto borders = group_bags(block.offsets, kTaskRows);
   workers.run(Index(borders.size()) - 1, operations, [&](Workers::Tasks& tasks) {

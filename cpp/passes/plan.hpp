@@ -4,6 +4,7 @@
 // with their poolings, and takes a few bags through all of them while those bags are in cache.
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "passes/distances.hpp"
@@ -25,11 +26,17 @@ struct Pooling {
   Vector top;    ///< for each row, the top instances that are averaged: a count, or below 1 a share
 };
 
-/// A row a bag in each table. Those that were not asked for have no columns.
+/// How many of n instances are averaged, for a value of Pooling::top.
+inline Index top_count(double top, Index n) {
+  return Index(top < 1 ? std::ceil(top * double(n)) : std::min(top, double(n)));
+}
+
+/// Tables with a row a bag. Those that were not asked for have no columns.
 template <class T>
 struct Pooled {
   MatrixOf<T> nearest, mean;
   Matrix top;
+  MatrixOf<float> distances;  ///< instances x points, if they are kept for the way back
 };
 
 /// A pooling, laid out for the kernels.
@@ -50,8 +57,9 @@ class Plan {
   /// With `moments`, it also gives each feature's mean, variance, minimum and maximum.
   Plan(std::vector<Pooling> poolings, bool moments, bool sparse);
 
-  /// The block's own centre and scale are not used.
-  std::pair<std::vector<Pooled<T>>, Summary> run(const Block& block, Workers& workers) const;
+  /// The block's own centre and scale are not used. With `keep`, it also gives the distances.
+  std::pair<std::vector<Pooled<T>>, Summary> run(const Block& block, bool keep,
+                                                 Workers& workers) const;
 
  private:
   std::vector<PackedPooling<T>> poolings_;

@@ -38,7 +38,6 @@ class Bundle {
   double bias() const { return bias_; }
   double upper() const { return upper_; }
   double lower() const { return lower_; }
-  Index n_cuts() const { return qp_.n_cuts(); }
 
  private:
   template <class Cuts>

@@ -44,7 +44,6 @@ class BundleQp {
   const Vector& sign() const { return sign_; }
   const Vector& cost() const { return cost_; }
   Index d() const { return d_; }
-  Index n_cuts() const { return n_cuts_; }
   /// The sum of a bag's multipliers.
   double alpha(Index bag) const;
 

@@ -21,9 +21,6 @@ class Platt {
   /// and share a slope.
   Platt(View<Matrix> member, View<Matrix> weights, bool joint);
 
-  /// What stands for `member` in the fit. It stops short of 0 and 1, which keeps the slope finite.
-  const Table& aims() const { return aims_; }
-
   /// The mean log loss of each model.
   Vector loss(View<MatrixOf<float>> log_odds, Workers& workers) const;
 
@@ -31,7 +28,8 @@ class Platt {
   std::pair<Matrix, Matrix> calibrate(View<Matrix> scores, Workers& workers) const;
 
  private:
-  Table member_, aims_, weights_;
+  Table member_, weights_;
+  Table aims_;  ///< stands for `member` in the fit. Short of 0 and 1, it keeps the slope finite
   bool joint_;
 };
 

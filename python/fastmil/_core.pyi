@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
-from ._runtime.types import Floats, Indices, Mask
+from ._util.types import Floats, Indices, Mask
 
 _Summary = tuple[Floats, Floats, Floats, Floats]
 
@@ -94,15 +94,52 @@ class Pooling:
 class Plan32:
     def __init__(self, poolings: list[Pooling], moments: bool, sparse: bool, /) -> None: ...
     def run(
-        self, block: Block, workers: Workers, /
-    ) -> tuple[list[tuple[Floats, Floats, Floats]], _Summary]: ...
+        self, block: Block, keep: bool, workers: Workers, /
+    ) -> tuple[list[tuple[Floats, Floats, Floats, Floats]], _Summary]: ...
 
 class Plan64(Plan32): ...
 
-def least_two(
-    table: Floats, sizes: Indices, sign: float, workers: Workers, /
-) -> tuple[Indices, Floats]: ...
-def bag_products(table: Floats, sizes: Indices, vectors: Floats, workers: Workers, /) -> Floats: ...
+class Dependence(enum.Enum):
+    linear = 0
+    square = 1
+    sign = 2
+    least = 3
+    greatest = 4
+
+class PointDistances:
+    def __init__(
+        self, points: Floats, metric: Metric, gamma: float, distances: Floats, /
+    ) -> None: ...
+
+class Effects:
+    def __init__(self, instances: Floats, features: Floats, /) -> None: ...
+    def add_statistic(
+        self,
+        block: Block,
+        dependence: Dependence,
+        origins: Floats,
+        gradient: Floats,
+        workers: Workers,
+        /,
+    ) -> None: ...
+    def add_nearest(
+        self, block: Block, to: PointDistances, gradient: Floats, workers: Workers, /
+    ) -> None: ...
+    def add_mean_kernel(
+        self, block: Block, to: PointDistances, gradient: Floats, workers: Workers, /
+    ) -> None: ...
+    def add_top(
+        self,
+        block: Block,
+        to: PointDistances,
+        coef: Floats,
+        top: float,
+        gradient: Floats,
+        workers: Workers,
+        /,
+    ) -> None: ...
+
+def share_rest(effects: Floats, totals: Floats, workers: Workers, /) -> Floats: ...
 def manhattan_gradient(
     rows: Floats, points: Floats, weights: Floats, workers: Workers, /
 ) -> Floats: ...
@@ -137,8 +174,6 @@ class Bundle:
     def upper(self) -> float: ...
     @property
     def lower(self) -> float: ...
-    @property
-    def n_cuts(self) -> int: ...
 
 class SvmSolutions:
     @property
@@ -198,8 +233,6 @@ LEAST_SPREAD: float
 
 class Platt:
     def __init__(self, member: Floats, weights: Floats, joint: bool, /) -> None: ...
-    @property
-    def aims(self) -> Floats: ...
     def loss(self, log_odds: Floats, workers: Workers, /) -> Floats: ...
     def calibrate(self, scores: Floats, workers: Workers, /) -> tuple[Floats, Floats]: ...
 

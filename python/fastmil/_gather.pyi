@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from ._runtime.types import Array, Floats, Indices
+from ._util.types import Array, Floats, Indices
 
 def survey(
     bags: list[Any], convert: Callable[[Any, int], Array]

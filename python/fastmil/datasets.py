@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ._bags import Bags
-from ._runtime.parameters import COUNT, NOT_NEGATIVE, SEED, Rule, check_parameters, generator
-from ._runtime.types import Floats, Indices, Mask, Seed
+from ._bags.bags import Bags
+from ._util.parameters import COUNT, NOT_NEGATIVE, SEED, Rule, check_parameters, generator
+from ._util.types import Floats, Indices, Mask, Seed
 
 __all__ = ["load_musk1", "make_mixture_bags", "make_soft_bags"]
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from ._bags import BagsLike
+from ._bags.bags import BagsLike
 from ._report.tiles import positions, tile_side
-from ._runtime.optional import need
-from ._search.estimator import AutoMIL
+from ._search.classifier import AutoMIL
 from ._search.leaderboard import describe, tried
 from ._study.features import Importance, feature_table
+from ._util.optional import need
 
 __all__ = ["features", "heatmap", "leaderboard", "score_against_k"]
 
@@ -120,8 +120,7 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
             line[k] = max(line.get(k, -np.inf), row["inner_score"])
     if not best:
         raise ValueError(f"With method={model.method!r}, the leaderboard has no soft-bag models.")
-    kinds = {int: 0, float: 1, str: 2}  # counts, then shares, then whole bags
-    ks = sorted({k for line in best.values() for k in line}, key=lambda k: (kinds[type(k)], k))
+    ks = sorted({k for line in best.values() for k in line}, key=lambda k: (isinstance(k, str), k))
     ax = _axes(ax)
     for kernel, line in best.items():
         ax.plot(
@@ -131,8 +130,8 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
         )
     if model.best_k_ in ks:
         ax.axvline(ks.index(model.best_k_), color="0.6", linestyle=":", label="least loss")
-    ax.set_xticks(range(len(ks)), [f"{k:.0%}" if isinstance(k, float) else str(k) for k in ks])
-    ax.set(xlabel="k: top instances of a bag, as a count or a share", ylabel=_score_name(model))
+    ax.set_xticks(range(len(ks)), list(map(str, ks)))
+    ax.set(xlabel="k: top instances of a bag", ylabel=_score_name(model))
     ax.legend()
     return ax
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from fastmil import _core
-from fastmil._runtime.lbfgs import minimize_together
+from fastmil._models.linear import minimize_together
 
 ONE = _core.Workers(1)
 

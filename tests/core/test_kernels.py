@@ -210,7 +210,7 @@ def test_threads_change_no_bit(rng):
         pooling = _core.Pooling(
             *scaling, points, Metric.sqeuclidean, 0.01, True, True, coef, [1, 9]
         )
-        yield from _core.Plan32([pooling], False, False).run(block, workers)[0][0]
+        yield from _core.Plan32([pooling], False, False).run(block, False, workers)[0][0]
         ones = np.ones((200, 40))
         yield from block.top_gradient(
             points, ones[0], np.full(40, 3), ones, ones, Loss.squared, workers

@@ -4,9 +4,9 @@ from scipy.optimize import minimize
 
 from fastmil import Bags
 from fastmil._core import Loss
-from fastmil._models.soft_bag.batch import Batch
-from fastmil._passes.features import Statistics
+from fastmil._passes.statistics import Statistics
 from fastmil._passes.whitening import Whitening
+from fastmil._soft_bag.batch import Batch
 from samples import planted
 
 

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 import fastmil
 import plain
 from fastmil import ISMIL, SoftBagSVM, _core, classic
-from fastmil._models.classic.diverse_density import _objective, _powers
+from fastmil.classic._diverse_density import _objective, _powers
 from samples import multilabel, outputs, planted, sparse_planted
 
 BAGS, Y = planted(120, 4, shift=5, sizes=(2, 6))

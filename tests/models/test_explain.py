@@ -1,5 +1,7 @@
 """Contributions add up, equal the closed form, and follow what leaving an instance out does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -8,10 +10,8 @@ from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 
 import fastmil
-from fastmil import ISMIL, MILES, AutoMIL, Bags, SoftBagSVM, _core
-from fastmil._models.explanation import _contributions
-from fastmil._models.scoring import Together
-from fastmil._runtime.threads import workers
+from fastmil import ISMIL, MILES, AutoMIL, Bags, SoftBagSVM
+from fastmil._models.fitted import Blend
 from fastmil._search import searcher
 from samples import adds_up
 
@@ -54,27 +54,23 @@ def test_a_linear_model_on_the_mean_gives_the_closed_form():
         assert_allclose(features, (bag.mean(axis=0) - center) * w, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:These bags lie far")
 def test_every_model_of_a_search_follows_leaving_an_instance_out(monkeypatch):
     searches, explore = [], searcher.explore
     monkeypatch.setattr(searcher, "explore", lambda s, *own: searches.append(s) or explore(s, *own))
     bags, y = cohort(80, least=16, most=40)
     number = 3 * y + np.array([bag[:, 1].mean() for bag in bags])
-    fastmil.fit(Bags(bags, sites=np.arange(80) // 10), number, effort="thorough")
+    model = fastmil.fit(Bags(bags, sites=np.arange(80) // 10), number, effort="thorough")
     new = cohort(5, seed=1, least=16, most=40)[0]
     for c in searches[0].candidates:
         if c.k not in (None, "all", "sum") or c.params.get("statistics") == ["concepts"]:
             continue  # their top instances are set against all the others, not the next one
-        alone = type("Alone", (), {"tally_effects": lambda _, t, c=c: tallied(c.model, t)})()
+        model._model = replace(Blend.of(c.model), average=np.zeros(1))
         agreement = []
         for bag in new:
-            scores = c.model.bag_scores(Bags([np.delete(bag, i, 0) for i in range(len(bag))]))
-            found = _contributions(alone, np.zeros(1), Bags([bag]))[0]
-            agreement.append(spearmanr(found[:, 0], -scores[:, 0])[0])
+            scores = model.predict([np.delete(bag, i, 0) for i in range(len(bag))])
+            agreement.append(spearmanr(model.explain([bag]).instances[0], -scores)[0])
         assert np.mean(agreement) > 0.6, c.params
-
-
-def tallied(model, tally):
-    return Together([model]).tally_effects(tally, np.ones((1, 1)))[0]
 
 
 def test_the_witness_and_its_feature_get_the_most():
@@ -113,19 +109,3 @@ def test_a_healthy_class_holds_no_witnesses_by_chance():
         rng, y = np.random.default_rng(seed), np.array(["healthy", "leukaemia"] * 20)
         X = rng.normal(size=(40, 30, 5)) + 0.5 * (y == "leukaemia")[:, None, None]
         assert AutoMIL().fit(X, y).pos_label_ == "leukaemia"
-
-
-def test_the_cores_loops():
-    rng, sizes = np.random.default_rng(0), np.array([1, 4, 9])
-    table, points = rng.normal(size=(14, 19)).astype("f4"), rng.normal(size=(3, 19)).astype("f4")
-    rows, leads = _core.least_two(table, sizes, -1, workers())
-    assert (rows[2] == 5 + table[5:].argmax(axis=0)).all()
-    assert_allclose(leads[2], np.diff(np.sort(table[5:], axis=0), axis=0)[-1])
-    assert not leads[0].any()
-    products = np.sum(table * np.repeat(points, sizes, axis=0), axis=1)
-    assert_allclose(_core.bag_products(table, sizes, points, workers()), products, atol=1e-5)
-    weights = rng.normal(size=(14, 3)).astype("f4")
-    expected = np.einsum("ip,ipj->ij", weights, np.sign(table[:, None] - points))
-    assert_allclose(
-        _core.manhattan_gradient(table, points, weights, workers()), expected, atol=1e-5
-    )

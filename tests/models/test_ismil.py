@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from fastmil import ISMIL, MILES
-from fastmil._models import linear_svm
+from fastmil._models import linear
 from fastmil._passes import distances
 from fastmil.datasets import load_musk1, make_mixture_bags, make_soft_bags
 from oracles import distance_matrix, hinge_objective
@@ -72,7 +72,7 @@ def test_the_paper_s_rule_raises_eq_1():
 
 def test_both_solvers_give_one_model(monkeypatch):
     on_gram = ISMIL(max_iter=1).fit(BAGS, Y)
-    monkeypatch.setattr(linear_svm, "MAX_GRAM_BAGS", 0)
+    monkeypatch.setattr(linear, "MAX_GRAM_BAGS", 0)
     on_features = ISMIL(max_iter=1).fit(BAGS, Y)
     assert_allclose(on_features.objective_history_, on_gram.objective_history_, rtol=2e-3)
     assert_allclose(on_features.decision_function(BAGS), on_gram.decision_function(BAGS), atol=0.05)

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge as Oracle
 from sklearn.model_selection import KFold, LeaveOneGroupOut, ShuffleSplit
 
-from fastmil._models.ridge import solver
+from fastmil._models import ridge as solver
 from fastmil._targets.folds import Folds
-from fastmil._targets.reading import read_classes
+from fastmil._targets.reading import read_target
 
 N = 60
 
@@ -16,7 +16,9 @@ N = 60
 @pytest.fixture
 def problem(rng):
     X = rng.standard_normal((N, 7)).astype("f4")
-    target = read_classes(rng.integers(3, size=N), np.ones(N, int), None, rng.uniform(0.5, 2, N))
+    target = read_target(
+        "classification", rng.integers(3, size=N), np.ones(N, int), None, rng.uniform(0.5, 2, N)
+    )
     return X - X.mean(axis=0), target
 
 
@@ -52,7 +54,7 @@ def test_each_group_left_out_in_turn(problem, rng):
 
 def test_a_low_rank_kernel_comes_near_the_whole_one(rng, monkeypatch):
     X = rng.standard_normal((600, 2))
-    target = read_classes(X[:, 0] * X[:, 1] > 0, np.ones(600, int), None)
+    target = read_target("classification", X[:, 0] * X[:, 1] > 0, np.ones(600, int), None)
     gram = np.exp(-np.sum((X[:, None] - X) ** 2, axis=2) / 4).astype("f4")
     monkeypatch.setattr(solver, "RANK", 150)
     found = []

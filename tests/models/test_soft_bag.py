@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
 from fastmil import GMMWeights, SoftBagSVM
-from fastmil._models.soft_bag import many_bags
+from fastmil._soft_bag import many_bags
 from fastmil.datasets import load_musk1, make_soft_bags
 from oracles import distance_matrix, hinge_objective, lfp_by_enumeration, top_mean
 from samples import planted, rare_witnesses
@@ -173,7 +173,7 @@ def test_very_many_bags_reach_the_objective_of_the_bundle_method(k, rng, monkeyp
     X, y = rng.standard_normal((3000, 4, 3)), 1 * (np.arange(3000) % 3 == 0)
     X[y == 1, :k, 0] += 3
     exact = linear(k=k, C=1).fit(X, y).objective_history_[-1]
-    for name, value in {"LEAST_BAGS": 1000, "LEAST_SAMPLE": 100, "SAMPLE_A_FEATURE": 1}.items():
+    for name, value in {"MIN_BAGS": 1000, "MIN_SAMPLE": 100, "SAMPLES_PER_FEATURE": 1}.items():
         monkeypatch.setattr(many_bags, name, value)
     model = linear(k=k, C=1).fit(X, y)
     (w,), scores = model.coef_, model.decision_function(X)

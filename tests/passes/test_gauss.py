@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastmil import gauss_transform
-from fastmil._runtime.threads import threads
+from fastmil._util.threads import threads
 from oracles import distance_matrix
 
 

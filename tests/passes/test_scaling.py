@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastmil._passes.scaling import varies
+from fastmil._passes.features import varies
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -7,16 +7,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastmil import Bags
+from fastmil import BagPooler, Bags
+from fastmil._bags.convert import to_dense
 from fastmil._core import Loss
-from fastmil._passes.distances import nearest
-from fastmil._passes.features import Features, Query, Statistics
-from fastmil._passes.kernel import Kernel
-from fastmil._passes.plan import MeanKernel, Nearest, Plan, Top
-from fastmil._passes.pooling import pool
-from fastmil._passes.scaling import Scaling
-from fastmil._passes.top_gradient import top_gradient
-from fastmil._stores.convert import to_dense
+from fastmil._passes.distances import Kernel
+from fastmil._passes.features import Features, Query, Scaling
+from fastmil._passes.plan import Plan, summarize
+from fastmil._passes.statistics import Statistics
+from fastmil._passes.summaries import MeanKernel, Nearest, Top
+from fastmil._soft_bag.batch import Batch
 from samples import ragged
 
 
@@ -34,7 +33,7 @@ def both(seed, d=40, dtype=np.float64, n_bags=30):
 @pytest.mark.parametrize("seed", range(4))
 def test_passes(seed, dtype):
     bags, dense = both(seed, dtype=dtype)
-    assert bags._sparse
+    assert bags.is_sparse
     rng, n = np.random.default_rng(seed), len(bags)
     scaling = Scaling(np.zeros(40), rng.uniform(0.5, 2, 40))
     W, k, values = rng.normal(size=(35, 40)), rng.integers(1, 6, 35), rng.normal(size=(n, 35))
@@ -47,16 +46,16 @@ def test_passes(seed, dtype):
         return [
             features.scores(W),
             *features.top_pass([query])[0],
-            *top_gradient(features, W, W[:, 0].copy(), k, values, values**2, Loss.squared),
+            *Batch(values, values**2, k, Loss.squared).gradient(features, W, W[:, 0].copy()),
             *Plan(
                 [Nearest(scaling, kernel), MeanKernel(scaling, kernel), Top(scaling, None, W, 2)]
             )(some),
-            nearest(features, W, "euclidean"),
-            nearest(features, W, "manhattan"),
+            summarize(some, Nearest(scaling, Kernel(W, "euclidean", 0))),
+            summarize(some, Nearest(scaling, Kernel(W, "manhattan", 0))),
             features.log_density(W, 0.1),
             Features(some, Scaling(W[0], W[1])).scores(W),
-            pool(some, ["mean", "std", "min", "max", "sum", "size"]),
-            pool(some, ["median"]),
+            BagPooler(["mean", "std", "min", "max", "sum", "size"]).fit_transform(some),
+            BagPooler("median").fit_transform(some),
             statistics.mean,
             statistics.variance,
             statistics.span,
@@ -72,8 +71,8 @@ def test_passes(seed, dtype):
 def test_the_weighted_gradient_is_that_of_the_fractional_program():
     _, bags = both(1, n_bags=6)
     w, one = np.random.default_rng(0).normal(size=(1, 40)), np.ones((6, 1))
-    scores, sums = top_gradient(
-        Features(bags, Scaling.identity(40)), w, np.zeros(1), np.array([2]), one, one, Loss.linear
+    scores, sums = Batch(one, one, np.array([2]), Loss.linear).gradient(
+        Features(bags), w, np.zeros(1)
     )
     best = [
         max(
@@ -91,7 +90,7 @@ def test_the_weighted_gradient_is_that_of_the_fractional_program():
 
 def test_duplicate_and_unsorted_entries_are_summed_and_the_user_s_matrix_is_left_alone():
     X = sparse.csr_array(([1, 2, 4], [7, 3, 7], [0, 3, 3]), (2, 20))
-    assert_array_equal(to_dense(pool(Bags([X]), ["max"])), X.toarray()[:1])
+    assert_array_equal(BagPooler("max").fit_transform([X]), X.toarray()[:1])
     assert X.indices.tolist() == [7, 3, 7]
 
 

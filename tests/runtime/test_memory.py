@@ -1,6 +1,6 @@
 import pytest
 
-from fastmil._runtime.memory import physical_memory
+from fastmil._util.memory import physical_memory
 
 
 @pytest.mark.parametrize(

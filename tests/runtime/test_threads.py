@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_info
 
 from fastmil import SoftBagSVM
-from fastmil._runtime.threads import count_threads
+from fastmil._util.threads import count_threads
 from samples import planted
 
 # One call into the core that would take many minutes. The helper thread can only report from
@@ -20,7 +20,7 @@ from samples import planted
 ENDLESS = """
 import sys, threading, numpy as np
 from fastmil._core import Block, Metric, Workers
-from fastmil._runtime.threads import parallel_map, threads, workers
+from fastmil._util.threads import parallel_map, threads, workers
 X = np.random.default_rng(0).random((200_000, 64), np.float32)
 block = Block(X, np.zeros(100, int), np.full(100, len(X)), np.zeros(64), np.ones(64))
 def work(_):

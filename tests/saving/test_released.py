@@ -17,7 +17,6 @@ from sklearn.base import clone
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
 from fastmil._cli.main import main
-from fastmil._runtime.records import RECORDS, Record, Stored, restore
 from samples import adds_up, outputs, planted
 
 FOLDER = Path(__file__).parent / "released"
@@ -139,7 +138,7 @@ def test_an_old_pickle_loads_before_fastmil_is_imported():
 
 def test_a_pickle_names_no_class_of_the_package():
     data = pickle.dumps((fastmil.fit(*planted(), cv=2), Bags(ARRAYS)))
-    assert data.count(b"fastmil.") == data.count(b"fastmil._runtime.records") == 1
+    assert data.count(b"fastmil.") == data.count(b"fastmil._util.records") == 1
 
 
 class Own(SoftBagSVM):
@@ -156,16 +155,7 @@ def test_a_user_s_subclass_and_attributes_survive_a_pickle():
     assert_array_equal(again.decision_function(bags), model.decision_function(bags))
 
 
-def test_records_upgrade_step_by_step_and_refuse_the_future(monkeypatch):
-    monkeypatch.setitem(RECORDS, "length", None)  # so that it is forgotten afterwards
-
-    class Length(Record):
-        _stored = Stored("length", 3, millimetres="_size")
-
-        @classmethod
-        def _upgrade(cls, fields, version):
-            return {"millimetres": 10 * fields["millimetres"] + version}
-
-    assert restore("length", 1, {"millimetres": 1})._size == 112
+def test_a_record_of_a_later_release_is_refused():
+    maker, arguments, (version, fields) = Bags(ARRAYS).__reduce_ex__(4)
     with pytest.raises(ValueError, match="upgrade fastmil"):
-        restore("length", 4, {})
+        maker(*arguments).__setstate__((version + 1, fields))

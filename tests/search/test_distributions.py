@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import Bags
-from fastmil._passes.pooling import pool
 
 METHOD = "averaged_inverted_cdf"
 
@@ -24,7 +23,7 @@ def test_quantiles_are_numpys(dtype):
     rng, levels = np.random.default_rng(0), [0.001, 0.1, 0.5, 0.77, 0.999]
     bags = [rng.normal(size=(n, 19)).astype(dtype) for n in (1, 2, 3, 8, 31, 64, 65, 700, 5000)]
     expected = [np.quantile(bag.astype(float), levels, 0, method=METHOD).ravel() for bag in bags]
-    np.testing.assert_allclose(pool(Bags(bags), levels), expected, atol=1e-5)
+    np.testing.assert_allclose(fastmil.BagPooler(levels).fit_transform(bags), expected, atol=1e-5)
 
 
 def test_heavy_tails_do_not_hide_a_shift():

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import fastmil
 from fastmil import ISMIL, Bags, SoftBagSVM, _core
-from fastmil._models.soft_bag.cccp import Descent
+from fastmil._soft_bag.cccp import Descent
 from samples import planted
 
 

@@ -8,12 +8,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmil
 from fastmil import Bags
-from fastmil._models.ridge import solver
-from fastmil._runtime.records import Record, Stored
-from fastmil._search import searcher
-from fastmil._search.candidates import Candidate, Job, Probe
-from fastmil._search.families import FAMILIES
-from fastmil._search.family import Family, Tier
+from fastmil._models import ridge as solver
+from fastmil._models.fitted import Model
+from fastmil._models.steps import Linear
+from fastmil._passes.summaries import Summary
+from fastmil._search import schedule
+from fastmil._search.jobs import FAMILIES, Candidate, Family, Job, Probe, Tier
 from fastmil._search.leaderboard import tried
 from samples import concepts, planted
 
@@ -94,27 +94,26 @@ def test_few_bags_of_a_plain_signal_still_give_confident_predictions():
     assert np.median(model.predict_proba(bags)[np.arange(100), y]) > 0.8
 
 
-@dataclass(frozen=True)
-class Size(Record):
-    _stored = Stored("a test's size", 1)
-
-    def bag_scores(self, bags):
+@dataclass(frozen=True, eq=False)
+class Parity(Summary, tag="a test's parity"):
+    def pool(self, bags):
         return bags.sizes[:, None] % 2 * 1.0
 
 
 def size_family(probe_knows):
     def jobs(search):
-        scores = Size().bag_scores(search.bags[search.folds.tested])
+        scores = Parity().pool(search.bags[search.folds.tested])
         probe = Probe(search.probed, probe_knows * scores[None, search.probed])
-        return [Job({}, lambda: [Candidate({}, scores, Size())], probe=lambda: probe)]
+        model = Model(Parity(), [], Linear(np.ones(1)))
+        return [Job({}, lambda: [Candidate({}, scores, model)], probe=lambda: probe)]
 
-    return Family("size", Tier.raced, jobs)
+    return Family("size", Tier.raced, jobs, explains=False, monotone=False)
 
 
 @pytest.mark.parametrize("probe_knows", [True, False])
 def test_a_new_family_is_raced_blended_and_saved(monkeypatch, tmp_path, probe_knows):
     """The label is whether a bag's size is even, which no other family can tell."""
-    monkeypatch.setattr(searcher, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
+    monkeypatch.setattr(schedule, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
     bags, _ = planted(600, sizes=(20, 40))
     y = np.array([len(bag) % 2 == 0 for bag in bags])
     bags, y = (bags, y) if not y[0] else ([np.vstack([b, b[:1]]) for b in bags], ~y)

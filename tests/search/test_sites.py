@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import Bags
-from fastmil._models.ridge.adapting import site_axes
-from fastmil._targets.reading import read_classes
+from fastmil._search.families.adapted import site_axes
+from fastmil._targets.reading import read_target
 from samples import times_for
 
 pytestmark = pytest.mark.filterwarnings("ignore:These bags lie far")
@@ -54,7 +54,7 @@ def test_a_threshold_is_set_for_unseen_sites(elsewhere):
 def test_damping_is_the_inverse_root_of_the_sites_moments():
     X, y, site = hospitals(8, 0)
     rows = X.mean(axis=1)
-    target = read_classes(y, np.ones(len(y), int), None)
+    target = read_target("classification", y, np.ones(len(y), int), None)
     target = type(target)(**vars(target) | {"sites": site})
     axes, shares = site_axes(rows, target)
     residuals = rows - np.array([rows[y == c].mean(axis=0) for c in (0, 1)])[y]

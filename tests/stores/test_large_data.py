@@ -16,11 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
+from fastmil._bags import cluster_store
 from fastmil._formats.sources import Source
-from fastmil._models.soft_bag import solving
-from fastmil._runtime.memory import allowance, under_this_limit
 from fastmil._search.leaderboard import describe
-from fastmil._stores import cluster
+from fastmil._soft_bag import solving
+from fastmil._util.memory import allowance, under_this_limit
 from oracles import hinge_objective, top_mean
 from samples import rare_witnesses
 
@@ -60,7 +60,9 @@ def test_a_shortlist_reaches_the_objective_of_all_the_data(
     assert found == pytest.approx(hinge_objective(model.coef_, scores, 2 * Y - 1, 0.05), rel=1e-3)
     with fastmil.memory_limit(None):
         assert found == pytest.approx(model.fit(X, Y).objective_history_[-1], rel=0.01)
-    monkeypatch.setattr(solving, "pays", lambda *_: False)  # this ends in another local optimum
+    monkeypatch.setattr(
+        solving, "shortlist_pays", lambda *_: False
+    )  # this ends in another local optimum
     assert found < 1.1 * model.fit(X, Y).objective_history_[-1]
 
 
@@ -198,7 +200,7 @@ def test_evaluate_spreads_its_folds(paths, client, reads):
 
 def test_a_fit_outlives_a_worker(paths, client, monkeypatch):
     model, bags = SoftBagSVM(kernel="linear"), Bags.from_files(paths, client=client)
-    expected, passes, plain = model.fit(bags, Y).coef_, [], cluster.ClusterStore.map
+    expected, passes, plain = model.fit(bags, Y).coef_, [], cluster_store.ClusterStore.map
 
     def kill_in_second_pass(store, function, numbers):
         passes.append(function)
@@ -207,7 +209,7 @@ def test_a_fit_outlives_a_worker(paths, client, monkeypatch):
             os.kill(client.run(os.getpid)[holder], signal.SIGKILL)
         return plain(store, function, numbers)
 
-    monkeypatch.setattr(cluster.ClusterStore, "map", kill_in_second_pass)
+    monkeypatch.setattr(cluster_store.ClusterStore, "map", kill_in_second_pass)
     assert_array_equal(model.fit(bags, Y).coef_, expected)
     assert len(passes) > 2
 

@@ -334,7 +334,7 @@ def test_a_pickled_slice_holds_only_its_own_bags(store, tmp_path):
             np.save(tmp_path / f"{number}.npy", bag)
         bags = Bags.from_files(tmp_path / f"{number}.npy" for number in range(200))
     if store == "columns":
-        bags = bags._with_columns(np.arange(20))
+        bags = with_columns(bags, np.arange(20))
     few = pickle.dumps(bags[[7, 3, 7]])
     assert len(few) < len(pickle.dumps(bags)) / 20
     assert np.array_equal(list(pickle.loads(few)), X[[7, 3, 7]])

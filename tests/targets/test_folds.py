@@ -5,7 +5,7 @@ from sklearn.model_selection import cross_val_score
 import fastmil
 from fastmil import SoftBagSVM
 from fastmil._targets.folds import make_folds
-from fastmil._targets.reading import read_classes
+from fastmil._targets.reading import read_target
 from samples import planted
 
 BAGS, Y = planted()
@@ -35,7 +35,7 @@ def test_dishonest_folds_are_refused(test, message):
 def test_rough_folds_keep_groups_whole_and_classes_even(rng):
     groups = rng.integers(150, size=400)
     y = (groups % 10 == 0).astype(int)
-    target = read_classes(y, np.ones(400, int), None)
+    target = read_target("classification", y, np.ones(400, int), None)
     folds = make_folds(5, target, groups, np.random.RandomState(0), rough=True)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(400))
     for train, test in folds:

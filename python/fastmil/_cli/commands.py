@@ -3,28 +3,30 @@
 import io
 import time
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._bags.derived import loaded_if_small
 from .._evaluation.evaluate import evaluate
 from .._io.dataset import Dataset
 from .._io.splits import read_splits
+from .._models.estimator import BagPredictor
 from .._models.inputs import Inputs
-from .._models.predictor import BagPredictor
 from .._report.labels import count_classes, describe_labels
 from .._report.tables import write_csv, write_rows
-from .._runtime.atomic import Drafts
-from .._runtime.messages import collected_warnings, listing
-from .._runtime.optional import need
-from .._runtime.parameters import NONE, POSITIVE, at_least, check_parameters
 from .._saving.files import load, save
+from .._search.continuous import AutoMILSurvival
 from .._search.fit import estimator_for
 from .._search.leaderboard import describe, tried
 from .._search.searcher import Searcher
-from .._search.survival import AutoMILSurvival
 from .._targets.reading import task_of
+from .._util.files import Drafts
+from .._util.messages import collected_warnings, listing
+from .._util.optional import need
+from .._util.parameters import NONE, POSITIVE, at_least, check_fields, check_parameters
 from .compare import compare
 from .inputs import check_outputs, feature_files, how_it_was_read, labels_of, read_data, read_for
 from .outputs import NEXT_LINE, Result, Scored, aligned
@@ -61,8 +63,8 @@ def info(args: Namespace) -> Result:
         "groups": None if bags.groups is None else len(np.unique(bags.groups)),
         "sites": None if bags.sites is None else len(np.unique(bags.sites)),
         "coords": bags.coords is not None,
-        "sparse": bags._sparse,
-        "weights": bags._weighted,
+        "sparse": bags.is_sparse,
+        "weights": bags.weights is not None,
         "covariates": covariates,
         "encoder": bags.encoder,
         "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
@@ -74,7 +76,7 @@ def info(args: Namespace) -> Result:
     count = f"{len(bags):,}"
     if bags.ids is not None:
         count += f": {listing(bags.ids.tolist(), 3)}"
-    storage = f"{bags.dtype}, sparse" if bags._sparse else str(bags.dtype)
+    storage = f"{bags.dtype}, sparse" if bags.is_sparse else str(bags.dtype)
     features = f"{bags.n_features:,} ({storage})"
     if bags.feature_names:
         features += f": {listing(bags.feature_names, 3)}"
@@ -90,7 +92,7 @@ def info(args: Namespace) -> Result:
         "groups": result["groups"] or "none",
         "sites": result["sites"],
         "coordinates": "yes" if result["coords"] else "none",
-        "weights": "yes" if bags._weighted else None,
+        "weights": "yes" if result["weights"] else None,
         "covariates": listing(covariates) if covariates else None,
         "left out": NEXT_LINE.join(left_out) if left_out else None,
     }
@@ -108,7 +110,7 @@ def cv(args: Namespace) -> Result:
         values = [-1 if fold in ("-1", "-1.0") else fold for fold in dataset.folds.tolist()]
         folds = np.array(values, object)
     model = _model(args, y).set_params(verbose=False)
-    bags = dataset.bags._resident()
+    bags = loaded_if_small(dataset.bags)
     evaluation = evaluate(
         model, bags, y, cv=folds, n_repeats=args.repeats, times=args.times, random_state=args.seed
     )
@@ -144,7 +146,8 @@ def fit(args: Namespace) -> Result:
     begin = time.perf_counter()
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
-    model._remember_reading(how_it_was_read(args, dataset), names)
+    model._reading = how_it_was_read(args, dataset)
+    model._readout = replace(model._readout, names=names)
     save(model, args.output)
     classes = None
     if hasattr(model, "classes_"):
@@ -181,7 +184,7 @@ def _load(args: Namespace) -> BagPredictor:
     model = load(args.model)
     if not isinstance(model, BagPredictor):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which predicts nothing.")
-    model.set_params(n_jobs=args.jobs)._check_parameters()
+    check_fields(model.set_params(n_jobs=args.jobs))
     return model
 
 

@@ -7,19 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from .._bags.covariates import category_text
 from .._report.drawing import Entry, Forest
 from .._report.folders import draft_in
 from .._report.page import write_charts
 from .._report.tables import as_given, write_csv
 from .._report.templates import render
-from .._runtime.atomic import Drafts, check_writable
-from .._runtime.errors import naming
-from .._runtime.messages import listing
-from .._stores.covariates import category_text
+from .._study.class_tasks import Binary
 from .._study.comparison import Comparison, Table
+from .._study.metrics import AUC_AT
 from .._study.titles import PER_GROUP, main_metric, titles_of
-from .._targets.binary import Binary
-from .._targets.metrics import AUC_AT
+from .._util.files import Drafts, check_writable, naming
+from .._util.messages import listing
 from .outputs import NEXT_LINE, Result, aligned, as_text, for_json
 from .study import CHARTS, METRICS, PREDICTIONS
 
@@ -69,8 +68,9 @@ def compare(args: Namespace) -> Result:
 
 
 def _read(study: Path) -> Table:
-    """From a study's folder, or its table of predictions."""
-    path = study / PREDICTIONS if study.is_dir() else study
+    if not study.is_dir():
+        raise ValueError(f"{study} is not the folder of a study, as 'fastmil cv -o' writes it.")
+    path = study / PREDICTIONS
     with naming(path, "a study's predictions"), path.open(encoding="utf-8-sig", newline="") as file:
         header, *rows = [list(map(as_given, row)) for row in csv.reader(file) if row] or [[]]
         if header[:4] != FIRST_COLUMNS or not rows or {len(header)} != set(map(len, rows)):

@@ -15,11 +15,11 @@ from .._io.dataset import Dataset
 from .._io.dispatch import COMPANIONS, KEYED, read_dataset
 from .._io.listing import list_files
 from .._io.splits import split_files
-from .._models.predictor import BagPredictor
-from .._runtime.atomic import check_writable
-from .._runtime.messages import listing, warn
-from .._runtime.types import Array
+from .._models.estimator import BagPredictor
 from .._saving.files import is_model_file
+from .._util.files import check_writable
+from .._util.messages import listing, warn
+from .._util.types import Array
 from ..datasets import _MUSK1
 
 # A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.
@@ -53,11 +53,10 @@ def feature_files(args: Namespace) -> dict[str, Path]:
 
 
 def read_data(args: Namespace, **purpose: Any) -> Dataset:
-    covariates = [name for names in args.covariates for name in names.split(",")]
     if len(dict(args.where)) < len(args.where):
         raise ValueError("--where names a column twice. List its values once, as in COLUMN=A,B.")
     named = Columns(
-        bag=as_list(args.bag),
+        bag=args.bag,
         label=args.label,
         group=args.group,
         site=args.site,
@@ -65,10 +64,10 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
         features=args.features,
         ignore=args.ignore,
         weight=args.weight,
-        covariates=covariates,
+        covariates=args.covariates,
         missing=args.missing or "error",
         where=dict(args.where),
-        time=as_list(args.time),
+        time=args.time,
         event=args.event,
         censored=args.censored,
         fold=getattr(args, "fold_column", None),

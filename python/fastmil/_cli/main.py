@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 
-from .._runtime.memory import memory_limit
+from .._util.memory import memory_limit
 from .parser import make_parser
 
 _OPTIONS = (

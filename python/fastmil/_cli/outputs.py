@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._models.classifier import BagClassifier
+from .._models.estimator import BagPredictor
 from .._models.explanation import Explaining, Explanation
-from .._models.predictor import BagPredictor
 from .._report.tables import Row, as_rows
 from .._report.tiles import colour_scale
-from .._runtime.types import Floats
-from .._search.estimator import AutoMIL
+from .._search.classifier import AutoMIL
 from .._study.features import Importance, feature_table
-from .._targets.base import named_columns
-from .._targets.numbers import NumberReadout
-from .._targets.survival import SurvivalReadout
+from .._study.tasks import named_columns
+from .._targets.quantities import NumberReadout
+from .._targets.survival_times import SurvivalReadout
+from .._util.types import Floats
 
 Result = tuple[Any, str]  # of a command: for --json, and as text
 VALUE_COLUMN = 19  # where the values start in aligned lines
@@ -50,7 +50,7 @@ class Scored:
         if self.contributions:
             scores = [self._toward * own for own in self.explanation.instances]
         else:
-            scores = self.model._instance_scores(self.bags)
+            scores = self.model.instance_scores(self.bags)
         return [own.reshape(len(own), -1) for own in scores]
 
     @cached_property
@@ -101,7 +101,7 @@ class Scored:
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:
-        coords, files = self.bags.coords, self.bags._files
+        coords, files = self.bags.coords, self.bags.files
         width = 0 if coords is None else min(3, max(places.shape[1] for places in coords))
         merged = files is not None and max(map(len, files)) > 1
         names = self.bags.instance_ids
@@ -135,7 +135,7 @@ class Scored:
 
     def slides(self, b: int) -> list[tuple[Any, int]]:
         """The name and the size of each slide of a bag."""
-        files = self.bags._files
+        files = self.bags.files
         return [(self.ids[b], int(self.sizes[b]))] if files is None else list(files[b])
 
 

@@ -4,8 +4,8 @@ import argparse
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from .._runtime.choices import EFFORTS, METHODS, TASKS
-from .._runtime.numbers import is_numeric
+from .._util.choices import EFFORTS, METHODS, TASKS
+from .._util.numbers import is_numeric
 
 DATA_HELP = (
     "a table (CSV, TSV, Excel, Parquet), an .h5ad, ARFF, KEEL, C4.5, .svm, .mat or .npz file, a "

@@ -14,10 +14,10 @@ from .._report.folders import SOFTWARE, draft_in
 from .._report.geojson import tile_collection
 from .._report.tiles import colours, tile_side
 from .._report.tissue import Scan, find_scans, in_pixels, tiling_of
-from .._runtime.atomic import Drafts
-from .._runtime.optional import need
-from .._runtime.progress import progress_bar
-from .._runtime.types import Floats
+from .._util.files import Drafts
+from .._util.messages import progress_bar
+from .._util.optional import need
+from .._util.types import Floats
 from .outputs import Scored, file_names
 
 TILE_OPACITY = 0.55

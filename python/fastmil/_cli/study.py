@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._evaluation.evaluation import Evaluation
+from .._bags.covariates import category_text
+from .._evaluation.evaluation import Evaluation, over_folds
 from .._io.dataset import Dataset
 from .._report.folders import draft_in, is_ours, refuse_foreign
 from .._report.page import chart_files, write_report
 from .._report.tables import as_rows, write_csv
 from .._report.templates import p_text
-from .._runtime.atomic import Drafts
-from .._runtime.threads import count_threads
-from .._stores.covariates import category_text
 from .._study.held_out import HeldOut
 from .._study.titles import TITLES, main_metric
+from .._util.files import Drafts
+from .._util.threads import count_threads
 from .inputs import check_outputs
 from .outputs import Result, aligned, as_text, for_json
 
 PREDICTIONS, METRICS, REPORT = "predictions.csv", "metrics.json", "report.html"
 FEATURES, CHARTS = "features.csv", "charts"
-MOST_PRINTED = 30  # labels, or subgroups of one column
+MAX_PRINTED = 30  # labels, or subgroups of one column
 
 
 def check_study_outputs(args: Namespace) -> None:
@@ -53,9 +53,10 @@ def finish_study(
     if args.output:
         _write(evaluation, details, Path(args.output).expanduser())
     isa, threads = _core.build_info()["isa"], count_threads(args.jobs)
-    names = [name + end for name in evaluation.folds if name != "fit_time" for end in ("", "_std")]
-    result = {name: getattr(evaluation, name) for name in [*names, "fit_time"]} | details
-    result |= {
+    result: dict[str, Any] = {}
+    for name, values in evaluation.folds.items():
+        result[name], result[f"{name}_std"] = over_folds(values)
+    result |= details | {
         "metrics": evaluation.metrics,
         "folds": len(evaluation.folds["fit_time"]),
         "instruction_set": isa,
@@ -119,7 +120,7 @@ def _table(heading: str, parts: dict[Any, dict[str, Any]], held_out: Iterable[He
             *parts[name][main].values(),
             *(p_text(parts[name][test]) for test in tests),
         ]
-        for name in names[:MOST_PRINTED]
+        for name in names[:MAX_PRINTED]
     ]
     more = [f"and {len(names) - len(rows)} more"] * (len(names) > len(rows))
     return "\n".join(

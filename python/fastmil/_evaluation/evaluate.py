@@ -13,30 +13,41 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._bags import Bags, BagsLike, as_bags
-from .._models.base import BagEstimator
-from .._models.pooler import BagPooler
-from .._models.predictor import BagPredictor
+from .._bags.bags import Bags, BagsLike, as_bags
+from .._bags.convert import to_floats
+from .._bags.derived import counted
+from .._models.estimator import BagEstimator, BagPredictor
 from .._models.suspects import refuse_leaks
+from .._models.transformers import BagPooler
 from .._passes.copies import find_copies
-from .._passes.pooling import pool
-from .._runtime.messages import collected_warnings
-from .._runtime.parameters import COMMON, COUNT, check_parameters, last_step, legacy_state, one_of
-from .._runtime.threads import threads
-from .._runtime.types import Indices, Seed
-from .._runtime.values import by_id
-from .._search.survey import Groundwork
-from .._stores.convert import column_names, to_floats
+from .._passes.plan import summarize
+from .._passes.summaries import Pooled
+from .._search.survey import SharedPasses
 from .._study.held_out import HeldOut
 from .._study.levels import rebalanced
+from .._study.quantity_tasks import SurvivalTask
+from .._study.reading import read_task
 from .._study.study import Study, one_row_each, outline_of, with_coords
-from .._targets.base import Target
+from .._study.tasks import Task
 from .._targets.folds import CV, is_fold_for_each, make_folds
 from .._targets.grouping import grouped, with_groups_in_one_spelling
-from .._targets.reading import matched_labels, read_classes, read_target, task_of
-from .._targets.survival import Survival
+from .._targets.reading import matched_labels, task_of
+from .._util.messages import collected_warnings
+from .._util.parameters import (
+    COUNT,
+    N_JOBS,
+    SEED,
+    VERBOSE,
+    check_parameters,
+    last_step,
+    legacy_state,
+    one_of,
+)
+from .._util.threads import threads
+from .._util.types import Indices, Seed
+from .._util.values import by_id
 from .evaluation import Evaluation
-from .folds import find_positive_class, groundwork_for, run_folds, try_on, with_positive_class_of
+from .folds import find_positive_class, run_folds, shared_passes_for, try_on, with_positive_class_of
 from .frozen import check_frozen, without_foreign_curves
 
 
@@ -102,7 +113,7 @@ def evaluate(
     ['bag', 'group', 'repeat', 'fold', 'truth', 'prediction', 'score_0', 'score_1']
     """
     rules = {"cv": CV | one_of("prefit"), "n_repeats": COUNT}
-    rules |= {name: COMMON[name] for name in ("n_jobs", "random_state", "verbose")}
+    rules |= {"n_jobs": N_JOBS, "random_state": SEED, "verbose": VERBOSE}
     check_parameters("evaluate", rules, locals())
     if n_repeats > 1 and not isinstance(cv, Integral):
         raise ValueError("n_repeats needs cv to be a number of folds.")
@@ -117,11 +128,11 @@ def evaluate(
         target = _target_for(model, y, bags)
         if isinstance(_first_step(model), BagPredictor | BagPooler):
             refuse_leaks(bags, target.y)
-        shared = None if frozen else groundwork_for(model, bags)
+        shared = None if frozen else shared_passes_for(model, bags)
         means, originals = _means_and_copies(bags, shared)
         split = bags._replace(sites=None) if frozen else bags  # a test holds no site out
         target = grouped(target, split, originals, measuring=True)
-        if isinstance(target, Survival):
+        if isinstance(target, SurvivalTask):
             target = target.rated_at(times)
         elif times is not None:
             raise ValueError(f"times= is for survival, but the task is {target.task}.")
@@ -162,7 +173,7 @@ def evaluate(
         class_weight=getattr(last_step(model), "class_weight", None),
         seed=random_state,
         examples=[with_coords(example, bags) for example in results[0].examples],
-        names=column_names(y) if target.y.ndim == 2 else None,
+        names=target.names,
         fold_names=fold_names,
         importances=[own.importance for own in results if own.importance],
         feature_names=list(getattr(model, "feature_names_in_", ())) or bags.feature_names,
@@ -172,7 +183,7 @@ def evaluate(
     return Evaluation._of(study, [own.seconds for own in results])
 
 
-def _means_and_copies(bags: Bags, shared: Groundwork | None) -> tuple[Bags | None, Indices]:
+def _means_and_copies(bags: Bags, shared: SharedPasses | None) -> tuple[Bags | None, Indices]:
     """In one pass: each bag's mean as a bag of its own, and the first bag that equals each."""
     if bags.dtype == object:
         digests = b"".join(
@@ -185,20 +196,22 @@ def _means_and_copies(bags: Bags, shared: Groundwork | None) -> tuple[Bags | Non
         rows = shared.pooled[:, : 4 * bags.n_features]
     else:
         with threads(None):
-            rows = pool(bags._counted(), gaps=bags.missing == "skip")
+            rows = summarize(counted(bags), Pooled(gaps=bags.missing == "skip"))
     means = one_row_each(bags, to_floats(rows[:, : bags.n_features].copy()))
     np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
     return means, find_copies(bags, rows)
 
 
-def _target_for(model: Any, y: Any, bags: Bags) -> Target:
+def _target_for(model: Any, y: Any, bags: Bags) -> Task:
     inner = last_step(model)
     survival_model = getattr(inner, "_task", None) == "survival"
     if survival_model or (task_of(y) == "survival" and not is_classifier(model)):
-        return read_target("survival", y, bags.sizes, bags.ids)
+        return read_task("survival", y, bags.sizes, bags.ids)
     if is_regressor(model):
-        return read_target("regression", y, bags.sizes, bags.ids)
-    return read_classes(y, bags.sizes, bags.ids, pos_label=getattr(inner, "pos_label", None))
+        return read_task("regression", y, bags.sizes, bags.ids)
+    return read_task(
+        "classification", y, bags.sizes, bags.ids, pos_label=getattr(inner, "pos_label", None)
+    )
 
 
 def _matched_to(model: Any, y: Any, bags: Bags, frozen: bool) -> Any:

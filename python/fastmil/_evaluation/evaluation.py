@@ -3,25 +3,25 @@
 import dataclasses
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from .._report.page import write_report
-from .._runtime.atomic import Drafts
-from .._runtime.messages import warn
-from .._runtime.records import Fields, Record, Stored
-from .._runtime.types import Array, Floats
+from .._study.class_tasks import Binary
 from .._study.held_out import HeldOut, Metrics
 from .._study.study import Study
 from .._study.titles import PER_GROUP, titles_of
-from .._targets.binary import Binary
+from .._util.files import Drafts
+from .._util.messages import warn
+from .._util.records import Record
+from .._util.types import Array, Floats
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation(Record):
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Record, tag="evaluation", version=3):
     """The result of `evaluate`.
 
     Attributes
@@ -56,38 +56,17 @@ class Evaluation(Record):
         how stable that is over the folds. Empty if the model has no `explain`, or if the bags are
         large and their features have no names.
     folds : dict
-        Each metric, and the `fit_time`, fold by fold. A metric's name is also an attribute, as in
-        `result.auc`: the mean over the folds. `auc_std` is the deviation between them.
+        Each metric, and the `fit_time`, fold by fold.
+
+    A metric's name is also an attribute: `result.auc` is `result.metrics["auc"]["value"]`.
     """
 
-    _stored = Stored(
-        "evaluation",
-        2,
-        "accuracy accuracy_std balanced_accuracy balanced_accuracy_std auc auc_std fit_time folds",
-        study="_study",
-    )
-
-    accuracy: float
-    accuracy_std: float
-    balanced_accuracy: float
-    balanced_accuracy_std: float
-    auc: float
-    auc_std: float
-    fit_time: float  # seconds for one fold
-    folds: dict[str, Floats] = field(compare=False)
-    _study = cast("Study | None", None)  # no field, so that `asdict` and == leave it out
-
-    @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"study": None}
+    folds: dict[str, Floats]
+    _study: Study | None  # which a result of the first release lacks
 
     @classmethod
     def _of(cls, study: Study, seconds: Sequence[float]) -> "Evaluation":
-        folds = study.held_out.by_fold() | {"fit_time": np.array(seconds)}
-        names = [own.name for own in dataclasses.fields(cls) if own.name != "folds"]
-        result = cls(**{name: _over_folds(folds, name) for name in names}, folds=folds)
-        vars(result)["_study"] = study
-        return result
+        return cls(study.held_out.by_fold() | {"fit_time": np.array(seconds)}, study)
 
     def _with(self, **facts: Any) -> "Evaluation":
         """The same result, with more facts for its report: see `Study`."""
@@ -172,9 +151,11 @@ class Evaluation(Record):
             write_report(self._known, self.folds, drafts.file(path), charts, drafts)
 
     def __getattr__(self, name: str) -> float:
-        if name.removesuffix("_std") not in vars(self).get("folds", ()):
+        if name not in vars(self).get("folds", ()):
             raise AttributeError(f"An Evaluation has no attribute {name!r}.")
-        return _over_folds(self.folds, name)
+        if self._study is None or name == "fit_time":
+            return over_folds(self.folds[name])[0]
+        return self._study.held_out.metrics[name]["value"]
 
     def __repr__(self) -> str:
         n_folds = len(self.folds["fit_time"])
@@ -185,7 +166,7 @@ class Evaluation(Record):
         for name, title in titles_of({**self.folds, **metrics}).items():
             line = f"{title + ':':19}"
             if name in self.folds and (n_folds > 1 or not metrics):
-                line += f"{getattr(self, name):.3f} ± {getattr(self, name + '_std'):.3f}    "
+                line += "{:.3f} ± {:.3f}    ".format(*over_folds(self.folds[name]))
             elif n_folds > 1:
                 line += " " * 17
             if name in metrics:
@@ -228,10 +209,7 @@ def _for_class(rows: HeldOut, target: Binary, positive: Any) -> HeldOut:
     return dataclasses.replace(rows, target=target, predicted=predicted)
 
 
-def _over_folds(folds: dict[str, Floats], name: str) -> float:
-    """A metric's mean, or with "_std" its deviation, over the folds in which it is defined."""
-    values = folds.get(name.removesuffix("_std"), np.empty(0))
+def over_folds(values: Floats) -> tuple[float, float]:
+    """Return a metric's mean and deviation over the folds in which it is defined."""
     known = values[~np.isnan(values)]
-    if not len(known):
-        return np.nan
-    return float(known.std() if name.endswith("_std") else known.mean())
+    return (float(known.mean()), float(known.std())) if len(known) else (np.nan, np.nan)

@@ -11,35 +11,34 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._bags import Bags
-from .._models.base import BagEstimator
+from .._bags.bags import Bags
+from .._bags.derived import counted
 from .._models.classifier import BagClassifier
+from .._models.estimator import BagEstimator, BagPredictor
 from .._models.explanation import Explaining
-from .._models.predictor import BagPredictor
 from .._passes.sampling import evenly_spaced
-from .._runtime.memory import under_this_limit
-from .._runtime.messages import collected_warnings
-from .._runtime.parameters import last_step
-from .._runtime.progress import progress_bar
-from .._runtime.threads import parallel_map, threads, workers
-from .._runtime.types import Indices
-from .._search.estimator import AutoMIL
+from .._search.classifier import AutoMIL
 from .._search.searcher import Searcher
-from .._search.survey import Groundwork, are_dear
+from .._search.survey import SharedPasses, passes_are_expensive
+from .._study.class_tasks import Binary
 from .._study.features import Importance
 from .._study.study import Example
-from .._targets.base import Predicted, Target
-from .._targets.binary import Binary
+from .._study.tasks import Predicted, Task
 from .._targets.folds import Fold
+from .._util.memory import allowance, under_this_limit
+from .._util.messages import collected_warnings, progress_bar
+from .._util.parameters import last_step
+from .._util.threads import parallel_map, threads, workers
+from .._util.types import Indices
 
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
 # About what a search takes: so many times the data, and so many bytes a pair of bags.
-DATA_COPIES, PAIR_BYTES, MOST_PAIRED = 10, 32, 4096
-MOST_HALVED = 1024  # training bags, whose median risk divides the test bags
+DATA_COPIES, PAIR_BYTES, MAX_PAIRED = 10, 32, 4096
+MAX_HALVED = 1024  # training bags, whose median risk divides the test bags
 
 # Features are ranked on a fold's test bags, as far as so many values go. Without names, they must
-# go far enough for LEAST_EXPLAINED bags; named ones get those in any case.
-EXPLAINED_VALUES, LEAST_EXPLAINED, MOST_EXPLAINED = 1 << 22, 16, 64
+# go far enough for MIN_EXPLAINED bags; named ones get those in any case.
+EXPLAINED_VALUES, MIN_EXPLAINED, MAX_EXPLAINED = 1 << 22, 16, 64
 
 
 class Tried(NamedTuple):
@@ -53,18 +52,16 @@ class Tried(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def groundwork_for(model: Any, bags: Bags) -> Groundwork | None:
+def shared_passes_for(model: Any, bags: Bags) -> SharedPasses | None:
     """What all folds of a search may share. Sparse bags and gaps get a view that each fold fits."""
-    plain = not bags._sparse and bags.missing != "skip" and bags.dtype != object
-    if not (isinstance(model, Searcher) and plain and are_dear(bags)):
+    plain = not bags.is_sparse and bags.missing != "skip" and bags.dtype != object
+    if not (isinstance(model, Searcher) and plain and passes_are_expensive(bags)):
         return None
     with threads(model.n_jobs):
-        return Groundwork.of(bags._counted(), model.keep_instances)
+        return SharedPasses.of(counted(bags), model.keep_instances)
 
 
-def find_positive_class(
-    model: Any, bags: Bags, target: Target, shared: Groundwork | None
-) -> Target:
+def find_positive_class(model: Any, bags: Bags, target: Task, shared: SharedPasses | None) -> Task:
     """Where no name tells the positive class, take the one that a fit to all bags finds."""
     if not isinstance(target, Binary) or target.named:
         return target
@@ -76,29 +73,29 @@ def find_positive_class(
     return with_positive_class_of(fitted, target)
 
 
-def with_positive_class_of(fitted: Any, target: Target) -> Target:
+def with_positive_class_of(fitted: Any, target: Task) -> Task:
     label = getattr(last_step(fitted), "pos_label_", None)
     if not isinstance(target, Binary) or target.named or label is None:
         return target
     return target.with_pos_label(label)
 
 
-def _copy_of(model: Any, train: Indices, shared: Groundwork | None) -> Any:
+def _copy_of(model: Any, train: Indices, shared: SharedPasses | None) -> Any:
     copy = clone(model)
     inner = last_step(copy)
     if isinstance(inner, BagEstimator) and getattr(inner, "verbose", False) is None:
         inner.set_params(verbose=False)  # one bar is enough
     if shared:
-        copy._groundwork = shared.some(train)
+        copy._shared_passes = shared.some(train)
     return copy
 
 
 def run_folds(
     model: Any,
     bags: Bags,
-    target: Target,
+    target: Task,
     folds: list[Fold],
-    shared: Groundwork | None,
+    shared: SharedPasses | None,
     n_jobs: int | None,
     verbose: bool | None,
 ) -> list[Tried]:
@@ -135,12 +132,12 @@ def _fit_side_by_side(bags: Bags) -> bool:
     On such small bags, a search's own passes are too short to keep several threads busy.
     """
     size = int(bags.sizes.sum()) * bags._store.bag_width * bags.dtype.itemsize
-    need = DATA_COPIES * size + PAIR_BYTES * min(len(bags), MOST_PAIRED) ** 2
-    return not bags._store.remote and need * workers().threads <= bags._allowance
+    need = DATA_COPIES * size + PAIR_BYTES * min(len(bags), MAX_PAIRED) ** 2
+    return not bags._store.remote and need * workers().threads <= allowance(bags._in_memory)
 
 
 def _run_fold(
-    model: Any, bags: Bags, target: Target, train: Indices, test: Indices, n_examples: int
+    model: Any, bags: Bags, target: Task, train: Indices, test: Indices, n_examples: int
 ) -> Tried:
     with collected_warnings(shown=True) as messages:
         begin = time.perf_counter()
@@ -149,12 +146,12 @@ def _run_fold(
         tried = try_on(model, bags, target, test, n_examples)
     tried = tried._replace(seconds=seconds, warnings=messages)
     if np.isnan(tried.predicted.threshold):  # a survival model that keeps no median risk
-        risks = target.ask(model, bags[train[evenly_spaced(len(train), MOST_HALVED)]]).scores
+        risks = target.ask(model, bags[train[evenly_spaced(len(train), MAX_HALVED)]]).scores
         return tried._replace(predicted=tried.predicted._replace(threshold=np.median(risks)))
     return tried
 
 
-def _fit(model: Any, bags: Bags, target: Target, train: Indices) -> Any:
+def _fit(model: Any, bags: Bags, target: Task, train: Indices) -> Any:
     if bags.groups is not None and _takes_groups(model):
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The groups parameter is ignored")
@@ -173,7 +170,7 @@ def _takes_groups(model: Any) -> bool:
 
 
 def try_on(
-    model: Any, bags: Bags, target: Target, test: Indices, n_examples: int = N_EXAMPLES
+    model: Any, bags: Bags, target: Task, test: Indices, n_examples: int = N_EXAMPLES
 ) -> Tried:
     predicted = target.ask(model, bags[test])
     if not isinstance(model, BagPredictor):
@@ -186,12 +183,12 @@ def try_on(
     return Tried(predicted, examples, importance, getattr(model, "blend_", []))
 
 
-def _examples(model: BagPredictor, bags: Bags, target: Target, chosen: Indices) -> list[Example]:
+def _examples(model: BagPredictor, bags: Bags, target: Task, chosen: Indices) -> list[Example]:
     if not len(chosen):
         return []
     some, titles = bags[chosen], model._titles
     explains = isinstance(model, Explaining)
-    scores = model.explain(some).instances if explains else model._instance_scores(some)
+    scores = model.explain(some).instances if explains else model.instance_scores(some)
     if isinstance(target, Binary):
         positive = target.labels[target.positive]
         favoured = model.classes_[1] if explains else model.pos_label_
@@ -211,12 +208,12 @@ def _examples(model: BagPredictor, bags: Bags, target: Target, chosen: Indices) 
     ]
 
 
-def _importance(model: BagPredictor, bags: Bags, target: Target) -> Importance | None:
+def _importance(model: BagPredictor, bags: Bags, target: Task) -> Importance | None:
     """Toward a study's positive class, or with a column for each of its classes or outputs."""
     count = int(EXPLAINED_VALUES / (bags.sizes.mean() * bags.n_features))
-    if not isinstance(model, Explaining) or not (count >= LEAST_EXPLAINED or bags.feature_names):
+    if not isinstance(model, Explaining) or not (count >= MIN_EXPLAINED or bags.feature_names):
         return None
-    some = bags[evenly_spaced(len(bags), int(np.clip(count, LEAST_EXPLAINED, MOST_EXPLAINED)))]
+    some = bags[evenly_spaced(len(bags), int(np.clip(count, MIN_EXPLAINED, MAX_EXPLAINED)))]
     features = model.explain(some).features
     if isinstance(target, Binary) and target.labels[target.positive] != model.classes_[1]:
         features = -features

@@ -6,21 +6,22 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
-from .._bags import Bags, as_bags
-from .._models.predictor import BagPredictor
-from .._passes.fingerprints import find_training_bags
+from .._bags.bags import Bags, as_bags
+from .._bags.derived import counted
+from .._models.estimator import BagPredictor
+from .._passes.copies import find_training_bags
 from .._passes.views import hashes_of
-from .._runtime.messages import collected_warnings, listing, warn
-from .._runtime.parameters import last_step
-from .._runtime.threads import threads
-from .._targets.base import Predicted, Target
-from .._targets.classes import OneClassABag
-from .._targets.survival import Survival
+from .._study.class_tasks import OneClassABag
+from .._study.quantity_tasks import SurvivalTask
+from .._study.tasks import Predicted, Task
+from .._util.messages import collected_warnings, listing, warn
+from .._util.parameters import last_step
+from .._util.threads import threads
 
 MAX_TIME_RATIO = 3.5  # of two cohorts' median times of events. A month is 4.3 weeks
 
 
-def check_frozen(model: Any, bags: Bags, target: Target) -> None:
+def check_frozen(model: Any, bags: Bags, target: Task) -> None:
     """Raise an error for labels that the model does not know, and for its training bags."""
     if isinstance(target, OneClassABag):
         known = model.classes_.tolist()
@@ -33,7 +34,7 @@ def check_frozen(model: Any, bags: Bags, target: Target) -> None:
     if not isinstance(inner, BagPredictor) or inner._training is None:
         return
     with collected_warnings(), threads(inner.n_jobs):  # predicting will give them
-        hashes = hashes_of(inner._matching(_as_last_step_sees(model, bags))._counted())
+        hashes = hashes_of(counted(inner._matching(_as_last_step_sees(model, bags))))
     if len(seen := find_training_bags(hashes, inner._training)):
         names = (seen if bags.ids is None else bags.ids[seen]).tolist()
         raise ValueError(
@@ -53,9 +54,9 @@ def _as_last_step_sees(model: Any, bags: Bags) -> Bags:
     return bags
 
 
-def without_foreign_curves(model: Any, target: Target, predicted: Predicted) -> Predicted:
+def without_foreign_curves(model: Any, target: Task, predicted: Predicted) -> Predicted:
     """Drop a model's survival curves if the times seem to be in another unit than it learnt."""
-    if not isinstance(target, Survival) or predicted.curves is None:
+    if not isinstance(target, SurvivalTask) or predicted.curves is None:
         return predicted
     learnt, given = np.median(last_step(model).unique_times_), np.median(target.time[target.event])
     if max(learnt, given) <= MAX_TIME_RATIO * min(learnt, given):

@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.memory import check_growth
-from .._runtime.numbers import UNCLEAR, decimal_mark, is_number
-from .._runtime.optional import need
+from .._util.memory import check_growth
+from .._util.numbers import UNCLEAR, decimal_mark, is_number
+from .._util.optional import need
 from .headings import guess
 from .kinds import PACKINGS, SPREADSHEETS
 from .text import Dialect
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 22, 100
-SAMPLE_CELLS, LEAST_ROWS = 4000, 4  # that are asked for the decimal mark
-REMARKS = ("#", "```", "sep=")
+SAMPLE_CELLS, MIN_ROWS = 4000, 4  # that are asked for the decimal mark
+REMARKS = ("#", "sep=")
 
 Row = list[str]
 
@@ -136,7 +136,7 @@ class Delimited:
         if given and not self.dialect.one_of_several:
             return given
         rows = self.below if header else [self.first, *self.below]
-        rows = rows[: max(LEAST_ROWS, SAMPLE_CELLS // max(1, len(places)))]
+        rows = rows[: max(MIN_ROWS, SAMPLE_CELLS // max(1, len(places)))]
         columns = {j: [row[j] for row in rows if j < len(row)] for j in places}
         commas = any("," in cell for column in columns.values() for cell in column)
         if self.sep == ",":  # there, a label such as "1,2" is likelier a list than a number

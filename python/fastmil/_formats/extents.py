@@ -8,18 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .._runtime.optional import need
-from .._runtime.records import Record, Stored
-from .._runtime.types import Floats, Indices
+from .._util.optional import need
+from .._util.records import Record
+from .._util.types import Floats, Indices
 
-MOST_SPAN = 2  # times its size: an array whose chunks lie further apart is left to HDF5
+MAX_SPAN = 2  # times its size: an array whose chunks lie further apart is left to HDF5
 
 
 @dataclass(frozen=True)
-class Extents(Record):
+class Extents(Record, tag="extents"):
     """Piece i of an array is `rows` whole rows, from byte `offsets[i]` of its file."""
-
-    _stored = Stored("extents", 1, "offsets rows")
 
     offsets: Indices
     rows: int
@@ -73,4 +71,4 @@ def hdf5_extents(dataset: Any, path: Path, n_rows: int) -> Extents | None:
     if len(chunks) != -(-n_rows // rows) or [row for row, _ in chunks] != [*range(0, n_rows, rows)]:
         return None  # some were never written
     offsets = np.array(chunks)[:, 1]
-    return Extents(offsets, rows) if np.ptp(offsets) <= MOST_SPAN * dataset.nbytes else None
+    return Extents(offsets, rows) if np.ptp(offsets) <= MAX_SPAN * dataset.nbytes else None

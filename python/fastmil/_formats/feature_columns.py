@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import to_number
+from .._util.messages import listing, warn
+from .._util.numbers import to_number
 from .headings import LABEL_NAMES, guess, matching
 
 _INDEX_NAME = re.compile(  # as pandas, Dask, R and Excel call the row numbers

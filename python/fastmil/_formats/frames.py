@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import ignoring, listing, warn
-from .._runtime.numbers import UNCLEAR, decimal_mark, to_number, why_no_number
-from .._runtime.optional import need
-from .._runtime.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
-from .._runtime.types import Array, Floats, Indices
-from .._runtime.values import number_by_appearance
-from .._stores.convert import SKIP_ADVICE, all_usable, float_type
-from .._stores.covariates import category_text, cell_number, stray_word
+from .._bags.convert import SKIP_ADVICE, all_usable, float_type
+from .._bags.covariates import category_text, cell_number, stray_word
+from .._util.messages import ignoring, listing, warn
+from .._util.numbers import UNCLEAR, decimal_mark, to_number, why_no_number
+from .._util.optional import need
+from .._util.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
+from .._util.types import Array, Floats, Indices
+from .._util.values import number_by_appearance
 from .headings import find_column, guess
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache

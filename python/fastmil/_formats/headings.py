@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from .._runtime.messages import listing
+from .._util.messages import listing
 
 MAX_COLUMNS_SHOWN = 20
 LABEL_NAMES = ("label", "bag_label", "class", "target", "labels")

@@ -1,20 +1,51 @@
-"""From files of one bag each to a store."""
+"""From files of one bag each to `Bags`."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._runtime.memory import under_this_limit
-from .._runtime.messages import collected_warnings, listing, warn
-from .._runtime.spelling import plain
-from .._runtime.types import Array
-from .._stores.base import Store
-from .._stores.cluster import ClusterStore, gathered
-from .._stores.files import FileStore
+from .._bags.bags import Bags, bags_over
+from .._bags.cluster_store import ClusterStore, gathered
+from .._bags.file_store import FileStore
+from .._bags.store import Store
+from .._util.memory import under_this_limit
+from .._util.messages import collected_warnings, listing, warn
+from .._util.parameters import MISSING, check_parameters
+from .._util.spelling import plain
+from .._util.types import Array
+from .headings import as_list
+from .kinds import stem_of
 from .sources import Options, Source
+
+
+def bags_from_files(
+    paths: Iterable[Any], key: str | None, client: Any, missing: str, **description: Any
+) -> Bags:
+    if isinstance(paths, str | os.PathLike):
+        raise TypeError("from_files takes a list of paths. For a folder, use fastmil.read.")
+    lists = [[Path(path).expanduser().absolute() for path in as_list(item)] for item in paths]
+    opened = open_sources(list(dict.fromkeys(chain(*lists))), Options(key, missing=missing), client)
+    if description.get("ids") is None:
+        description["ids"] = [stem_of(files[0]) for files in lists if files]
+    return bags_from_sources(
+        [[opened[path] for path in files] for files in lists], client, **description
+    )
+
+
+def bags_from_sources(sources: list[list[Source]], client: Any, **description: Any) -> Bags:
+    """Make bag b of the opened files `sources[b]`."""
+    store, first = store_of(sources, client), sources[0][0]
+    check_parameters("Bags", {"missing": MISSING}, {"missing": first.missing})
+    names = ([(stem_of(source.path), source.size) for source in bag] for bag in sources)
+    files, encoder = np.fromiter(names, object), encoder_of(sources)
+    bags = bags_over(store, missing=first.missing, files=files, encoder=encoder)
+    bags = Bags(bags, feature_names=first.feature_names, **description)
+    return Bags(bags, coords=coords_of(sources), weights=weights_of(sources))
 
 
 def open_sources(paths: Sequence[Path], options: Options, client: Any) -> dict[Path, Source]:

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.errors import FileError, naming
-from .._runtime.memory import check_growth, check_zip
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import is_number
-from .._runtime.optional import need
-from .._runtime.records import Fields, Record, Stored
-from .._runtime.types import Array, Floats, Indices
-from .._stores.convert import all_usable, float_type, match_columns, not_finite
+from .._bags.convert import all_usable, float_type, match_columns, not_finite
+from .._util.files import FileError, naming
+from .._util.memory import check_growth, check_zip
+from .._util.messages import listing, warn
+from .._util.numbers import is_number
+from .._util.optional import need
+from .._util.records import OpenRecord
+from .._util.types import Array, Floats, Indices
 from .delimited import Delimited
 from .extents import Extents, hdf5_extents
 from .feature_columns import feature_columns
@@ -48,25 +48,13 @@ class Options:
     missing: str = "error"
 
 
-class Source(Record):
+class Source(OpenRecord, tag="source", version=3):
     """Every axis of the file's array but the last counts instances, as in (1, N, D).
 
     Axes of length 1 after the features, which a network's pooling leaves, do not count.
     """
 
-    _stored = Stored(
-        "source",
-        3,
-        "path key suffix size n_features stored dtype coords feature_names columns extents "
-        "weights missing encoder",
-        parsed="_parsed",
-        checked="_checked",
-        stamp="_stamp",
-    )
-
-    @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return {"weights": None, "missing": "error", "encoder": None} | fields
+    _private = ("parsed", "checked", "stamp")
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path.absolute()

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.memory import check_growth, check_zip
-from .._runtime.messages import listing
-from .._runtime.optional import need
-from .._runtime.types import Array
+from .._util.memory import check_growth, check_zip
+from .._util.messages import listing
+from .._util.optional import need
+from .._util.types import Array
 
 _allowing = threading.Lock()  # torch keeps one list of allowed names for all threads
 

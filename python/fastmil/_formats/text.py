@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from .._runtime.memory import check_growth, check_zip
-from .._runtime.messages import listing, warn
-from .._runtime.optional import need
+from .._util.memory import check_growth, check_zip
+from .._util.messages import listing, warn
+from .._util.optional import need
 from .kinds import SPREADSHEETS
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.memory import check_growth
-from .._runtime.optional import need
+from .._util.memory import check_growth
+from .._util.optional import need
 from .kinds import FCS
 
 Choice = Callable[[list[Any]], list[Any]]  # of some among a table's columns

@@ -7,15 +7,15 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy import sparse
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.convert import SKIP_ADVICE
+from .._bags.store import offsets_of
 from .._formats.headings import find_column
 from .._formats.text import Dialect
-from .._runtime.messages import listing, warn
-from .._runtime.spelling import text_array
-from .._runtime.types import Matrix
-from .._runtime.values import number_by_appearance
-from .._stores.base import offsets_of
-from .._stores.convert import SKIP_ADVICE
+from .._util.messages import listing, warn
+from .._util.spelling import text_array
+from .._util.types import Matrix
+from .._util.values import number_by_appearance
 from .arff_syntax import Attribute, Header, read_header, read_row
 from .columns import Columns
 from .dataset import Dataset

@@ -10,14 +10,14 @@ from scipy import sparse
 from scipy.io import loadmat
 from scipy.io.matlab import MatlabOpaque, matfile_version
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.convert import to_dense
 from .._formats.headings import find_column
-from .._runtime.memory import check_growth, check_zip
-from .._runtime.messages import ignoring, listing, warn
-from .._runtime.optional import need
-from .._runtime.types import Array
-from .._runtime.values import one_a_bag
-from .._stores.convert import to_dense
+from .._util.memory import check_growth, check_zip
+from .._util.messages import ignoring, listing, warn
+from .._util.optional import need
+from .._util.types import Array
+from .._util.values import one_a_bag
 from .cohort import chosen_rows, with_table
 from .columns import Columns
 from .dataset import Dataset, from_rows

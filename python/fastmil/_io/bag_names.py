@@ -7,8 +7,8 @@ from typing import Any
 
 from .._formats.frames import with_bag_column
 from .._formats.headings import find_column, guess
-from .._runtime.messages import listing
-from .._runtime.spelling import tidy
+from .._util.messages import listing
+from .._util.spelling import tidy
 
 _EXTENSIONS = re.compile(  # of slides' images, and of their features
     r"(\.(ome|tiff?|svs|ndpi|mrxs|scn|vms|vmu|bif|czi|dcm|isyntax|qptiff|h5|hdf5|npy|pth?))+$", re.I

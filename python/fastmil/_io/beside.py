@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.covariates import category_text
+from .._bags.derived import named_covariates
 from .._formats.headings import find_column, guess
 from .._formats.text import Dialect
-from .._runtime.messages import listing
-from .._stores.covariates import category_text
+from .._util.messages import listing
 from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
 from .columns import Columns, Join, with_patients_as_groups
@@ -58,7 +59,7 @@ def _merged(source: Dataset, table: Dataset, own: Columns, theirs: Columns) -> D
     """What either says of the same bags."""
     bags = table.bags
     if own.covariates and theirs.covariates:
-        bags = Bags(bags, covariates=source.bags._named_covariates | bags._named_covariates)
+        bags = Bags(bags, covariates=named_covariates(source.bags) | named_covariates(bags))
     labelled = source if table.y is None else table
     asked = {name: cells for name, cells in source.subgroups.items() if guess(own.by, [name])}
     return source._replace(

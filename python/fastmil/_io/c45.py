@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._formats.delimited import Delimited
 from .._formats.text import Dialect
-from .._runtime.numbers import is_number
+from .._util.numbers import is_number
 from .columns import Columns
 from .dataset import Dataset
 from .tables import table_dataset

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.store import offsets_of
 from .._formats.frames import bag_numbers, numbers_in, with_bag_column
 from .._formats.headings import find_column, guess
-from .._runtime.errors import naming
-from .._runtime.memory import check_growth
-from .._runtime.messages import ignoring, listing
-from .._runtime.optional import need
-from .._stores.base import offsets_of
+from .._util.files import naming
+from .._util.memory import check_growth
+from .._util.messages import ignoring, listing
+from .._util.optional import need
 from .cohort import chosen_rows, with_table
 from .columns import Columns, with_patients_as_groups
 from .dataset import Dataset

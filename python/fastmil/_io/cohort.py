@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._formats.frames import bag_covariates, bag_groups, factorize
 from .._formats.headings import MAX_COLUMNS_SHOWN, find_column
-from .._runtime.messages import listing
-from .._runtime.spelling import plain
-from .._runtime.types import Indices, Mask
+from .._util.messages import listing
+from .._util.spelling import plain
+from .._util.types import Indices, Mask
 from .columns import Columns, is_patient_name
 from .dataset import Dataset, LeftOut
 from .labels import combine, table_labels

@@ -11,9 +11,9 @@ import numpy as np
 
 from .._formats.frames import factorize
 from .._formats.headings import LABEL_NAMES, as_list, find_column, guess, simplify
-from .._runtime.messages import warn
-from .._runtime.parameters import MISSING, Rule, check_parameters
-from .._runtime.types import Indices
+from .._util.messages import warn
+from .._util.parameters import MISSING, Rule, check_parameters
+from .._util.types import Indices
 
 WHERE = Rule(lambda value: isinstance(value, Mapping), "a dict from a column to the values to keep")
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.messages import listing, warn
-from .._runtime.types import Array, Mask
-from .._runtime.values import number_by_appearance
+from .._bags.bags import Bags
+from .._util.messages import listing, warn
+from .._util.types import Array, Mask
+from .._util.values import number_by_appearance
 from .columns import Columns
 from .exclusions import check_exclusions
 from .labels import labels_of_rows

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.derived import loaded, with_columns
 from .._formats.headings import guess, matching
 from .._formats.kinds import ANNDATA, ARRAYS, FCS, PARQUET, TABLES, kind_of, stem_of
 from .._formats.sources import table_of_one_bag
 from .._formats.text import Dialect
 from .._models.suspects import find_leaks
-from .._runtime.errors import naming
-from .._runtime.messages import listing, warn
-from .._targets.survival import survival_array
+from .._targets.survival_times import survival_array
+from .._util.files import naming
+from .._util.messages import listing, warn
 from .arff import read_arff
 from .arrays import read_mat, read_npz
 from .bag_names import BagNames
@@ -170,7 +171,7 @@ def _with_chosen_features(dataset: Dataset, named: Columns) -> Dataset:
 
 
 def _with_features(dataset: Dataset, kept: list[int]) -> Dataset:
-    bags = dataset.bags._with_columns(np.array(kept))
-    if bags._in_memory and not bags._sparse:
-        bags = bags._loaded()  # once, and not in every pass
+    bags = with_columns(dataset.bags, np.array(kept))
+    if bags._in_memory and not bags.is_sparse:
+        bags = loaded(bags)  # once, and not in every pass
     return dataset._replace(bags=bags, columns=[dataset.features[j] for j in kept])

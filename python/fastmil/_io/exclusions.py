@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import hypergeom
 
-from .._runtime.messages import warn
-from .._runtime.types import Array, Mask
-from .._runtime.values import are_absent
 from .._targets.doubts import FEW_CLASSES
+from .._util.messages import warn
+from .._util.types import Array, Mask
+from .._util.values import are_absent
 from .columns import Columns
 
 SIGNIFICANCE = 0.005  # of Fisher's exact test, shared among the labels' values

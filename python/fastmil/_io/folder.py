@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
 from .._formats.frames import bag_numbers, group_numbers, per_bag
 from .._formats.headings import find_column
-from .._formats.opening import open_sources
+from .._formats.opening import bags_from_sources, open_sources
 from .._formats.sources import Options, Source
 from .._formats.text import Dialect
-from .._runtime.messages import listing, warn
-from .._runtime.spelling import is_missing, tidy
-from .._runtime.types import Array
-from .._runtime.values import are_absent
+from .._util.messages import listing, warn
+from .._util.spelling import is_missing, tidy
+from .._util.types import Array
+from .._util.values import are_absent
 from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
 from .columns import Columns, Join, with_patients_as_groups
@@ -73,7 +72,7 @@ def read_folder(files: Files, join: Join, named: Columns, dialect: Dialect) -> D
     for number, name in zip(numbers, frame[BAG], strict=True):
         members[number][name] = sources[name]
     lists = [list(bag.values()) for bag in members]
-    bags = Bags._from_sources(lists, join.client, ids=ids)
+    bags = bags_from_sources(lists, join.client, ids=ids)
     if join.id_pattern and named.group is None:  # files that share a row are not independent
         named = replace(named, group=id_column)
     with in_tables(join):
@@ -122,7 +121,7 @@ def _without_table(files: Files, join: Join, named: Columns, options: Options) -
     if others := [*named.about_bags, *named.survival]:
         raise ValueError(f"{listing(others)} must be columns of labels=, which is not given.")
     sources = _open(files, list(files), [], [], join, options)
-    bags = Bags._from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
+    bags = bags_from_sources([[s] for s in sources.values()], join.client, ids=list(sources))
     classes, y = [files[name].parent.name for name in sources], None
     if len(set(classes)) > 1 and not named.predicting:
         y = labels_of_rows(classes, np.array(list(sources)), np.arange(len(bags)))

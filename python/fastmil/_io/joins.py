@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
+from .._bags.covariates import category_text
 from .._formats.headings import find_column, guess, simplify
-from .._runtime.messages import listing
-from .._runtime.numbers import UNCLEAR
-from .._runtime.optional import need
-from .._runtime.spelling import plain, tidy
-from .._stores.covariates import category_text
+from .._util.messages import listing
+from .._util.numbers import UNCLEAR
+from .._util.optional import need
+from .._util.spelling import plain, tidy
 from .bag_names import INDEX, BagNames
 
-MOST_REPEATS = 100  # rows for each value of a key, on average: more is no patient or slide
+MAX_REPEATS = 100  # rows for each value of a key, on average: more is no patient or slide
 _KEY = "(key)"
 
 
@@ -69,7 +69,7 @@ def _joined(first: Any, other: Any, name: str, on: list[Any], group: Any) -> Any
             f"{theirs!r} of {name}, such as {listing(their_keys.tolist(), 1)}. Name the key with "
             "on=. To be stacked, tables need the same columns."
         )
-    if len(other) > MOST_REPEATS * their_keys.nunique():
+    if len(other) > MAX_REPEATS * their_keys.nunique():
         raise ValueError(f"{name} has too many rows for each {theirs!r}. Name the key with on=.")
     places = their_keys.to_frame(_KEY).assign(theirs=range(len(other)))
     pairs = keys.to_frame(_KEY).assign(own=range(len(first))).merge(places, "left", _KEY)

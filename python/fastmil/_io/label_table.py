@@ -15,11 +15,11 @@ from .._formats.headings import LABEL_NAMES, guess, simplify
 from .._formats.kinds import PARQUET
 from .._formats.text import Dialect
 from .._formats.typed_tables import Choice, read_parquet
-from .._runtime.errors import naming
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import is_number
-from .._runtime.optional import need
-from .._runtime.spelling import are_splits
+from .._util.files import naming
+from .._util.messages import listing, warn
+from .._util.numbers import is_number
+from .._util.optional import need
+from .._util.spelling import are_splits
 from .bag_names import FILE_COLUMNS, INDEX, BagNames, with_id_column
 from .columns import Columns, Join, is_patient_name, label_columns
 from .joins import put_together

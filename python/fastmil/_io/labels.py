@@ -7,12 +7,12 @@ import numpy as np
 
 from .._formats.feature_columns import QUANTITY
 from .._formats.frames import cell_numbers, factorize, per_bag, place
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import to_number
-from .._runtime.spelling import is_missing, look_alikes, plain, text_array, tidy
-from .._runtime.types import Array, Indices
 from .._targets.doubts import CASED_LETTERS, FEW_CLASSES, warn_of_doubtful_words
-from .._targets.event_times import marks_survivors
+from .._targets.event_columns import marks_survivors
+from .._util.messages import listing, warn
+from .._util.numbers import to_number
+from .._util.spelling import is_missing, look_alikes, plain, text_array, tidy
+from .._util.types import Array, Indices
 from .columns import Columns
 
 EXACT_INTEGERS = 2**53  # float64 holds every integer below this

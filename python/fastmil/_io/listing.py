@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from .._formats.kinds import ANNDATA, ARRAYS, PLAIN_TABLES, TABLES, kind_of, stem_of
-from .._runtime.messages import listing
-from .._runtime.spelling import tidy
+from .._util.messages import listing
+from .._util.spelling import tidy
 
 
 def list_files(folder: Path, tables: list[Path]) -> dict[str, Path]:

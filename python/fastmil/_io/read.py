@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._formats.headings import as_list
 from .._formats.text import Dialect
-from .._runtime.types import Array
+from .._util.types import Array
 from .columns import Columns, Join
 from .dispatch import read_dataset
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
-from .._models.suspects import LEAST_COUNTED, SCREENED
+from .._bags.bags import Bags
+from .._models.suspects import MIN_COUNTED, SCREENED
 from .._passes.sampling import evenly_spaced
-from .._runtime.messages import listing, warn
+from .._util.messages import listing, warn
 
 ROWS = 32  # of each bag that is screened
 COUNTING = 0.6  # the share of steps that are +1, where numbers start anew in each image
@@ -17,7 +17,7 @@ COUNTING = 0.6  # the share of steps that are +1, where numbers start anew in ea
 def warn_of_bookkeeping(bags: Bags, names: list[Any], spared: Collection[Any]) -> None:
     """`spared` are the features that the user has named."""
     several = np.flatnonzero(bags.sizes > 1)
-    if len(several) < LEAST_COUNTED:
+    if len(several) < MIN_COUNTED:
         return
     some = bags[several[evenly_spaced(len(several), SCREENED)]]
     steady, ones, n_steps = np.ones(len(names), bool), np.zeros(len(names)), 0
@@ -26,7 +26,7 @@ def warn_of_bookkeeping(bags: Bags, names: list[Any], spared: Collection[Any]) -
         steady[steady] = (bag[:, steady] == bag[0, steady]).all(axis=0)
         ones, n_steps = ones + (steps == 1).sum(axis=0), n_steps + len(steps)
     steady &= np.ptp([bag[0] for bag in some], axis=0) > 0
-    counting = (ones > COUNTING * n_steps) & (n_steps >= 3 * LEAST_COUNTED)
+    counting = (ones > COUNTING * n_steps) & (n_steps >= 3 * MIN_COUNTED)
 
     def named(chosen: Any) -> list[Any]:
         return [names[j] for j in np.flatnonzero(chosen) if names[j] not in spared]

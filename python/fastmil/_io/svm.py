@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from .._bags.convert import MAX_FEATURES
+from .._bags.store import offsets_of
 from .._formats.text import Dialect
-from .._runtime.spelling import text_array
-from .._runtime.types import Floats, Indices
-from .._stores.base import offsets_of
-from .._stores.convert import MAX_FEATURES
+from .._util.spelling import text_array
+from .._util.types import Floats, Indices
 from .columns import Columns
 from .dataset import Dataset, from_rows
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._formats.delimited import Delimited
 from .._formats.feature_columns import feature_columns
 from .._formats.frames import bag_numbers, with_bag_column, with_numbers, without_notes
@@ -24,10 +24,10 @@ from .._formats.kinds import PARQUET, kind_of
 from .._formats.sources import table_of_one_bag
 from .._formats.text import Dialect
 from .._formats.typed_tables import read_typed
-from .._runtime.errors import naming
-from .._runtime.messages import listing, warn
-from .._runtime.numbers import is_number, is_numeric
-from .._runtime.spelling import is_missing
+from .._util.files import naming
+from .._util.messages import listing, warn
+from .._util.numbers import is_number, is_numeric
+from .._util.spelling import is_missing
 from .cohort import chosen_rows, with_table
 from .columns import Columns, label_columns, with_patients_as_groups
 from .dataset import Dataset, LeftOut

@@ -1,1 +1,1 @@
-"""The estimators, with their outer loops and their fitted models. They know no search."""
+"""What estimators share: their base, the one form of a fitted model, and ridge regression."""

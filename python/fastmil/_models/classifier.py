@@ -1,6 +1,7 @@
-"""What all classifiers share: the way from labels to a model, and from scores to predictions."""
+"""What all classifiers add to `BagPredictor`."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,81 +9,43 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
-from .._bags import Bags, BagsLike
-from .._runtime.messages import listing
-from .._runtime.records import Fields, restore
-from .._runtime.types import Array, Floats, Indices
-from .._targets.class_readout import ClassReadout
+from .._bags.bags import BagsLike
 from .._targets.classes import Classes
-from .._targets.reading import read_classes
-from .predictor import BagPredictor, strongest
-from .scoring import Model
+from .._util.messages import listing
+from .._util.parameters import CLASS_WEIGHT, N_JOBS, SEED, parameter
+from .._util.types import Array, Floats, Indices, Seed
+from .estimator import BagPredictor, strongest
+from .fitted import Blend
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
-    """A subclass declares the `_rules` of its parameters, and makes a `Model` in `_train`."""
+    pos_label: Any = None
+    class_weight: Any = parameter(None, CLASS_WEIGHT)
+    n_jobs: int | None = parameter(None, N_JOBS)
+    random_state: Seed = parameter(0, SEED)
 
-    _readout: ClassReadout
+    _task = "classification"
 
-    @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        """Version 1 named its task, and held the readout's fields itself."""
-        fields = dict(fields)
-        if "_task" in fields:
-            task, order = fields.pop("_task"), fields.pop("_order")
-            own = {
-                "classes": fields["classes_"],
-                "order": order,
-                "names": fields.pop("_label_names", None),
-            }
-            fields["readout"] = restore(task, 1, own)
-        return fields
-
-    def _train(self, bags: Bags, target: Classes) -> Model:
-        raise NotImplementedError
-
-    def fit(self, bags: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from bags and their labels.
-
-        Parameters
-        ----------
-        bags : Bags, list of 2-D arrays or data frames, or 3-D array
-        y : array of shape (n_bags,) or (n_bags, n_labels)
-            One label a bag, of any type, or a 0/1 matrix with a column a label.
-        sample_weight : array of shape (n_bags,), optional
-        """
-        return self._fit(bags, y, sample_weight)
-
-    def _read_target(self, y: ArrayLike, bags: Bags, sample_weight: ArrayLike | None) -> Classes:
-        return read_classes(
-            y, bags.sizes, bags.ids, sample_weight, self.class_weight, self.pos_label
-        )
-
-    def _learn(self, bags: Bags, target: Classes, names: list[str] | None) -> None:
-        self._model = self._train(bags, target)
-        self._readout = target.readout(names)
+    def _keep(self, model: Blend, target: Classes, witness: float) -> None:
+        """Keep a trained model, whose first column has its witnesses on the given side."""
+        self._model, self._readout = model, target.readout()
         self.classes_ = self._readout.classes
-        self.pos_label_ = None
-        if target.two_sided:
-            side = target.named or self._model.witness[0]
-            self.pos_label_ = target.labels.tolist()[0 if side > 0 else 1]
+        positive = target.labels.tolist()[0 if (target.named or witness) > 0 else 1]
+        self.pos_label_ = positive if target.two_sided else None
+
+    def _keep_histories(self, target: Classes, histories: list[list[float]]) -> None:
+        """Set `objective_history_` and `n_iter_` from the history of each column."""
+        arrays = [np.array(history) for history in histories]
+        in_order = arrays[0] if target.two_sided else [arrays[c] for c in self._readout.order]
+        self.objective_history_, self.n_iter_ = in_order, max(map(len, arrays))
 
     def decision_function(self, bags: BagsLike) -> Floats:
-        """Bag scores: for two classes a vector that favours `classes_[1]`, else a column each.
-
-        Parameters
-        ----------
-        bags : Bags, list of 2-D arrays or data frames, or 3-D array
-        """
+        """Score bags: for two classes a vector that favours `classes_[1]`, else a column each."""
         return self._decisions(bags)
 
     def predict(self, bags: BagsLike) -> Array:
-        """The class of each bag, or for a multi-label model a 0/1 matrix.
-
-        Parameters
-        ----------
-        bags : Bags, list of 2-D arrays or data frames, or 3-D array
-        """
+        """Return the class of each bag, or for a multi-label model a 0/1 matrix."""
         return self._labels(self.decision_function(bags))
 
     def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -99,31 +62,8 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
             truth = np.where(np.isnan(truth.astype(float)), predicted, truth).astype(int)
         return float(accuracy_score(truth, predicted, sample_weight=sample_weight))
 
-    def _scores_and_labels(self, bags: BagsLike) -> tuple[Floats, Array]:
-        """What `predict_proba` or else `decision_function` gives, and `predict`, from one pass."""
-        decisions = self.decision_function(bags)
-        calibrated = hasattr(self, "predict_proba")
-        return self._readout.probabilities(decisions) if calibrated else decisions, self._labels(
-            decisions
-        )
-
-    def _labels(self, decisions: Floats) -> Array:
-        return self._readout.predict(decisions)
-
-    def instance_scores(self, bags: BagsLike) -> list[Floats]:
-        """One array a bag, with a signed score for each of its rows, in their order.
-
-        With two classes a score above zero is evidence for `pos_label_`. With more there is a
-        column for each of `classes_`.
-
-        Parameters
-        ----------
-        bags : Bags, list of 2-D arrays or data frames, or 3-D array
-        """
-        return self._instance_scores(bags)
-
     def top_instances(self, bags: BagsLike, n: int = 1, *, label: Any = None) -> list[Indices]:
-        """The rows of each bag's n highest-scoring instances, strongest first.
+        """Return the rows of each bag's n highest-scoring instances, strongest first.
 
         Parameters
         ----------
@@ -147,12 +87,6 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
         elif label is not None and label != self.pos_label_:
             scores = [-s for s in scores]
         return strongest(scores, bags, n)
-
-    def _record(self, target: Classes, histories: list[list[float]]) -> None:
-        """Set `objective_history_` and `n_iter_` from the history of each column."""
-        arrays = [np.array(history) for history in histories]
-        self.objective_history_ = target.readout().each_class(arrays)
-        self.n_iter_ = max(map(len, arrays))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

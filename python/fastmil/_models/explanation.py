@@ -2,25 +2,32 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 
-from .._bags import Bags, BagsLike
-from .._passes.effects import Tally
-from .._passes.parts import bags_in, join
-from .._runtime.memory import physical_memory
-from .._runtime.threads import threads
-from .._runtime.types import Floats
-from .._stores.base import Part, cut_into_parts, offsets_of, part_bytes
-from .predictor import BagPredictor, checked
+from .. import _core
+from .._bags.bags import Bags, BagsLike
+from .._bags.derived import bags_in, bags_of, join
+from .._bags.store import Part, cut_into_parts, offsets_of, part_bytes
+from .._passes.effects import Effects, as_table
+from .._passes.summaries import Summary
+from .._targets.target import Readout
+from .._util.memory import physical_memory
+from .._util.records import Record
+from .._util.threads import parallel_map, threads, workers
+from .._util.types import Floats
+from .estimator import BagPredictor, checked
+from .fitted import Blend, Scorer
 
-MOST_BYTES = 1 << 26  # that a few bags' tables may take: more would leave the cache
-VALUE_BYTES, USUAL_POINTS, ENTRIES_A_FEATURE = 32, 256, 12
+MAX_BYTES = 1 << 26  # that a few bags' tables may take: more would leave the cache
+# About what those take: for each value of an instance, and for each feature and column of a bag.
+VALUE_BYTES, USUAL_POINTS, FEATURE_BYTES = 8, 256, 128
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Record, tag="explanation"):
     """What `explain` returns. Several classes or outputs add a last axis to each array.
 
     For a bag, `base` + its instances + its covariates is its `decision_function`, or for numbers
@@ -44,7 +51,7 @@ class Explanation:
 
 
 class Explaining(BagPredictor):
-    """An estimator whose model has `average` and `tally_effects`: see `Planned`."""
+    """An estimator whose model has a way back through all its summaries."""
 
     def explain(self, bags: BagsLike) -> Explanation:
         """Split each bag's score into contributions that add up to it.
@@ -62,26 +69,29 @@ class Explaining(BagPredictor):
         found : Explanation
             With `base`, `instances`, `features` and `covariates`.
         """
-        given, whole = self._matching(bags), self._whole(bags)
-        model: Any = self._model
+        given, whole = self._matching(bags), self._complete(bags)
+        blend, readout = self._model, self._readout
+        if (
+            size := 8 * len(whole) * whole.n_features * len(blend.offsets)
+        ) > physical_memory() // 2:
+            raise ValueError(
+                f"The features' contributions would take {size:,} bytes. Explain fewer bags at a "
+                "time."
+            )
         with threads(self.n_jobs):
-            base = model.average
-            if (size := 8 * len(whole) * whole.n_features * len(base)) > physical_memory() // 2:
-                raise ValueError(
-                    f"The features' contributions would take {size:,} bytes. Explain fewer bags "
-                    "at a time."
-                )
-            parts = whole._map(partial(_explain_part, model, base, whole.missing))
-            counted, features, covariates = map(join, zip(*parts, strict=True))
-        checked(counted, whole)
-        instances = np.zeros((given.sizes.sum(), len(base)))
-        instances[given._weights > 0 if given._weighted else slice(None)] = counted
-        zero = self._readout.decisions(np.zeros(len(base)))
+            base = readout.decisions(_average_scores(blend))
+            parts = whole._map(partial(_explain_part, blend, readout, base, whole.missing))
+            instances, features, covariates = map(join, zip(*chain(*parts), strict=True))
+        checked(instances, whole)
+        if not given._weights.all():  # instances of zero weight get nothing
+            counted_ones, instances = instances, np.zeros((given.sizes.sum(), base.size))
+            instances[given._weights > 0] = counted_ones
         instances, features, covariates = (
-            self._readout.decisions(own) - zero for own in (instances, features, covariates)
+            table[:, 0] if base.ndim == 0 else np.moveaxis(table, 1, -1)
+            for table in (instances, features, covariates)
         )
         return Explanation(
-            self._readout.decisions(base)[()],
+            base[()],
             np.split(instances, offsets_of(given.sizes)[1:-1]),
             features,
             None if whole.covariates is None else covariates,
@@ -89,26 +99,59 @@ class Explaining(BagPredictor):
         )
 
 
-def _explain_part(model: Any, base: Floats, missing: str, part: Part) -> list[Floats]:
-    bags, d = bags_in(part)._replace(missing=missing), part.X.shape[1]
-    costs = VALUE_BYTES * (part.sizes * (d + USUAL_POINTS) + ENTRIES_A_FEATURE * d * len(base))
-    runs = cut_into_parts(costs, part.sizes, min(MOST_BYTES, part_bytes(in_memory=True)))
-    found = (_contributions(model, base, bags[some]) for some, _ in runs)
-    return [join(own) for own in zip(*found, strict=True)]
+def _average_scores(blend: Blend) -> Floats:
+    """Return the mean held-out scores, or else those of the mean training instance."""
+    if blend.average is not None:
+        return blend.average
+    center = cast(Scorer, blend.explainers[0].scorer).scaling.center
+    return np.asarray(blend.instance_scores(bags_of(center[None], np.ones(1, np.int64)))[0])
 
 
-def _contributions(model: Any, base: Floats, bags: Bags) -> list[Floats]:
-    """Of instances, features and covariates, with the model's columns as the last axis."""
-    tally = Tally(bags, len(base))
-    scores = model.tally_effects(tally)
-    tally.finish()
-    totals = (scores - base).T - tally.covariates.sum(axis=2)
+def _explain_part(
+    blend: Blend, readout: Readout, base: Floats, missing: str, part: Part
+) -> list[list[Floats]]:
+    bags, d = bags_in(part, missing), part.X.shape[1]
+    costs = (
+        part.sizes * VALUE_BYTES * (d + USUAL_POINTS)
+        + FEATURE_BYTES * (d + USUAL_POINTS) * base.size
+    )
+    runs = cut_into_parts(costs, part.sizes, min(MAX_BYTES, part_bytes(in_memory=True)))
+    return parallel_map(lambda run: _contributions(blend, readout, base, bags[run[0]]), runs)
 
-    left = totals - np.add.reduceat(tally.instances, offsets_of(bags.sizes)[:-1], axis=1)
-    instances = tally.instances + left[:, tally.owners] * tally.shares
 
-    features = tally.features.astype(float)
-    sizes = np.abs(features)
-    sizes[~sizes.any(axis=2)] = 1
-    features += sizes * ((totals - features.sum(axis=2)) / sizes.sum(axis=2))[..., None]
-    return [np.moveaxis(own, 0, -1) for own in (instances, features, tally.covariates)]
+def _contributions(blend: Blend, readout: Readout, base: Floats, bags: Bags) -> list[Floats]:
+    """Return those of the instances, features and covariates. The second axis is the columns."""
+    n = base.size
+    by_score = readout.decisions(np.eye(n)) - readout.decisions(np.zeros(n))
+    scores, effects = _effects(blend, bags, by_score.reshape(n, n).T)
+    totals = (readout.decisions(scores) - base).reshape(-1, n) - effects.covariates.sum(axis=2)
+
+    instances = effects.instances.astype(float)
+    rest = totals.T - np.add.reduceat(instances, offsets_of(bags.sizes)[:-1], axis=1)
+    shares = np.repeat(rest / bags._totals, bags.sizes, axis=1)
+    instances += shares * bags._weights if bags._weights.size else shares
+    features = _core.share_rest(as_table(effects.features), totals.ravel(), workers())
+    return [instances.T, features.reshape(effects.features.shape), effects.covariates]
+
+
+def _effects(blend: Blend, bags: Bags, by_score: Floats) -> tuple[Floats, Effects]:
+    """Go forward and back through each member. `by_score` is the gradient by the blend's scores."""
+    scores, effects = (
+        np.tile(blend.offsets.astype(float), (len(bags), 1)),
+        Effects(bags, len(by_score)),
+    )
+    for view, numbers, plan in blend.passes:
+        seen = Effects(view(bags), len(by_score)) if view else effects
+        rows = dict(zip(plan.summaries, plan(seen.bags, seen.distances), strict=True))
+        gradients: dict[Summary, Any] = dict.fromkeys(rows)  # members may share a summary
+        for number, summary in zip(numbers, plan.summaries, strict=True):
+            model, start = blend.members[number], (by_score * blend.slopes[number]).astype("f4")
+            stages = model.forward(rows[summary], bags)
+            scores += blend.term(number, stages[-1])
+            gradient, before = model.backward(stages, start[None], seen), gradients[summary]
+            gradients[summary] = gradient if before is None else before + gradient
+        for summary, gradient in gradients.items():
+            summary.backward(seen, rows[summary], gradient)
+        if view:
+            effects.add_view(seen, view.origins(bags.n_features))
+    return scores, effects

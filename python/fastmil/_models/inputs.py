@@ -1,29 +1,27 @@
 """What a fitted estimator needs of new bags beside their features."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.messages import listing, name_bag, warn
-from .._runtime.numbers import decimal_mark
-from .._runtime.parameters import MISSING, check_parameters
-from .._runtime.records import Fields, Record, Stored
-from .._runtime.types import Array, Floats
-from .._stores.base import UNIFORM
-from .._stores.covariates import cell_number
+from .._bags.bags import Bags, check_values
+from .._bags.covariates import cell_number
+from .._bags.store import UNIFORM
+from .._util.messages import listing, name_bag, warn
+from .._util.numbers import decimal_mark
+from .._util.parameters import MISSING, check_parameters
+from .._util.records import Record
+from .._util.types import Array, Floats
 
 # What a kind of estimator can use. Gaps that it cannot are an error, and the others a warning.
 WEIGHTS, COVARIATES, GAPS = "instance weights", "covariates", "gaps"
 
 
 @dataclass(frozen=True)
-class Inputs(Record):
+class Inputs(Record, tag="inputs", version=2):
     """What the training bags had, of that which the estimator uses."""
-
-    _stored = Stored("inputs", 2, "weighted covariates categorical missing encoder")
 
     weighted: bool = False
     covariates: list[Any] | None = None  # their names, or else their positions
@@ -31,21 +29,17 @@ class Inputs(Record):
     missing: str = "error"
     encoder: str | None = None
 
-    @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"encoder": None}
-
     def __post_init__(self) -> None:
         check_parameters("A model", {"missing": MISSING}, {"missing": self.missing})
 
     @classmethod
     def of(cls, bags: Bags) -> "Inputs":
-        if bags.covariates is None:
-            return cls(bags._weighted, missing=bags.missing, encoder=bags.encoder)
-        names = bags._covariate_names or range(bags.covariates.shape[1])
-        return cls(
-            bags._weighted, list(names), _categorical(bags.covariates), bags.missing, bags.encoder
-        )
+        inputs = cls(bags._weights.size > 0, missing=bags.missing, encoder=bags.encoder)
+        if (table := bags.covariates) is None:
+            return inputs
+        names = list(bags.covariate_names or range(table.shape[1]))
+        categorical = [any(isinstance(cell, str) for cell in column) for column in table.T]
+        return replace(inputs, covariates=names, categorical=categorical)
 
     @property
     def uses(self) -> set[str]:
@@ -53,8 +47,8 @@ class Inputs(Record):
         return {name for name, present in had.items() if present}
 
     def require(self, bags: Bags, owner: str) -> Bags:
-        """The bags, with their covariates in the order of the training bags'."""
-        if self.weighted and not bags._weighted:
+        """Return the bags, with their covariates in the order of the training bags'."""
+        if self.weighted and not bags._weights.size:
             raise ValueError(
                 f"{owner} was fitted with instance weights, but these bags have none. Give them "
                 "as Bags(weights=) or weight=."
@@ -66,7 +60,7 @@ class Inputs(Record):
                 f"{owner} was fitted with the covariates {listing(self.covariates)}, but these "
                 "bags have none. Give them with covariates=."
             )
-        table, names = bags.covariates, bags._covariate_names
+        table, names = bags.covariates, bags.covariate_names
         if names and isinstance(self.covariates[0], str):
             if absent := [name for name in self.covariates if name not in names]:
                 raise ValueError(f"The bags lack the covariates {listing(absent)}.")
@@ -84,19 +78,6 @@ class Inputs(Record):
         ]
         return bags._replace(covariates=np.column_stack(columns))
 
-    def added_to(self, X: Floats) -> Bags:
-        """A 3-D array as bags that have what is needed, to try a model out."""
-        weights = np.ones(X.shape[:2]) if self.weighted else None
-        return Bags(
-            X,
-            weights=weights,
-            covariates=self.covariates and np.zeros((len(X), len(self.covariates))),
-        )
-
-
-def _categorical(covariates: Array) -> list[bool]:
-    return [any(isinstance(cell, str) for cell in column) for column in covariates.T]
-
 
 def _as_numbers(cells: Array, name: Any, bags: Bags, owner: str) -> Floats:
     decimal = decimal_mark([cells.tolist()])
@@ -111,23 +92,24 @@ def _as_numbers(cells: Array, name: Any, bags: Bags, owner: str) -> Floats:
 
 
 def usable_part(bags: Bags, uses: Collection[str], owner: str) -> Bags:
-    """The bags without what an estimator cannot use. `owner` names it in the messages."""
+    """Return the bags without what an estimator cannot use. `owner` names it in messages."""
     if bags.dtype == object:
         raise ValueError(
             f"The instances are text, but {owner} takes numbers. Put a vectoriser before it, as "
             "in make_pipeline(EachInstance(TfidfVectorizer()), ...)."
         )
     if bags.missing == "skip" and GAPS not in uses:
-        bags._check_values(
+        check_values(
+            bags,
             "error",
             f'{owner} cannot skip it. Use fastmil.fit with missing="skip", or fill the gaps '
             "with EachInstance(SimpleImputer()).",
         )
         bags = bags._replace(missing="error")
-    if bags._weighted and WEIGHTS not in uses:
+    if bags._weights.size and WEIGHTS not in uses:
         warn(f"{owner} does not use the bags' instance weights.")
         bags = bags._replace(_weights=UNIFORM)
     if bags.covariates is not None and COVARIATES not in uses:
         warn(f"{owner} does not use the bags' covariates.")
-        bags = bags._replace(covariates=None, _covariate_names=None)
+        bags = bags._replace(covariates=None, covariate_names=None)
     return bags

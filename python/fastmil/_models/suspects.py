@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.special import gammaln
 
-from .._bags import Bags
+from .._bags.bags import Bags
+from .._bags.store import offsets_of
 from .._passes.sampling import evenly_spaced
-from .._runtime.messages import warn
-from .._runtime.types import Array, Floats, Indices
-from .._runtime.values import are_absent
-from .._stores.base import offsets_of
+from .._util.messages import warn
+from .._util.types import Array, Floats, Indices
+from .._util.values import are_absent
 
 SCREENED = 200  # bags, spread over all, of which the first and the last row are looked at
-LEAST_COUNTED = 6  # bags: fewer could count upward by chance
+MIN_COUNTED = 6  # bags: fewer could count upward by chance
 WIDEST_SPARSE = 1 << 12  # features: wider rows are too dear to make dense
 MAX_CHANCE = 0.05  # that some column follows a label by accident
 
@@ -38,7 +38,7 @@ def find_leaks(bags: Bags, y: Array, *, single_instances: bool) -> dict[int, str
     offsets, several = offsets_of(bags.sizes), bags.sizes.max() > 1
     steady = (firsts == lasts).all(axis=0)  # within each bag
     leaks: dict[int, str] = {}
-    if len(chosen) >= LEAST_COUNTED:
+    if len(chosen) >= MIN_COUNTED:
         steps = np.diff(firsts.astype(float), axis=0)
         of_bags = several & steady & (steps == np.diff(chosen)[:, None]).all(axis=0)
         of_rows = (steps == np.diff(offsets[chosen])[:, None]).all(axis=0)
@@ -66,7 +66,7 @@ def warn_of_padding(bags: Bags) -> None:
 
 def _ends(bags: Bags) -> tuple[Indices, Floats, Floats] | None:
     """Return some bags' places, first rows and last rows, if the bags can be screened."""
-    if bags.dtype == object or (bags._sparse and bags.n_features > WIDEST_SPARSE):
+    if bags.dtype == object or (bags.is_sparse and bags.n_features > WIDEST_SPARSE):
         return None
     chosen, offsets = evenly_spaced(len(bags), SCREENED), offsets_of(bags.sizes)
     ends = bags._take(np.column_stack([offsets[chosen], offsets[chosen + 1] - 1]).ravel())
@@ -77,7 +77,7 @@ def _repeating(table: Floats, y: Array) -> list[int]:
     """Return the columns of a table, with a row a bag, that are one of y's in another form."""
     varying = np.flatnonzero((table != table[0]).any(axis=0))
     columns = [y[name] for name in y.dtype.names] if y.dtype.names else y.reshape(len(y), -1).T
-    found: set[int] = set()
+    repeating: set[int] = set()
     for labels in columns if len(varying) else ():
         known = ~are_absent(labels)
         _, codes, counts = np.unique(labels[known], return_inverse=True, return_counts=True)
@@ -91,5 +91,5 @@ def _repeating(table: Floats, y: Array) -> list[int]:
         tells = rises | falls
         if len(counts) <= len(codes) / 2:  # classes, which may be coded in any order
             tells = (np.diff(np.sort(values[np.r_[True, next_label]], axis=0), axis=0) > 0).all(0)
-        found.update(varying[tells & (steps[~next_label] == 0).all(axis=0)].tolist())
-    return sorted(found)
+        repeating.update(varying[tells & (steps[~next_label] == 0).all(axis=0)].tolist())
+    return sorted(repeating)

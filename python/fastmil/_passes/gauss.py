@@ -4,13 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._runtime.parameters import POSITIVE, SHARE, check_parameters, one_of
-from .._runtime.threads import workers
-from .._runtime.types import Floats
-from .._stores.convert import not_finite, to_dense, to_floats, to_matrix
-from .features import Features
-from .parts import bags_of
-from .scaling import Scaling
+from .._bags.convert import not_finite, to_dense, to_floats, to_matrix
+from .._util.parameters import POSITIVE, SHARE, check_parameters, one_of
+from .._util.threads import workers
+from .._util.types import Floats
+from .features import Features, Scaling
 
 METHOD = one_of("auto", "exact", "ifgt")
 # A forced IFGT may take this many nanoseconds, or this many times as long as the exact sum.
@@ -33,7 +31,7 @@ def gauss_transform(
     eps: float = 1e-6,
     method: str = "auto",
 ) -> Floats:
-    """For each target t, the sum over sources s of `weight * exp(-|t - s|² / (2 sigma²))`.
+    """For each target t, sum `weight * exp(-|t - s|² / (2 sigma²))` over the sources s.
 
     Parameters
     ----------
@@ -78,18 +76,16 @@ def gauss_transform(
     single = method == "auto" and FLOAT32_ERROR * (1 + loss) < eps
     sums = fast_sums(S, T, factors, eps, method, single)
     if sums is None:
-        bag = bags_of(T.astype(np.float32) if single else T, np.array([len(T)]))
+        bag = Features.of_rows(T.astype(np.float32) if single else T)
         direct = not single and FLOAT64_ERROR * extent > min(eps, EXACT_ERROR)
-        (sums,) = Features(bag, Scaling.identity(S.shape[1])).map(
-            lambda block, _: block.gauss_sum(S, factors, direct, workers())
-        )
+        (sums,) = bag.map(lambda block, _: block.gauss_sum(S, factors, direct, workers()))
     return np.asarray(sums * largest)
 
 
 def fast_sums(
     sources: Floats, targets: Floats, weights: Floats, eps: float, method: str, single: bool
 ) -> Floats | None:
-    """Sums of `weight * exp(-|t - s|²)` by IFGT, or None if every pair should be summed."""
+    """Sum `weight * exp(-|t - s|²)` by IFGT. Return None if every pair should be summed."""
     if method == "exact":
         return None
     budget = exact_time(len(sources), len(targets), targets.shape[1], single)
@@ -105,7 +101,7 @@ def fast_sums(
 
 
 def exact_time(n_sources: int, n_targets: int, d: int, single: bool) -> float:
-    """Nanoseconds to sum every pair, on the reference core of cpp/gauss/plan.cpp."""
+    """Return the nanoseconds to sum every pair, on the reference core of cpp/gauss/plan.cpp."""
     pair = PAIR_TIME + (NARROW_FEATURE_TIME if d <= NARROW else WIDE_FEATURE_TIME) * d
     return SETUP_TIME + n_sources * n_targets * pair * (FLOAT32_TIME if single else 1)
 

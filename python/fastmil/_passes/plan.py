@@ -1,165 +1,105 @@
-"""What models need to know of each bag, declared as data, and the one pass that computes it.
-
-Nearly every model is a map of instances, a pooling, and a head on one row a bag. The first two are
-its *summary*. A `Plan` gives the core each distinct summary once: see cpp/passes/plan.hpp.
-"""
+"""The one pass that computes summaries of bags, each distinct one once: see cpp/passes/plan.hpp."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._bags import Bags
-from .._runtime.records import Fingerprints
-from .._runtime.threads import workers
-from .._runtime.types import Floats, Matrix
-from .._stores.base import Part
-from .derived import densified
-from .features import block_of
-from .kernel import Kernel
-from .parts import join
-from .pooling import Statistic, statistics_of
-from .scaling import Scaling
-from .views import View
-
-
-class Pooled(NamedTuple):
-    """Statistics of each feature, as `pool` gives them."""
-
-    statistics: Sequence[Statistic]
-
-
-class Nearest(NamedTuple):
-    """The distance from each of a kernel's points to the bag's nearest instance."""
-
-    scaling: Scaling
-    kernel: Kernel
-
-
-class MeanKernel(NamedTuple):
-    """The mean over the bag's instances of their kernel value with each point."""
-
-    scaling: Scaling
-    kernel: Kernel
-
-
-class Top(NamedTuple):
-    """For each row of `coef`, the mean of the top scores of the features or kernel values."""
-
-    scaling: Scaling
-    kernel: Kernel | None
-    coef: Floats
-    top: float  # a count, a share if it is below 1, or infinity for all
-
-
-class Unplanned(NamedTuple):
-    """Whatever a function makes of the bags, in a pass of its own."""
-
-    function: Callable[[Bags], Matrix]
-
-
-class Seen(NamedTuple):
-    """A summary of a view of the bags."""
-
-    view: View
-    summary: Any
-
-
-Summary = Pooled | Nearest | MeanKernel | Top | Unplanned | Seen
-
-
-@dataclass
-class _Map:
-    """One map of instances, and all the poolings that are asked of it."""
-
-    scaling: Scaling
-    kernel: Kernel | None
-    summaries: list[Nearest | MeanKernel | Top] = field(default_factory=list)
-
-    def pooling(self) -> _core.Pooling:
-        kernel = self.kernel or Kernel(np.empty((0, 0)), "sqeuclidean", 0.0)
-        tops = [own for own in self.summaries if isinstance(own, Top)]
-        return _core.Pooling(
-            self.scaling.center,
-            self.scaling.scale,
-            kernel.points,
-            _core.Metric[str(kernel.metric)],
-            kernel.gamma,
-            any(isinstance(own, Nearest) for own in self.summaries),
-            any(isinstance(own, MeanKernel) for own in self.summaries),
-            np.vstack([own.coef for own in tops]) if tops else np.empty((0, 0)),
-            np.repeat([float(own.top) for own in tops], [len(own.coef) for own in tops] or 0),
-        )
-
-    def split(self, nearest: Floats, mean: Floats, top: Floats) -> list[Floats]:
-        """Each summary's part of what the core has found."""
-        found = []
-        for summary in self.summaries:
-            if isinstance(summary, Top):
-                own, top = np.hsplit(top, [len(summary.coef)])
-                found.append(own)
-            else:
-                found.append(nearest if isinstance(summary, Nearest) else mean)
-        return found
-
-    @property
-    def takes_sparse(self) -> bool:
-        euclidean = self.kernel is None or self.kernel.metric in ("euclidean", "sqeuclidean")
-        return euclidean and not self.scaling.center.any()
+from .._bags.bags import Bags
+from .._bags.derived import bags_in, densified, join
+from .._bags.store import Part
+from .._core import Metric
+from .._util.records import ContentKeys
+from .._util.threads import workers
+from .._util.types import Floats, Matrix
+from .distances import Kernel
+from .features import Scaling, block_of
+from .summaries import Mapped, MeanKernel, Nearest, Pooled, Summary, Top
 
 
 class Plan:
     """Called with bags, it gives a table with a row a bag for each of its summaries."""
 
     def __init__(self, summaries: Sequence[Summary]) -> None:
-        fingerprint = Fingerprints()
+        key: Callable[[Any], Hashable] = ContentKeys() if len(summaries) > 1 else id
         distinct: dict[Hashable, Summary] = {}
-        self.summaries = [distinct.setdefault(fingerprint(own), own) for own in summaries]
-        self._pooled: list[Pooled] = []
-        self._unplanned: list[Unplanned] = []
-        maps: dict[Hashable, _Map] = {}
-        views: dict[Hashable, list[Seen]] = {}
+        self.summaries = [distinct.setdefault(key(summary), summary) for summary in summaries]
+        maps: dict[Hashable, list[Mapped]] = {}
+        self._others: list[Summary] = []
         for summary in distinct.values():
-            if isinstance(summary, Pooled):
-                self._pooled.append(summary)
-            elif isinstance(summary, Unplanned):
-                self._unplanned.append(summary)
-            elif isinstance(summary, Seen):
-                views.setdefault(fingerprint(summary.view), []).append(summary)
+            if isinstance(summary, Mapped) and not callable(getattr(summary.kernel, "metric", "")):
+                maps.setdefault((key(summary.scaling), key(summary.kernel)), []).append(summary)
             else:
-                key = fingerprint(summary.scaling), fingerprint(summary.kernel)
-                maps.setdefault(key, _Map(summary.scaling, summary.kernel)).summaries.append(
-                    summary
-                )
-        self._maps = list(maps.values())
-        self._views = [(seen, Plan([own.summary for own in seen])) for seen in views.values()]
-        self._packed: dict[tuple[bool, bool], _core.Plan32] = {}
+                self._others.append(summary)
+        self._maps = list(maps.values())  # each has the poolings of one map of instances
+        self._packed: dict[tuple[bool, ...], _core.Plan32] = {}
 
     def __reduce__(self) -> Any:
         return Plan, (self.summaries,)
 
-    def __call__(self, bags: Bags) -> list[Matrix]:
-        found = {id(own): own.function(bags) for own in self._unplanned}
-        for seen, plan in self._views:
-            found |= zip(map(id, seen), plan(seen[0].view(bags)), strict=True)
-        if fused := [*self._pooled, *(own for one in self._maps for own in one.summaries)]:
-            if bags._sparse and (self._pooled or not all(one.takes_sparse for one in self._maps)):
-                bags = densified(bags)
-            tables = map(join, zip(*bags._map(self._fused), strict=True))
-            found |= zip(map(id, fused), tables, strict=True)
-        return [found[id(own)] for own in self.summaries]
+    def __call__(self, bags: Bags, kept: dict[Any, Floats] | None = None) -> list[Matrix]:
+        """Make the pass. `kept` gets the instances' distances for each summary that has points."""
+        if bags.is_sparse and not all(summary.takes_sparse(bags) for summary in self.summaries):
+            bags = densified(bags)
+        parts = list(bags._map(partial(self._of_part, bags.missing, kept is not None)))
+        order = [*(summary for poolings in self._maps for summary in poolings), *self._others]
+        tables = list(map(join, zip(*parts, strict=True)))
+        if kept is not None:
+            for poolings, between in zip(self._maps, tables[len(order) :], strict=True):
+                kept |= dict.fromkeys(poolings, between)
+        rows = dict(zip(order, tables, strict=False))
+        return [rows[summary] for summary in self.summaries]
 
-    def _fused(self, part: Part) -> list[Floats]:
-        kind = part.X.dtype == np.float64, not isinstance(part.X, np.ndarray)
+    def _of_part(self, missing: str, keep: bool, part: Part) -> list[Matrix]:
+        """Return the rows of the maps' summaries and of the others, and then any distances."""
+        bags = bags_in(part, missing)
+        if not self._maps:
+            return [summary.pool(bags) for summary in self._others]
+        # The core also takes the features' moments while the bags are in cache.
+        joining = [
+            s for s in self._others if isinstance(s, Pooled) and not (s.gaps or bags.is_sparse)
+        ]
+        kind = bags.dtype == np.float64, bool(joining), bags.is_sparse
         if kind not in self._packed:
-            poolings = [one.pooling() for one in self._maps]
             packer = _core.Plan64 if kind[0] else _core.Plan32
-            self._packed[kind] = packer(poolings, bool(self._pooled), kind[1])
-        block = block_of(part, Scaling.identity(part.X.shape[1]))
-        pooled, moments = self._packed[kind].run(block, workers())
-        found = [statistics_of(block, part, moments, own.statistics) for own in self._pooled]
-        for one, tables in zip(self._maps, pooled, strict=True):
-            found += one.split(*tables)
-        return found
+            self._packed[kind] = packer(list(map(_pooling, self._maps)), *kind[1:])
+        block = block_of(part, Scaling.identity(bags.n_features))
+        results, moments = self._packed[kind].run(block, keep, workers())
+        tables = []
+        for poolings, (least, mean, tops, _) in zip(self._maps, results, strict=True):
+            for summary in poolings:
+                if isinstance(summary, Top):
+                    rows, tops = np.hsplit(tops, [len(summary.coef)])
+                    tables.append(rows)
+                else:
+                    tables.append(least if isinstance(summary, Nearest) else mean)
+        from_core: dict[Summary, Matrix] = {
+            s: s.from_moments(block, part, moments) for s in joining
+        }
+        tables += [from_core[s] if s in from_core else s.pool(bags) for s in self._others]
+        return tables + [between for *_, between in results if keep]
+
+
+def _pooling(summaries: list[Mapped]) -> _core.Pooling:
+    """Describe one map of instances, and all that is asked of it, to the core."""
+    scaling = summaries[0].scaling
+    kernel = summaries[0].kernel or Kernel(np.empty((0, 0)), "sqeuclidean", 0.0)
+    tops = [summary for summary in summaries if isinstance(summary, Top)]
+    return _core.Pooling(
+        scaling.center,
+        scaling.scale,
+        kernel.points,
+        Metric[str(kernel.metric)],
+        kernel.gamma,
+        any(isinstance(summary, Nearest) for summary in summaries),
+        any(isinstance(summary, MeanKernel) for summary in summaries),
+        np.vstack([summary.coef for summary in tops]) if tops else np.empty((0, 0)),
+        np.array([summary.top for summary in tops for _ in summary.coef], float),
+    )
+
+
+def summarize(bags: Bags, summary: Summary) -> Matrix:
+    """Return one summary's rows."""
+    return Plan([summary])(bags)[0]

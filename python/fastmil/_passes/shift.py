@@ -14,35 +14,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.messages import warn
-from .._runtime.records import Fields, Record, Stored
-from .._runtime.types import Floats, Indices
-from .._stores.base import offsets_of
-from .._stores.convert import to_dense
-from .features import Statistics
-from .pooling import pool
+from .._bags.bags import Bags
+from .._bags.convert import to_dense
+from .._bags.derived import counted
+from .._bags.store import offsets_of
+from .._util.messages import warn
+from .._util.records import Record
+from .._util.types import Floats, Indices
+from .plan import summarize
 from .sampling import evenly_spaced, thinned
+from .statistics import Statistics
+from .summaries import Pooled
 from .views import View
 
 SAMPLES = np.array([1, 4, 16, 32])  # numbers of bags, for which the training bags' shift is known
-DRAWS, MOST_FEATURES = 12, 128
+DRAWS, MAX_FEATURES = 12, 128
 ROWS_SEEN = 512  # of a far larger bag
 SMOOTHING = 0.25  # keeps the log of a feature that is constant in some bags small
-LEAST_SHIFT, MARGIN = 0.2, 1.5  # a warning takes that, plus this many times the training bags' most
-MOST_AXES, FEATURES_AN_AXIS = 8, 8
-LEAST_FITTED = 16  # bags: fewer may lie off the axes by chance
+MIN_SHIFT, MARGIN = 0.2, 1.5  # a warning takes that, plus this many times the training bags' most
+MAX_AXES, FEATURES_PER_AXIS = 8, 8
+MIN_FITTED = 16  # bags: fewer may lie off the axes by chance
 LOST_FIT = 0.4  # of the usual fit: less draws a warning, if chance gives less too
-FITTED_BAGS, ROWS_A_BAG, FEATURES_AN_INSTANCE_AXIS = 128, 8, 4
+FITTED_BAGS, ROWS_PER_BAG, FEATURES_PER_INSTANCE_AXIS = 128, 8, 4
 STRAY_FIT = 0.4  # of the way from chance to the fit of all but the oddest training bags' instances
 
 
 @dataclass(frozen=True)
-class Profile(Record):
-    _stored = Stored(
-        "profile", 2, "view columns mean variance usual axes usual_fit instance_axes least_fit"
-    )
-
+class Profile(Record, tag="profile", version=2):
     view: View | None
     columns: Indices
     mean: Floats
@@ -54,16 +52,12 @@ class Profile(Record):
     least_fit: float  # of a bag's instances that draws no warning; 0 if there is no pattern
 
     @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"instance_axes": fields["axes"], "least_fit": 0.0}
-
-    @classmethod
     def of(
         cls, statistics: Statistics, view: View | None, rng: np.random.Generator
     ) -> "Profile | None":
-        """From pooled statistics and a few instances, with no pass."""
-        columns = np.sort(rng.permutation(np.flatnonzero(statistics.varying))[:MOST_FEATURES])
-        if statistics.pooled is None or not len(columns) or len(statistics.bags) < SAMPLES[-1]:
+        """Describe the training bags from their statistics and a few instances, with no pass."""
+        columns = np.sort(rng.permutation(np.flatnonzero(statistics.varying))[:MAX_FEATURES])
+        if not len(columns) or len(statistics.bags) < SAMPLES[-1]:
             return None
         mean, variance = statistics.mean[columns], statistics.variance[columns]
         drawn = rng.integers(len(statistics.bags), size=DRAWS * SAMPLES[-1])
@@ -81,18 +75,18 @@ class Profile(Record):
         return replace(profile, usual=np.array(usual))
 
     def warn_of_shift(self, bags: Bags) -> None:
-        """Reads a few of the bags."""
+        """Warn if the bags lie far from the training bags. It reads a few of them."""
         some = bags[evenly_spaced(len(bags), SAMPLES[-1])]
         some = self.view(some) if self.view else some
         if some.sizes.mean() > 4 * ROWS_SEEN:
-            some = thinned(some._counted(), ROWS_SEEN)
+            some = thinned(counted(some), ROWS_SEEN)
         with np.errstate(over="ignore", invalid="ignore"):
-            pooled = to_dense(pool(some, ["mean", "std"]))
+            pooled = to_dense(summarize(some, Pooled(["mean", "std"])))
             shift = _shift(self._reaches(pooled, some.n_features).mean(axis=0))
             fit = _fit((pooled[:, self.columns] - self.mean) / np.sqrt(self.variance), self.axes)
         usual = np.interp(np.log(len(some)), np.log(SAMPLES), self.usual)
-        out_of_pattern = len(some) >= LEAST_FITTED and fit < LOST_FIT * self.usual_fit
-        if shift > LEAST_SHIFT + MARGIN * usual or out_of_pattern or self._stray(some):
+        out_of_pattern = len(some) >= MIN_FITTED and fit < LOST_FIT * self.usual_fit
+        if shift > MIN_SHIFT + MARGIN * usual or out_of_pattern or self._stray(some):
             warn(
                 "These bags lie far from the training data: most features have another mean, "
                 "spread or pattern. Do they come from another encoder or scanner, or are they "
@@ -100,7 +94,7 @@ class Profile(Record):
             )
 
     def _stray(self, bags: Bags) -> bool:
-        """Whether most of the bags' instances lie off the training instances' axes."""
+        """Tell whether most of the bags' instances lie off the training instances' axes."""
         if not self.least_fit:
             return False
         rows = _some_instances(bags)[..., self.columns].reshape(-1, len(self.columns))
@@ -118,29 +112,29 @@ def _shift(reaches: Floats) -> Floats:
 
 
 def _pattern(means: Floats) -> tuple[Floats, float]:
-    """The main axes of half of some bags' standardised means, and the fit of the other half."""
+    """Return the main axes of half of some standardised means, and the fit of the others."""
     first, second = np.array_split(means, 2)
     d = means.shape[1]
-    count = min(MOST_AXES, max(1, d // FEATURES_AN_AXIS))
+    count = min(MAX_AXES, max(1, d // FEATURES_PER_AXIS))
     axes = _main_axes(first, count)
     fit = _fit(second, axes)
     return axes, fit if LOST_FIT * fit > count / d else 0.0
 
 
 def _instance_pattern(instances: Floats) -> tuple[Floats, float]:
-    """From bags × instances × features: the main axes of one half, and a limit from the other."""
+    """From bags × instances × features, return one half's main axes and the other's limit."""
     first, second = np.array_split(instances, 2)
     d = instances.shape[2]
-    axes = _main_axes(first.reshape(-1, d), max(1, d // FEATURES_AN_INSTANCE_AXIS))
+    axes = _main_axes(first.reshape(-1, d), max(1, d // FEATURES_PER_INSTANCE_AXIS))
     along = np.sum((second @ axes.T) ** 2, axis=2) / np.maximum(np.sum(second**2, axis=2), 1e-12)
     chance, low = len(axes) / d, float(np.quantile(np.median(along, axis=1), 0.02))
-    clear = d >= LEAST_FITTED and low > 1.5 * chance
+    clear = d >= MIN_FITTED and low > 1.5 * chance
     return axes, chance + STRAY_FIT * (low - chance) if clear else 0.0
 
 
 def _some_instances(bags: Bags) -> Floats:
-    """Bags × ROWS_A_BAG × features. A small bag repeats itself."""
-    rows = np.arange(ROWS_A_BAG) * bags.sizes[:, None] // ROWS_A_BAG
+    """Return bags × ROWS_PER_BAG × features. A small bag repeats itself."""
+    rows = np.arange(ROWS_PER_BAG) * bags.sizes[:, None] // ROWS_PER_BAG
     places = offsets_of(bags.sizes)[:-1, None] + rows
     return bags._take(places.ravel()).reshape(*places.shape, -1)
 

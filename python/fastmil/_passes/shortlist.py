@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.types import Array, Floats, Indices, Mask
-from .._stores.base import INSTANCE_BYTES, UNIFORM, Part, offsets_of
-from .parts import bags_of, join
+from .._bags.bags import Bags
+from .._bags.derived import bags_of, join
+from .._bags.store import INSTANCE_BYTES, UNIFORM, Part, offsets_of
+from .._util.memory import allowance
+from .._util.types import Array, Floats, Indices, Mask
 
 COPIES = 3  # of a shortlist as it is renewed
 BLOCKS = 32  # in which rows are moved, so that no further copy exists
@@ -19,9 +20,9 @@ BLOCKS = 32  # in which rows are moved, so that no further copy exists
 Gathered = tuple[Indices, Floats]
 
 
-def room_for(bags: Bags, allowance: int) -> int:
-    """How many instances a shortlist may hold within so many bytes."""
-    return allowance // (COPIES * (bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES))
+def room_for(bags: Bags, limit: int) -> int:
+    """Return how many instances a shortlist may hold within so many bytes."""
+    return limit // (COPIES * (bags.n_features * bags.dtype.itemsize + INSTANCE_BYTES))
 
 
 class Shortlist:
@@ -38,26 +39,21 @@ class Shortlist:
         self._rows: Floats = np.empty((0, full.n_features), full.dtype)
 
     def renew(self, choose: Callable[[Part], Mask]) -> None:
-        """One pass, in which `choose` marks the wanted instances of each part."""
-        gather = self.gatherer()
-        self.keep(self.full._map(lambda part: gather(part, choose(part))))
-
-    def gatherer(self) -> Callable[[Part, Mask], Gathered]:
-        """For a pass that does other work too: a function whose results are for `keep`."""
+        """Make one pass, in which `choose` marks the wanted instances of each part."""
         marks = np.zeros(self.full.sizes.sum(), bool)
         marks[self.instances] = True
         known = np.packbits(marks)  # a cluster's workers are sent this
 
-        def gather(part: Part, wanted: Mask) -> Gathered:
-            marked = np.flatnonzero(wanted)
+        def gather(part: Part) -> Gathered:
+            marked = np.flatnonzero(choose(part))
             places = marked + part.instances.start
             return places, part.X[part.rows()[marked[~_is_set(known, places)]]]
 
-        return gather
+        self.keep(self.full._map(gather))
 
     def keep(self, parts: Iterable[Gathered]) -> None:
-        """Rows that would take more than their share of the memory limit go to temporary files."""
-        share, chosen = self.full._allowance // COPIES, []
+        """Take in new rows. Past their share of the memory limit, they go to temporary files."""
+        share, chosen = allowance(self.full._in_memory) // COPIES, []
         with SpooledTemporaryFile(share // 4) as fresh:
             for places, rows in parts:
                 chosen.append(places)
@@ -75,19 +71,19 @@ class Shortlist:
                 merged[new] = values.reshape(len(new), merged.shape[1])
         self.instances, self._rows = instances, merged
         sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
-        weights = self.full._weights[instances] if self.full._weighted else UNIFORM
+        weights = self.full._weights[instances] if self.full._weights.size else UNIFORM
         self.bags = bags_of(merged, sizes, weights)
 
 
-def _table(shape: tuple[int, int], dtype: np.dtype[Any], most_bytes: int) -> Floats:
-    """An empty array. A large one lies in a file without a name, which goes when the array does."""
-    if math.prod(shape) * dtype.itemsize <= most_bytes:
+def _table(shape: tuple[int, int], dtype: np.dtype[Any], max_bytes: int) -> Floats:
+    """Return an empty array. A large one lies in a nameless file, which goes when it does."""
+    if math.prod(shape) * dtype.itemsize <= max_bytes:
         return np.empty(shape, dtype)
     with TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 def _is_set(bits: Array, places: Indices) -> Mask:
-    """Looks up bits as `numpy.packbits` packs them: the first is a byte's highest."""
+    """Look up bits as `numpy.packbits` packs them: the first is a byte's highest."""
     byte, bit = np.divmod(places, 8)
     return np.asarray((bits[byte] >> (7 - bit)) & 1, bool)

@@ -1,31 +1,28 @@
-"""Views of sparse bags and of bags with gaps, on which every model can be trained."""
+"""Views of sparse bags and of bags with gaps, on which every model can be trained.
+
+A view is called with bags. Its `origins` give the bags' feature that each of its own comes from.
+"""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from .._bags import Bags
-from .._runtime.records import Fields, Record, Stored
-from .._runtime.types import Floats, Indices
-from .._stores.convert import to_dense
-from .._stores.memory import SparseStore
-from .derived import dense_rows, derive, rows_of
-from .features import Statistics
-from .fingerprints import hash_bags
-from .pooling import pool
-
-
-class View(Protocol):
-    def __call__(self, bags: Bags) -> Bags: ...
-    def origins(self, n_features: int) -> Indices:
-        """For each of its features, the one of the bags that it comes from."""
+from .._bags.array_store import ArrayStore
+from .._bags.bags import Bags
+from .._bags.convert import to_dense
+from .._bags.derived import dense_rows, derive, rows_of, with_columns
+from .._util.records import Record
+from .._util.types import Floats, Indices
+from .copies import hash_bags
+from .plan import summarize
+from .statistics import Statistics
+from .summaries import Pooled
 
 
 def zero_filled(bags: Bags, gapped: Indices) -> Bags:
-    """Bags whose gaps are 0, which keeps them sparse. Each `gapped` feature gains a 0/1 mark."""
+    """Make gaps 0, which keeps the bags sparse. Each `gapped` feature gains a 0/1 mark."""
     if bags.missing != "skip" and not len(gapped):
         return bags
     X = sparse.csr_array(rows_of(bags), dtype=np.promote_types(bags.dtype, np.float32))
@@ -34,34 +31,31 @@ def zero_filled(bags: Bags, gapped: Indices) -> Bags:
     X.data[np.isnan(X.data)] = 0
     X = sparse.csr_array(sparse.hstack([X, marks], "csr"))
     X.eliminate_zeros()
-    return bags._in(SparseStore(X.sorted_indices(), bags.sizes))._replace(missing="error")
+    return bags._with_store(ArrayStore.of(X.sorted_indices(), bags.sizes))._replace(missing="error")
 
 
 def hashes_of(bags: Bags) -> Indices:
-    """Return each bag's hash, in one pass: see fingerprints.py."""
-    if bags._sparse:
+    """Return each bag's hash, in one pass: see copies.py."""
+    if bags.is_sparse:
         bags = zero_filled(bags, np.empty(0, np.int64))
-    rows, d = pool(bags, ("mean", "min", "max"), gaps=bags.missing == "skip"), bags.n_features
+    rows, d = (
+        summarize(bags, Pooled(("mean", "min", "max"), bags.missing == "skip")),
+        bags.n_features,
+    )
     np.nan_to_num(rows.data if sparse.issparse(rows) else rows, copy=False)
     return hash_bags(bags.sizes, rows[:, :d], rows[:, d : 2 * d], rows[:, 2 * d :])
 
 
 @dataclass(frozen=True)
-class Chosen(Record):
+class Chosen(Record, tag="chosen", version=2):
     """Some features of sparse bags, once those are `zero_filled`.
 
     They are the ones that vary most, either in their own units or beside their range.
     """
 
-    _stored = Stored("chosen", 2, "columns dense gapped")
-
     columns: Indices
     dense: bool
     gapped: Indices
-
-    @classmethod
-    def _upgrade(cls, fields: Fields, version: int) -> Fields:
-        return fields | {"gapped": np.empty(0, np.int64)}
 
     @classmethod
     def fit(cls, statistics: Statistics, count: int, gapped: Indices, *, dense: bool) -> "Chosen":
@@ -71,8 +65,8 @@ class Chosen(Record):
         return cls(np.sort(np.argsort(ranks, kind="stable")[:count]), dense, gapped)
 
     def __call__(self, bags: Bags) -> Bags:
-        narrowed = zero_filled(bags, self.gapped)._with_columns(self.columns)
-        if self.dense and bags._sparse:
+        narrowed = with_columns(zero_filled(bags, self.gapped), self.columns)
+        if self.dense and bags.is_sparse:
             return derive(narrowed, dense_rows, len(self.columns))
         return narrowed
 
@@ -81,14 +75,12 @@ class Chosen(Record):
 
 
 @dataclass(frozen=True)
-class Filled(Record):
+class Filled(Record, tag="filled"):
     """Gaps are filled, and each feature that has any gains a 0/1 feature for "measured".
 
     A gap gets its bag's own mean, so that the bag's mean, minimum and maximum are those of the
     measured values. It gets the mean of all bags if there is none, or if not `by_bag`.
     """
-
-    _stored = Stored("filled", 1, "means gapped flag by_bag")
 
     means: Floats
     gapped: Indices
@@ -97,7 +89,9 @@ class Filled(Record):
 
     @classmethod
     def fit(cls, bags: Bags, *, by_bag: bool) -> "Filled":
-        means, deviations, shares = np.hsplit(pool(bags, ("mean", "std", "observed"), gaps=True), 3)
+        means, deviations, shares = np.hsplit(
+            summarize(bags, Pooled(("mean", "std", "observed"), gaps=True)), 3
+        )
         weights = shares * bags._totals[:, None]
         weights /= np.where(weights.any(axis=0), weights.sum(axis=0), 1)
         mean = np.nansum(weights * means, axis=0)
@@ -115,8 +109,11 @@ class Filled(Record):
     def _rows(self, bags: Bags) -> Floats:
         X, fill = dense_rows(bags), self.means
         if self.by_bag:
-            own = to_dense(pool(bags, ["mean"], gaps=True))
-            fill = np.repeat(np.where(np.isnan(own), fill, own), bags.sizes, axis=0)
+            means = to_dense(summarize(bags, Pooled(["mean"], gaps=True)))
+            fill = np.repeat(np.where(np.isnan(means), fill, means), bags.sizes, axis=0)
         measured = ~np.isnan(X)
         columns = [np.where(measured, X, fill), measured[:, self.gapped] * self.flag]
         return np.hstack(columns, dtype=np.promote_types(X.dtype, np.float32))
+
+
+View = Chosen | Filled

@@ -4,28 +4,22 @@ That form costs time in proportion to the features, where the whole matrix would
 """
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy.linalg import qr
 
-from .._runtime.threads import workers
-from .._runtime.types import Floats
+from .._bags.derived import join
+from .._util.threads import workers
+from .._util.types import Floats
 from .features import Features
-from .parts import join
 
 FLOOR = 0.1  # of the mean variance, added in every direction: rare ones are mostly noise
 FAINT = 2.0  # times the variance of the rest; a sample of noise alone has such axes
 
 
-class Covariance(Protocol):
-    def times(self, rows: Floats, power: float) -> Floats:
-        """Each row times the covariance to that power: -0.5 whitens, and -1 solves."""
-
-
 @dataclass(frozen=True)
 class Diagonal:
-    """For sparse instances, whose features seldom meet."""
+    """The covariance of sparse instances, whose features seldom meet."""
 
     variances: Floats
 
@@ -42,7 +36,7 @@ class Whitening:
 
     @classmethod
     def fit(cls, sample: Floats, rank: int, rng: np.random.Generator) -> "Whitening":
-        """From centred features. Past `rank` of them, the axes come from a random sketch."""
+        """Fit to centred features. Past `rank` of them, the axes come from a random sketch."""
         X, d = sample.astype(np.float32), sample.shape[1]
         mean_variance = float(np.einsum("ij,ij->", X, X, dtype=float)) / X.size or 1.0
         X /= np.sqrt(mean_variance * len(X))
@@ -58,17 +52,21 @@ class Whitening:
         return cls(axes, (variances + FLOOR) * mean_variance, (rest + FLOOR) * mean_variance)
 
     def times(self, rows: Floats, power: float) -> Floats:
+        """Multiply each row by the covariance to a power: -0.5 whitens, and -1 solves."""
         along = (rows @ self.axes.T) * (self.variances**power - self.rest**power)
         return np.asarray(along @ self.axes + rows * self.rest**power)
 
     def without_faint_axes(self) -> "Whitening":
-        """Fewer axes, for cheaper passes: those that hardly stand out from the rest are dropped."""
+        """Drop the axes that hardly stand out from the rest, for cheaper passes."""
         kept = self.variances >= min(FAINT * self.rest, self.variances.max())
         if len(self.axes) == self.axes.shape[1]:  # there is no rest
             return self
         return Whitening(self.axes[kept], self.variances[kept], self.rest)
 
     def oddness(self, features: Features) -> Floats:
-        """Each instance's squared Mahalanobis distance from the centre."""
+        """Return each instance's squared Mahalanobis distance from the centre."""
         axes, weights, base = self.axes, 1 / self.variances - 1 / self.rest, 1 / self.rest
         return join(features.map(lambda b, _: b.quadratic_form(axes, weights, base, workers())))
+
+
+Covariance = Diagonal | Whitening

@@ -8,17 +8,17 @@ import numpy as np
 from scipy.stats import ecdf
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from .._runtime.messages import ignoring
-from .._runtime.types import Floats, Mask
+from .._study.class_tasks import Binary
 from .._study.halves import Halves
 from .._study.held_out import HeldOut
 from .._study.study import Study
 from .._study.titles import TITLES
-from .._targets.binary import Binary
-from .drawing import MOST_POINTS, Axis, Chart, Entry, Forest, Series
+from .._util.messages import ignoring
+from .._util.types import Floats, Mask
+from .drawing import MAX_POINTS, Axis, Chart, Entry, Forest, Series
 from .templates import p_with_sign
 
-MOST_CURVES = 8
+MAX_CURVES = 8
 CHART_FILE = re.compile(
     r"(roc|precision_recall|calibration|kaplan_meier|labels|predicted_\d)\.(svg|csv)"
 )
@@ -40,7 +40,7 @@ def charts_of(study: Study) -> dict[str, Chart | Forest]:
     ranked = list(labels)
     if len(labels) > 1:
         ranked, charts["labels"] = _ranking(study)
-    shown = {name: labels[name] for name in ranked[:MOST_CURVES]}
+    shown = {name: labels[name] for name in ranked[:MAX_CURVES]}
     if target.task == "classification":
         return charts | _of_classes({str(name): rows for name, rows in shown.items()}, None)
     for number, (name, rows) in enumerate(shown.items(), 1):
@@ -102,7 +102,7 @@ def _mean_curve(rows: HeldOut, curve: Curve) -> tuple[Floats, Floats]:
     """Where bags are ranked within folds, it is the mean of the folds' curves."""
     if not rows.within_folds:
         return curve(*_positives(rows))
-    grid = np.linspace(0, 1, MOST_POINTS)
+    grid = np.linspace(0, 1, MAX_POINTS)
     each = (weight * np.interp(grid, *curve(*_positives(fold))) for weight, fold in rows.strata)
     return grid, np.asarray(sum(each))
 

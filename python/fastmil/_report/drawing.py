@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._passes.sampling import evenly_spaced
-from .._runtime.types import Floats
 from .._study.intervals import Interval
+from .._util.types import Floats
 from .tables import Row
 
-MOST_POINTS, MOST_DOTS = 400, 2000  # that are drawn of one series
-LEAST_STEPS, MOST_STEPS = 3, 6  # between the ticks of an axis
+MAX_POINTS, MAX_DOTS = 400, 2000  # that are drawn of one series
+MIN_STEPS, MAX_STEPS = 3, 6  # between the ticks of an axis
 MARGIN = 0.04  # of the range of some values, on each side
 
 
@@ -35,9 +35,9 @@ class Axis(NamedTuple):
     def ticks(self) -> Floats:
         """Round values."""
         span = self.high - self.low
-        unit = 10 ** math.floor(math.log10(span / LEAST_STEPS))
+        unit = 10 ** math.floor(math.log10(span / MIN_STEPS))
         steps = [unit * factor for factor in (1, 2, 5, 10)]
-        step = next(step for step in steps if span / step <= MOST_STEPS)
+        step = next(step for step in steps if span / step <= MAX_STEPS)
         first, last = math.ceil(self.low / step), math.floor(self.high / step + 1e-9)
         return np.asarray(step * np.arange(first, last + 1), float)
 
@@ -65,7 +65,7 @@ class Chart:
 
     def points(self, series: Series, y: Floats) -> list[list[float]]:
         """From 0 to 100, with y downwards."""
-        most = MOST_DOTS if series.style == "dots" else MOST_POINTS
+        most = MAX_DOTS if series.style == "dots" else MAX_POINTS
         points = np.column_stack([self.x.place(series.x), self.y.place(y)])
         points = np.round(points * [1, -1] + [0, 100], 1)[evenly_spaced(len(y), most)]
         if series.style == "steps":  # level up to each x, and then straight to its y

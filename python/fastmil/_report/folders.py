@@ -6,7 +6,7 @@ It knows those by how they begin. A file that another program has saved again be
 import re
 from pathlib import Path
 
-from .._runtime.atomic import Drafts
+from .._util.files import Drafts
 
 SOFTWARE = {"Software": "fastmil"}  # the text in a PNG file
 HEAD_BYTES = 1024

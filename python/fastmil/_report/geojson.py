@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.types import Floats, Indices
+from .._util.types import Floats, Indices
 
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])  # a ring ends where it began
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._runtime.types import Array
+from .._util.types import Array
 
-MOST_LISTED = 25  # classes
+MAX_LISTED = 25  # classes
 
 
 def describe_labels(task: str, y: Array, names: list[str] | None) -> str:
@@ -16,8 +16,8 @@ def describe_labels(task: str, y: Array, names: list[str] | None) -> str:
         span = f"numbers from {np.nanmin(y):g} to {np.nanmax(y):g}"
         return f"{span}: {', '.join(names)}" if names else span
     counts = [f"{label} ({count:,})" for label, count in count_classes(y, names).items()]
-    if len(counts) > MOST_LISTED:
-        counts[MOST_LISTED:] = ["..."]
+    if len(counts) > MAX_LISTED:
+        counts[MAX_LISTED:] = ["..."]
     return ", ".join(counts)
 
 

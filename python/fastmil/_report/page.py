@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from .._models.inputs import Inputs
-from .._runtime.atomic import Drafts
-from .._runtime.types import Array, Floats, Indices
+from .._study.class_tasks import Binary, ClassTask, OneClassABag
 from .._study.features import TOP
 from .._study.held_out import HeldOut
 from .._study.study import Example, Study
+from .._study.tasks import Task
 from .._study.titles import BASELINES, main_metric, titles_of
-from .._targets.base import Target
-from .._targets.binary import Binary
-from .._targets.classes import Classes, OneClassABag
+from .._util.files import Drafts
+from .._util.types import Array, Floats, Indices
 from .charts import CHART_FILE, charts_of
 from .drawing import Chart, Forest
 from .folders import draft_in, is_ours
@@ -28,8 +27,8 @@ from .tables import write_csv
 from .templates import render
 from .tiles import COLOURS, colour_scale, colours, positions, tile_side
 
-N_ERRORS, MOST_COLUMNS = 10, 12  # of the table of the worst errors
-MOST_CLASSES = 20  # in a confusion matrix
+N_ERRORS, MAX_COLUMNS = 10, 12  # of the table of the worst errors
+MAX_CLASSES = 20  # in a confusion matrix
 MAP_CELLS = 48  # along a heat map
 LIBRARIES = ("fastmil", "numpy", "scipy", "scikit-learn")
 
@@ -68,7 +67,7 @@ def _page(study: Study, folds: dict[str, Floats], charts: dict[str, Chart | Fore
     metrics = study.metrics_of(rows)
     shown = [example.scores for example in study.examples] or [np.zeros(1)]
     shares = any(example.contributions for example in study.examples)
-    scale = colour_scale(shown, signed=shares or isinstance(study.target, Classes))
+    scale = colour_scale(shown, signed=shares or isinstance(study.target, ClassTask))
     libraries = {name: version(name) for name in LIBRARIES}
     return render(
         "page.html",
@@ -124,12 +123,12 @@ def _decision(rows: HeldOut) -> str | None:
     return f"The positive class is {positive}, predicted above a {kind} of {bar}."
 
 
-def _confusion(target: Target, predicted: Array) -> dict[Any, list[int]] | None:
+def _confusion(target: Task, predicted: Array) -> dict[Any, list[int]] | None:
     """For each true class, how often each class was predicted."""
     if not isinstance(target, OneClassABag):
         return None
     labels = np.union1d(target.labels, predicted)
-    if len(labels) > MOST_CLASSES:
+    if len(labels) > MAX_CLASSES:
         return None
     return {
         true: [int(np.sum(predicted[target.y == true] == other)) for other in labels]
@@ -151,7 +150,7 @@ def _worst(study: Study) -> dict[str, list[Any]]:
     hidden = {"repeat", "fold"}
     if study.bags.groups is None:
         hidden.add("group")
-    shown = [name for name in list(table)[:MOST_COLUMNS] if name not in hidden]
+    shown = [name for name in list(table)[:MAX_COLUMNS] if name not in hidden]
     return {name: table[name][order].tolist() for name in shown}
 
 
@@ -164,7 +163,7 @@ def _worst_labels(study: Study) -> dict[str, Array]:
     worst = errors.argmax(axis=1)
     cells = np.arange(len(worst)), worst
     names = np.array(study.names or range(target.n_columns), object)
-    truth = (target.y[cells] == 1).astype(int) if isinstance(target, Classes) else target.y[cells]
+    truth = (target.y[cells] == 1).astype(int) if isinstance(target, ClassTask) else target.y[cells]
     return {"label": names[worst], "truth": truth, "prediction": scores[cells]}
 
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.messages import listing
+from .._study.class_tasks import Binary, OneClassABag
 from .._study.study import Study
-from .._targets.binary import Binary
-from .._targets.classes import OneClassABag
+from .._util.messages import listing
 from .templates import p_with_sign
 
 FAMILIES = {

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._runtime.numbers import is_number
-from .._runtime.types import Array
+from .._util.numbers import is_number
+from .._util.types import Array
 
 Row = list[Any]
 

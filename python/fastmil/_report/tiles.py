@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from .._runtime.types import Floats, Indices
+from .._util.types import Floats, Indices
 
 PANEL_STEP = 1.15  # widths from one merged slide to the next
 LIMIT_SHARE = 0.995  # of a cohort's scores lie within its colour scale

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime.errors import naming
-from .._runtime.optional import need
-from .._runtime.types import Floats
+from .._util.files import naming
+from .._util.optional import need
+from .._util.types import Floats
 from .tiles import tile_side
 
 SCANS = (".svs", ".tif", ".tiff", ".ndpi", ".mrxs", ".scn", ".vms", ".vmu", ".bif", ".dcm")

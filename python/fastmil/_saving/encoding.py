@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime.records import Fields, Record, class_of, restore
-from .._runtime.types import Array
-from .._stores.base import Store
-from .._stores.convert import to_matrix
+from .._bags.convert import to_matrix
+from .._util.records import Fields, Record, has_tag, restore
+from .._util.types import Array
 
 Arrays = Callable[[int], Array]  # reads a file's array by its number
 
@@ -51,14 +50,14 @@ class Encoder:
             return {"tuple" if isinstance(value, tuple) else "objects": list(map(self, value))}
         if isinstance(value, Mapping):
             return {"dict": [[self(key), self(item)] for key, item in value.items()]}
-        if isinstance(value, Record) and "_stored" in vars(type(value)):
+        if has_tag(value):
             return self.record(value, Record._fields(value))
         what = "a function of your own" if callable(value) else f"a {type(value).__name__}"
         raise TypeError(f"The model holds {what}, which a model file cannot. Save it with pickle.")
 
-    def record(self, record: Record, fields: Fields) -> Any:
-        encoded = {name: self(value) for name, value in fields.items()}
-        return {"record": record._stored.tag, "version": record._stored.version, "fields": encoded}
+    def record(self, record: Record, stored: Fields) -> Any:
+        encoded = {name: self(value) for name, value in stored.items()}
+        return {"record": record._tag, "version": record._version, "fields": encoded}
 
 
 def decode(value: Any, arrays: Arrays) -> Any:
@@ -67,11 +66,16 @@ def decode(value: Any, arrays: Arrays) -> Any:
     if not isinstance(value, dict):
         return value
     if "record" in value:
-        fields = {name: decode(item, arrays) for name, item in value["fields"].items()}
-        if issubclass(class_of(value["record"]), Store):
-            raise ValueError("a model holds no store")  # which could name any file to be read
-        if any(name.startswith("_") for name in fields):
-            raise ValueError("a field has a private name")
-        return restore(value["record"], value["version"], fields)
+        stored = {name: decode(item, arrays) for name, item in value["fields"].items()}
+        return restore_part(value["record"], value["version"], stored)
     ((kind, content),) = value.items()
     return arrays(content) if kind == "array" else _MAKERS[kind](decode(content, arrays))
+
+
+def restore_part(tag: str, version: int, stored: Fields) -> Any:
+    """Restore a record that a model may hold."""
+    if tag.endswith("_store"):
+        raise ValueError("a model holds no store")  # which could name any file to be read
+    if any(name.startswith("_") for name in stored):
+        raise ValueError("a field has a private name")
+    return restore(tag, version, stored)

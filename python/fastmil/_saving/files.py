@@ -14,17 +14,16 @@ from typing import IO, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._models.base import BagEstimator
-from .._models.classifier import BagClassifier
-from .._models.predictor import BagPredictor
-from .._runtime.atomic import replacing
-from .._runtime.errors import FileError, naming
-from .._runtime.messages import collected_warnings, warn
-from .._runtime.records import NewerRecord
-from .._runtime.types import Array
-from .._stores.convert import MAX_FEATURES
+from .._bags.bags import Bags
+from .._bags.convert import MAX_FEATURES
+from .._models.estimator import BagEstimator, BagPredictor
+from .._util.files import FileError, naming, replacing
+from .._util.messages import collected_warnings, warn
+from .._util.parameters import check_fields
+from .._util.records import NewerRecord, has_tag
+from .._util.types import Array
 from .encoding import Encoder, decode
-from .format1 import read_format_1
+from .legacy.format1 import read_format_1
 
 FORMAT, VERSION, MANIFEST = "fastmil model", 2, "model.json"
 ZIP_HEADER = 30  # bytes before the name of a zip's first member
@@ -44,7 +43,7 @@ def save(model: Any, path: Place) -> None:
     path : str, path or open binary file
         A file that is given by name appears whole, or not at all.
     """
-    if not isinstance(model, BagEstimator) or "_stored" not in vars(type(model)):
+    if not isinstance(model, BagEstimator) or not has_tag(model):
         raise TypeError(
             f"save takes fastmil's own estimators, not {type(model).__name__}. Use pickle for it."
         )
@@ -60,7 +59,7 @@ def save(model: Any, path: Place) -> None:
     fitted = {
         name: value
         for name, value in model._fields().items()
-        if name in model._stored.attributes or (name.endswith("_") and not name.startswith("_"))
+        if name in model._private or (name.endswith("_") and not name.startswith("_"))
     }
     manifest = {
         "format": FORMAT,
@@ -77,7 +76,7 @@ def save(model: Any, path: Place) -> None:
 
 
 def load(path: Place) -> Any:
-    """The estimator that `save` wrote, in this or any earlier release.
+    """Return the estimator that `save` wrote, in this or any earlier release.
 
     Parameters
     ----------
@@ -142,7 +141,7 @@ def _restore(archive: zipfile.ZipFile, path: object, size: int) -> Any:
 
 
 def _array(data: bytes) -> Array:
-    """The header's shape is checked against the bytes that are there, and never allocated."""
+    """Read an array. Its header's shape is checked against the bytes, and never allocated."""
     file = io.BytesIO(data)
     np.lib.format.read_magic(file)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
@@ -156,22 +155,22 @@ def _array(data: bytes) -> Array:
 
 def _try_out(model: Any, file_size: int) -> None:
     """Score one bag. Every entry to the core checks that its sizes belong together."""
-    model._check_parameters()
-    if operator.index(model.n_features_in_) > MAX_FEATURES and not isinstance(model, BagPredictor):
-        return  # a pooler of any width is a small file, and one so wide is too dear to try
-    if not 0 < model.n_features_in_ <= max(file_size, MAX_FEATURES):
+    check_fields(model)
+    d, inputs = operator.index(model.n_features_in_), model._inputs
+    if d > MAX_FEATURES and not isinstance(model, BagPredictor):
+        return  # a pooler of any width is a small file, and one so wide is too costly to try
+    if not 0 < d <= max(file_size, MAX_FEATURES):
         raise ValueError("the number of features is absurd")
-    names = getattr(model, "feature_names_in_", range(model.n_features_in_))
-    bags = model._inputs.added_to(np.zeros((1, SAMPLE_ROWS, model.n_features_in_)))
+    weights = np.ones(SAMPLE_ROWS) if inputs.weighted else None
+    covariates = inputs.covariates and np.zeros((1, len(inputs.covariates)))
+    bags = Bags(np.zeros((1, SAMPLE_ROWS, d)), weights=weights, covariates=covariates)
     with np.errstate(all="ignore"), collected_warnings():  # zeros lie far out
         if not isinstance(model, BagPredictor):
             model.transform(bags)
             return
         shapes = {model._decisions(bags)[0].shape, model.instance_scores(bags)[0][0].shape}
-        same_classes = not isinstance(model, BagClassifier) or np.array_equal(
-            model.classes_, model._readout.classes
-        )
-        fitting = shapes == {model._readout.decision_shape} and len(names) == model.n_features_in_
-        if not (same_classes and fitting):
+        classes = getattr(model, "classes_", ()), getattr(model._readout, "classes", ())
+        n_names = len(getattr(model, "feature_names_in_", range(d)))
+        if len(shapes) > 1 or n_names != d or not np.array_equal(*classes):
             raise ValueError("its classes, features and weights do not belong together")
         model.top_instances(bags)

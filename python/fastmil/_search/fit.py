@@ -4,14 +4,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._bags import BagsLike
-from .._runtime.choices import TASKS
-from .._runtime.parameters import check_parameters, one_of
+from .._bags.bags import BagsLike
 from .._targets.doubts import refuse_if_unclear
 from .._targets.reading import task_of
-from .estimator import AutoMIL
-from .regressor import AutoMILRegressor
-from .survival import AutoMILSurvival
+from .._util.choices import TASKS
+from .._util.parameters import check_parameters, one_of
+from . import families as families  # each of which adds itself to the search
+from .classifier import AutoMIL
+from .continuous import AutoMILRegressor, AutoMILSurvival
 
 ESTIMATORS = {
     "classification": AutoMIL,

@@ -8,31 +8,30 @@ from .search import Search
 from .selection import Score, Shares
 
 Row = dict[str, Any]
+KEYS = ("family", "params", "inner_log_loss", "inner_score", "weight", "untried")
+UNSHOWN = ("max_iter", "max_sources", "kde", "keep_instances", "random_state", "tol")
 
 
-def rows_of(search: Search, members: Shares, score: Score, sides: dict[int, Row]) -> list[Row]:
-    """By loss, and last the untried. `sides` gives the params that name each side."""
-    rows = []
+def leaderboard_of(
+    search: Search, members: Shares, score: Score, sides: dict[int, Row]
+) -> list[Row]:
+    """List the models by loss, and last the untried. `sides` has the params that name each side."""
+    rows: list[tuple[Any, ...]] = []
     for c in sorted(search.eligible, key=lambda candidate: candidate.loss):
         params = c.params | sides.get(c.side, {})
-        rows.append(_row(c.family, params, c.loss, score(c.outputs), members.get(c, 0.0), None))
-    for family, params, reason in search.untried:
-        if search.settings.method in ("auto", family):
-            rows.append(_row(family, dict(params), np.inf, -np.inf, 0.0, reason))
-    return rows
-
-
-def _row(*values: Any) -> Row:
-    keys = "family", "params", "inner_log_loss", "inner_score", "weight", "untried"
-    return dict(zip(keys, values, strict=True))
+        rows.append((c.family, params, c.loss, score(c.outputs), members.get(c, 0.0), None))
+    for name, params, reason in search.untried:
+        if search.settings.method in ("auto", name):
+            rows.append((name, dict(params), np.inf, -np.inf, 0.0, reason))
+    return [dict(zip(KEYS, row, strict=True)) for row in rows]
 
 
 def tried(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if not row.get("untried")]  # older models' rows lack the key
+    return [row for row in rows if not row["untried"]]
 
 
 def describe(row: Row) -> str:
-    """A row in a few words."""
+    """Put a row in a few words."""
     params = dict(row["params"])
     names = (s if isinstance(s, str) else "quantiles" for s in params.pop("statistics", ()))
     words = ["+".join(dict.fromkeys(names))]
@@ -42,13 +41,6 @@ def describe(row: Row) -> str:
     if params.pop("weighting", "uniform") != "uniform":
         words.append("weighted")
     for name, value in params.items():
-        if value is not None and name not in (
-            "max_iter",
-            "max_sources",
-            "kde",
-            "keep_instances",
-            "random_state",
-            "tol",
-        ):
+        if value is not None and name not in UNSHOWN:
             words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
     return f"{row['family']}: {', '.join(filter(None, words))}"

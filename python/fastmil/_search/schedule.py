@@ -1,21 +1,20 @@
 """Runs the families' jobs tier by tier, and notes why any is left untried."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._core import Cancelled
-from .._models.scoring import Viewed
-from .._runtime.progress import Progress
-from .._runtime.threads import parallel_map, time_limit, workers
-from .._runtime.types import Floats
-from .._targets.base import Target
+from .._targets.target import Target
 from .._targets.witness import DECISIVE
-from .candidates import Candidate, Effort, Job, Needs, Untried
-from .family import Family, Tier
+from .._util.messages import Progress
+from .._util.threads import parallel_map, time_limit, workers
+from .._util.types import Floats
+from .jobs import FAMILIES, Candidate, Effort, Family, Job, Needs, Tier, Untried
 from .search import Search
 from .selection import EXPLAINER_STEPS, STEPS, greedy_shares, mean_outputs
 
@@ -28,26 +27,26 @@ R = TypeVar("R")
 Entry = tuple[Family, Job]
 
 
-def explore(search: Search, families: Sequence[Family], progress: Progress) -> None:
+def explore(search: Search, progress: Progress) -> None:
+    """Run all tiers. In each, the families that score instances go first."""
     for tier in Tier:
-        own = [family for family in families if family.tier == tier and _takes_part(family, search)]
-        jobs = [(family, job) for family in own for job in family.jobs(search)]
+        of_tier = [
+            family for family in FAMILIES if family.tier == tier and _takes_part(family, search)
+        ]
+        of_tier.sort(key=lambda family: (not family.explains, family.jobs.__module__))
+        jobs = [(family, job) for family in of_tier for job in family.jobs(search)]
         progress.total = (progress.total or 0) + len(jobs)
         _run_tier(search, jobs, progress)
 
 
 def _takes_part(family: Family, search: Search) -> bool:
-    """Whether the method wants a family. The first that score instances are always wanted."""
-    first_explainers = family.explains and family.tier in (
-        Tier.means,
-        Tier.witnesses,
-        Tier.whole_bags,
-    )
-    return first_explainers or search.settings.method in ("auto", family.name)
+    """Tell whether the method wants a family. The first that score instances are always wanted."""
+    is_basic = family.explains and family.tier in (Tier.means, Tier.witnesses, Tier.whole_bags)
+    return is_basic or search.settings.method in ("auto", family.name)
 
 
 def _is_needed(family: Family, search: Search) -> bool:
-    """Whether a job must be done, since there is no model yet for the blend or for instances."""
+    """Tell whether a job must be done, since the blend or the instances have no model yet."""
     if family.explains and not any(c.explains for c in search.candidates):
         return True
     if search.scouting and family.name == "soft_bag" and family.tier != Tier.papers:
@@ -104,7 +103,7 @@ def _forbidden(family: Family, job: Job, search: Search) -> str | None:
 
 
 def _attempt(work: Callable[[], R]) -> R | str:
-    """The work's result, or why there is none."""
+    """Return the work's result, or why there is none."""
     try:
         workers().check()
         return work()
@@ -115,25 +114,23 @@ def _attempt(work: Callable[[], R]) -> R | str:
 
 
 def _do(search: Search, family: Family, job: Job) -> list[Candidate]:
-    found = job.work()
-    slopes, offsets = search.held_out_target.calibrate(
-        np.array([candidate.scores for candidate in found])
-    )
-    for candidate, (slope,), (offset,) in zip(found, slopes, offsets, strict=True):
+    candidates = job.work()
+    slopes, offsets = search.held_out.calibrate(np.array([c.scores for c in candidates]))
+    for candidate, (slope,), (offset,) in zip(candidates, slopes, offsets, strict=True):
         candidate.family, candidate.explains = family.name, family.explains
         candidate.scout = search.scouting and family.tier != Tier.papers
         if search.view and candidate.viewed:
-            candidate.model = Viewed(search.view, candidate.model)
+            candidate.model = replace(candidate.model, view=search.view)
         candidate.slope, candidate.offset = slope, offset
-        candidate.loss = float(search.held_out_target.loss(candidate.outputs))
-    return found
+        candidate.loss = float(search.held_out.loss(candidate.outputs))
+    return candidates
 
 
 class Race:
     """Decides whether a job is likely to add anything to the blend of the earlier tiers."""
 
     def __init__(self, search: Search) -> None:
-        self.search, self.held_out_target = search, search.held_out_target
+        self.search, self.target = search, search.held_out
         self.members = search.candidates if search.scouting else search.eligible
         self.explainers = [c for c in search.candidates if c.explains]
 
@@ -147,43 +144,35 @@ class Race:
             return None
         places, scores = job.probe()
         rival = self._rival_explainers if family.explains else self._rival
-        return (
-            None
-            if self._adds(rival[places], self.held_out_target[places], scores)
-            else "it lost its race"
-        )
+        return None if _improves(rival[places], self.target[places], scores) else "it lost its race"
 
     @cached_property
     def _solved(self) -> bool:
         """Whether a model that scores instances is near perfect already."""
-        blind = self.held_out_target.loss(self.held_out_target.uninformed)
-        slopes, offsets = self.held_out_target.calibrate(self.held_out_target.values[None])
-        least = self.held_out_target.loss(slopes[0] * self.held_out_target.values + offsets[0])
-        share = SOLVED_QUANTITY if self.held_out_target.quantity else SOLVED
+        target = self.target
+        (slope,), (offset,) = target.calibrate(target.values[None])
+        blind, least = target.loss(target.uninformed), target.loss(slope * target.values + offset)
+        share = SOLVED_QUANTITY if target.quantity else SOLVED
         return bool(min(c.loss for c in self.explainers) < least + share * (blind - least))
 
     @cached_property
     def _rival(self) -> Floats:
-        return mean_outputs(greedy_shares(self.held_out_target, self.members, STEPS))
+        return mean_outputs(greedy_shares(self.target, self.members, STEPS))
 
     @cached_property
     def _rival_explainers(self) -> Floats:
         """What a model that scores instances must add to: the others that do, if they lag far."""
-        own = mean_outputs(greedy_shares(self.held_out_target, self.explainers, EXPLAINER_STEPS))
-        far_behind = self.held_out_target.loss(self._rival) < DECISIVE * self.held_out_target.loss(
-            own
-        )
-        return own if far_behind else self._rival
+        others = mean_outputs(greedy_shares(self.target, self.explainers, EXPLAINER_STEPS))
+        far_behind = self.target.loss(self._rival) < DECISIVE * self.target.loss(others)
+        return others if far_behind else self._rival
 
-    @staticmethod
-    def _adds(rival: Floats, held_out_target: Target, scores: Floats) -> bool:
-        """Whether some scores improve the rival. Both are calibrated on the same few bags."""
-        both = np.concatenate([rival[None], scores])
-        slopes, offsets = held_out_target.calibrate(both)
-        rival, *others = slopes * both + offsets
-        mixed = (rival + share * (other - rival) for other in others for share in RACE_SHARES)
-        best = min(mixed, key=lambda outputs: float(held_out_target.loss(outputs)))
-        surely = held_out_target.evidence(best) - held_out_target.evidence(rival) > RACE_EVIDENCE
-        return bool(
-            surely and held_out_target.loss(best) < (1 - RACE_GAIN) * held_out_target.loss(rival)
-        )
+
+def _improves(rival: Floats, target: Target, scores: Floats) -> bool:
+    """Tell whether some scores improve the rival. Both are calibrated on the same few bags."""
+    both = np.concatenate([rival[None], scores])
+    slopes, offsets = target.calibrate(both)
+    rival, *others = slopes * both + offsets
+    mixed = (rival + share * (other - rival) for other in others for share in RACE_SHARES)
+    best = min(mixed, key=lambda outputs: float(target.loss(outputs)))
+    surely = target.evidence(best) - target.evidence(rival) > RACE_EVIDENCE
+    return bool(surely and target.loss(best) < (1 - RACE_GAIN) * target.loss(rival))

@@ -4,34 +4,32 @@ import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from .._bags import Bags
-from .._models.ridge.solver import Ridge
-from .._models.scoring import BagScorer
+from .._bags.bags import Bags
+from .._models.ridge import Ridge
 from .._passes.centres import MIN_PATIENTS
+from .._passes.coding import Coding
 from .._passes.copies import find_copies
-from .._passes.covariates import Coding
-from .._passes.features import Statistics
-from .._passes.pooling import sparse_gaps
+from .._passes.statistics import Statistics
+from .._passes.summaries import sparse_gaps
 from .._passes.views import Chosen, Filled, View, zero_filled
-from .._runtime.parameters import legacy_state
-from .._runtime.types import Indices
-from .._targets.base import Target
 from .._targets.classes import Classes
 from .._targets.folds import Folds, make_folds
 from .._targets.grouping import grouped, with_largest_site_split
-from .blend import Column
-from .candidates import Candidate, Effort, Untried
+from .._targets.target import Target
+from .._util.parameters import legacy_state
+from .._util.types import Indices
+from .jobs import Candidate, Effort, Untried
 from .shortlist import SearchShortlist, quota_for
-from .survey import Groundwork, Survey, are_dear, quantiles_for
+from .survey import SharedPasses, Survey, first_pass, passes_are_expensive
 
 PROBED_BAGS = 100  # fewer cannot tell a gain from luck
 # Distances between sparse instances take the features that vary most: so many for each value that
 # an instance stores.
-DENSE_A_STORED, LEAST_DENSE, MOST_DENSE = 4, 64, 256
+DENSE_COLUMNS_PER_NONZERO, MIN_DENSE, MAX_DENSE = 4, 64, 256
 
 
 @dataclass(frozen=True)
@@ -50,48 +48,42 @@ class Settings:
 
 
 class Search:
+    column = 0  # of y, for which a blend is being chosen, if each gets its own
+
     def __init__(
-        self,
-        bags: Bags,
-        target: Target,
-        cv: Any,
-        settings: Settings,
-        shared: Groundwork | None = None,
+        self, bags: Bags, target: Target, cv: Any, settings: Settings, shared: SharedPasses | None
     ) -> None:
         self.given, self.settings = bags, settings
         self.gapped = sparse_gaps(bags)
-        self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags._sparse else None
+        self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags.is_sparse else None
         self.view = self._choose_view()
         self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
         if shared:
-            self.quantiles, self.survey = shared.quantiles, shared.survey
-            self.statistics = Statistics.from_pooled(self.bags, shared.pooled)
+            self.quantiles, pooled, self.survey = shared
         else:
-            self.quantiles = quantiles_for(self.bags)
-            self.statistics = Statistics.of(self.bags, True, self.quantiles)
+            self.quantiles, pooled = first_pass(self.bags)
+        self.statistics = Statistics.of(self.bags, pooled)
         self.quota = shared.survey.quota if shared else quota_for(self.bags)
-        self.dear = bool(shared) or are_dear(self.bags)
+        self.expensive = bool(shared) or passes_are_expensive(self.bags)
 
-        summaries = self.sparse.bag_means if self.sparse else self.statistics.pooled
         self.mean_weight = float(target.weights.mean())
         target = replace(target, weights=target.weights / self.mean_weight)
-        target = grouped(target, bags, find_copies(bags, summaries))
+        target = grouped(target, bags, find_copies(bags, (self.sparse or self.statistics).pooled))
         self.target = target = with_largest_site_split(target)
         splits = make_folds(cv, target, bags.groups, legacy_state(settings.seed), rough=True)
-        self.folds = folds = Folds(splits, len(bags))
-        self.held_out_target = target[folds.tested]  # rates held-out scores
-        self.ridge = Ridge(
-            target, folds, target.blocks if isinstance(cv, Integral) else None, self.rng()
-        )
+        self.folds = Folds(splits, len(bags))
+        self.held_out = target[self.folds.tested]  # the target that rates held-out scores
+        units = target.blocks if isinstance(cv, Integral) else None
+        self.ridge = Ridge(target, self.folds, units, self.rng())
         self.candidates: list[Candidate] = []
         self.untried: list[Untried] = []
 
     def _choose_view(self) -> View | None:
         if self.sparse:
             stored = self.sparse.bag_means.nnz // int(self.given.sizes.sum())
-            width = MOST_DENSE
-            if self.given.n_features > MOST_DENSE:
-                width = int(np.clip(DENSE_A_STORED * stored, LEAST_DENSE, MOST_DENSE))
+            width = MAX_DENSE
+            if self.given.n_features > MAX_DENSE:
+                width = int(np.clip(DENSE_COLUMNS_PER_NONZERO * stored, MIN_DENSE, MAX_DENSE))
             return Chosen.fit(self.sparse, width, self.gapped, dense=True)
         if self.given.missing == "skip":
             return Filled.fit(self.given, by_bag=not self.settings.monotone)
@@ -104,20 +96,19 @@ class Search:
         fewest = 1 if self.settings.keep_instances else MIN_PATIENTS
         return Coding.fit(self.given, self.target.units, fewest)
 
-    def column(self, number: int) -> "Search":
-        """The search as if y had this column alone, to choose a blend from."""
+    def for_column(self, number: int) -> "Search":
+        """Return the search as if y had this column alone, to choose a blend from."""
         some, alone = slice(number, number + 1), copy.copy(self)
-        alone.target = self.target.columns(some)
-        alone.held_out_target = self.held_out_target.columns(some)
+        alone.column, alone.target = number, self.target.columns(some)
+        alone.held_out = self.held_out.columns(some)
         alone.candidates = [copy.copy(candidate) for candidate in self.candidates]
         for c in alone.candidates:
             c.scores, c.slope, c.offset = c.scores[:, some], c.slope[some], c.offset[some]
-            c.model = cast(BagScorer, Column(c.model, number))
-            c.loss = float(alone.held_out_target.loss(c.outputs))
+            c.loss = float(alone.held_out.loss(c.outputs))
         return alone
 
     def rng(self) -> np.random.Generator:
-        """The same numbers for every job, whichever thread runs it and when."""
+        """Return the same numbers for every job, whichever thread runs it and when."""
         return np.random.default_rng(self.settings.seed)
 
     @cached_property
@@ -128,7 +119,7 @@ class Search:
     def shortlist(self) -> SearchShortlist | None:
         if not self.quota:
             return None
-        return SearchShortlist(self.bags, self.quota, self.survey.anchors, self.survey.anchor_rows)
+        return SearchShortlist(self.bags, self.quota, self.survey.seeds, self.survey.seed_rows)
 
     @property
     def shortlisted(self) -> Bags:
@@ -160,6 +151,5 @@ class Search:
     @property
     def eligible(self) -> list[Candidate]:
         """The candidates that may join the blend."""
-        return [
-            c for c in self.candidates if self.settings.method in ("auto", c.family) and not c.scout
-        ]
+        method = self.settings.method
+        return [c for c in self.candidates if method in ("auto", c.family) and not c.scout]

@@ -2,51 +2,79 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._bags import Bags, BagsLike
+from .._bags.bags import Bags, BagsLike
 from .._models.explanation import Explaining
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
 from .._passes.shift import Profile
 from .._passes.views import hashes_of
-from .._runtime.choices import EFFORTS, METHODS
-from .._runtime.parameters import FLAG, NONE, POSITIVE, Rule, generator, one_of
-from .._runtime.progress import progress_bar
-from .._targets.base import Target
 from .._targets.folds import CV
-from .candidates import Effort
-from .families import FAMILIES
+from .._targets.target import Target
+from .._util.choices import EFFORTS, METHODS
+from .._util.messages import progress_bar
+from .._util.parameters import (
+    FLAG,
+    MISSING,
+    N_JOBS,
+    NONE,
+    POSITIVE,
+    SEED,
+    VERBOSE,
+    generator,
+    one_of,
+    parameter,
+)
+from .._util.types import Seed
+from .jobs import Effort
 from .leaderboard import tried
 from .schedule import explore
 from .search import Search, Settings
-from .survey import Groundwork
 
 # Of a time budget: the share for trying models, and that by which the blend must be chosen.
 TRYING_SHARE, CHOOSING_SHARE = 0.85, 0.95
 
 
+@dataclass(eq=False, repr=False)
 class Searcher(Explaining):
-    leaderboard_: list[dict[str, Any]]
-    best_k_: Any
-    _profile: Profile | None = None
-    _groundwork: Groundwork  # `evaluate` may leave it for the next fit
-    _uses = (WEIGHTS, COVARIATES, GAPS)
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "method": one_of(*METHODS),
-        "effort": one_of(*EFFORTS),
-        "keep_instances": FLAG,
-        "cv": CV,
-        "time_budget": NONE | POSITIVE,
-    }
+    method: str = parameter("auto", one_of(*METHODS))
+    _: KW_ONLY
+    effort: str = parameter("standard", one_of(*EFFORTS))
+    missing: str = parameter("error", MISSING)
+    keep_instances: bool = parameter(False, FLAG)
+    cv: Any = parameter(5, CV)
+    time_budget: float | None = parameter(None, NONE | POSITIVE)
+    n_jobs: int | None = parameter(None, N_JOBS)
+    random_state: Seed = parameter(0, SEED)
+    verbose: bool | None = parameter(None, VERBOSE)
 
-    def _prepare(
+    _uses = (WEIGHTS, COVARIATES, GAPS)
+
+    def fit(
+        self,
+        bags: BagsLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from bags and their labels.
+
+        Parameters
+        ----------
+        bags, y, sample_weight, groups
+            As for `fastmil.fit`.
+        """
+        return super().fit(Bags(self._for_training(bags), groups=groups), y, sample_weight)
+
+    def _search(
         self, bags: Bags, target: Target, sides: tuple[int, ...], monotone: bool = False
     ) -> Search:
+        """Try the families of models, and note what is to be known of the training bags."""
         begin, budget = time.perf_counter(), self.time_budget or np.inf
-        seed = int(generator(self.random_state).integers(2**31))
         settings = Settings(
             self.method,
             Effort[self.effort],
@@ -54,33 +82,31 @@ class Searcher(Explaining):
             bool(self.keep_instances),
             getattr(self, "class_weight", None),
             sides,
-            seed,
+            seed=int(generator(self.random_state).integers(2**31)),
             deadline=begin + TRYING_SHARE * budget,
             choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
-        shared = self.__dict__.pop("_groundwork", None)
+        shared = self.__dict__.pop("_shared_passes", None)  # which `evaluate` may have left
         search = Search(bags, target, self.cv, settings, shared and shared.some(target.places))
         hashes = hashes_of(bags) if search.view else search.statistics.hashes
         self._training = np.sort(hashes[np.unique(search.target.originals)])
         self._coding = search.coding
         self._profile = Profile.of(search.statistics, search.view, search.rng())
-        return search
-
-    def _explore(self, search: Search) -> None:
         with progress_bar(type(self).__name__, " steps", self.verbose, total=0) as progress:
-            explore(search, FAMILIES, progress)
+            explore(search, progress)
         if not search.eligible:
-            reasons = {reason for family, _, reason in search.untried if family == self.method}
+            reasons = {reason for name, _, reason in search.untried if name == self.method}
             raise ValueError(
                 f"method={self.method!r} has no model to offer: "
                 f"{', '.join(reasons) or 'it is for another kind of label'}."
             )
+        return search
 
-    def _whole(self, bags: BagsLike) -> Bags:
-        whole = super()._whole(bags)
-        if self._profile:
-            self._profile.warn_of_shift(whole)
-        return whole
+    def _complete(self, bags: BagsLike) -> Bags:
+        complete = super()._complete(bags)
+        if profile := self.__dict__.get("_profile"):
+            profile.warn_of_shift(complete)
+        return complete
 
     @property
     def blend_(self) -> list[dict[str, Any]]:

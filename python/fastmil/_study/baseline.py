@@ -5,28 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._bags import Bags
-from .._models.ridge.solver import Ridge
-from .._passes.covariates import Coding
-from .._passes.features import Statistics
-from .._passes.pooling import pool, sparse_gaps
+from .._bags.bags import Bags
+from .._bags.convert import to_dense
+from .._models.ridge import Ridge
+from .._passes.coding import Coding
+from .._passes.plan import summarize
+from .._passes.statistics import Statistics
+from .._passes.summaries import Pooled, sparse_gaps
 from .._passes.views import Chosen, zero_filled
-from .._runtime.messages import collected_warnings
-from .._runtime.parameters import legacy_state
-from .._runtime.threads import threads
-from .._runtime.types import Array, Floats
-from .._stores.convert import to_dense
-from .._targets.base import Predicted, Target
 from .._targets.folds import Fold, Folds, make_folds
 from .._targets.grouping import with_largest_site_split
+from .._util.messages import collected_warnings
+from .._util.parameters import legacy_state
+from .._util.threads import threads
+from .._util.types import Array, Floats
+from .tasks import Predicted, Task
 
 PENALTIES = np.logspace(-3, 2.5, 12)  # times the rows' total variance
 INNER_FOLDS = 5
-MOST_SPARSE_FEATURES, MOST_SITES = 4096, 256
+MAX_SPARSE_FEATURES, MAX_SITES = 4096, 256
 
 
 def baseline_answers(
-    outline: Bags, source: Bags | None, target: Target, folds: list[Fold]
+    outline: Bags, source: Bags | None, target: Task, folds: list[Fold]
 ) -> dict[str, list[Predicted]]:
     """Each baseline that applies, with its answers for each fold's test bags.
 
@@ -39,7 +40,7 @@ def baseline_answers(
             tables["mean"] = _with_covariates(_standardized_means(source), facts)
         if facts is not None:
             tables["covariates"] = [facts]
-        if np.ptp(sizes := np.log(pool(outline, ["mean"]))) > 1e-3:
+        if np.ptp(sizes := np.log(summarize(outline, Pooled(["mean"])))) > 1e-3:
             tables["size"] = [sizes]
         return {
             name: [_tuned_answer(options, target, fold) for fold in folds]
@@ -47,21 +48,23 @@ def baseline_answers(
         }
 
 
-def site_answers(sites: Array, target: Target, folds: list[Fold]) -> list[Predicted]:
+def site_answers(sites: Array, target: Task, folds: list[Fold]) -> list[Predicted]:
     """What the site alone tells of the label. The folds must share their sites."""
     codes = np.unique(sites, return_inverse=True)[1]
-    rows = (codes[:, None] == np.argsort(-np.bincount(codes))[:MOST_SITES]).astype(np.float32)
+    rows = (codes[:, None] == np.argsort(-np.bincount(codes))[:MAX_SITES]).astype(np.float32)
     with threads(None), collected_warnings():
         return [_tuned_answer([rows], target, fold) for fold in folds]
 
 
 def _standardized_means(bags: Bags) -> Floats:
     """Scaled to a total variance of 1. Sparse features keep their proportions."""
-    if is_sparse := bags._sparse:
+    if is_sparse := bags.is_sparse:
         gapped = sparse_gaps(bags)
         statistics = Statistics.of(zero_filled(bags, gapped))
-        bags = Chosen.fit(statistics, MOST_SPARSE_FEATURES, gapped, dense=False)(bags)
-    means = np.ma.masked_invalid(to_dense(pool(bags, ["mean"], gaps=bags.missing == "skip")))
+        bags = Chosen.fit(statistics, MAX_SPARSE_FEATURES, gapped, dense=False)(bags)
+    means = np.ma.masked_invalid(
+        to_dense(summarize(bags, Pooled(["mean"], gaps=bags.missing == "skip")))
+    )
     rows = (means - means.mean(axis=0)) / (1 if is_sparse else means.std(axis=0))
     return np.asarray(rows.filled(0) / (np.sqrt(rows.filled(0).var(axis=0).sum()) or 1))
 
@@ -73,7 +76,7 @@ def _with_covariates(means: Floats, facts: Floats | None) -> list[Floats]:
     return [np.hstack([means, factor * facts]) for factor in (means.shape[1] ** -0.5, 1)]
 
 
-def _tuned_answer(options: list[Floats], target: Target, fold: Fold) -> Predicted:
+def _tuned_answer(options: list[Floats], target: Task, fold: Fold) -> Predicted:
     """Ridge regression, with the rows and the penalty that do best in inner folds."""
     train, test = fold
     own = with_largest_site_split(replace(target[train], places=np.arange(len(train))))

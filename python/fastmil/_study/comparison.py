@@ -9,16 +9,16 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._runtime.messages import listing
-from .._runtime.numbers import is_numeric
-from .._runtime.types import Array, Floats
-from .._runtime.values import linked
-from .._targets.base import Predicted, Target
-from .._targets.binary import Binary
-from .._targets.classes import Classes, OneClassABag
-from .._targets.reading import read_classes, read_target
-from .._targets.survival import Survival, survival_array
+from .._targets.survival_times import survival_array
+from .._util.messages import listing
+from .._util.numbers import is_numeric
+from .._util.types import Array, Floats
+from .._util.values import linked
+from .class_tasks import Binary, ClassTask, OneClassABag
 from .held_out import HeldOut, Metrics
+from .quantity_tasks import SurvivalTask
+from .reading import read_task
+from .tasks import Predicted, Task
 
 Table = dict[str, Array]  # the columns of `Evaluation.predictions`, as text
 
@@ -44,7 +44,7 @@ class Comparison:
         firsts = {name: _one_row_a_bag(table) for name, table in shared.items()}
         labels = _labels_of(next(iter(firsts.values())))
         target = _target(_truth(firsts), labels, ids, pos_label)
-        if isinstance(target, Survival):
+        if isinstance(target, SurvivalTask):
             target = target.rated_at(times if target.has_events_and_survivors_at(times) else None)
         # Bags that any study kept together count as one.
         groups = linked(
@@ -150,18 +150,18 @@ def _numbers(table: Table, start: str, endings: list[str]) -> Floats:
     return np.column_stack([table[start + ending].astype(float) for ending in endings])
 
 
-def _target(table: Table, labels: list[str], ids: Array, pos_label: str | None) -> Target:
+def _target(table: Table, labels: list[str], ids: Array, pos_label: str | None) -> Task:
     sizes = np.ones(len(ids), np.int64)
     if "event" in table:
         y = survival_array(table["event"].astype(float), table["truth"].astype(float))
-        return read_target("survival", y, sizes, ids)
+        return read_task("survival", y, sizes, ids)
     if not _score_kind(table):
-        return read_target("regression", _numbers(table, "truth", labels), sizes, ids)
+        return read_task("regression", _numbers(table, "truth", labels), sizes, ids)
     y = table["truth"].astype(str) if labels == [""] else _numbers(table, "truth", labels)
-    return read_classes(y, sizes, ids, pos_label=pos_label)
+    return read_task("classification", y, sizes, ids, pos_label=pos_label)
 
 
-def _held_out(table: Table, target: Target, labels: list[str]) -> HeldOut:
+def _held_out(table: Table, target: Task, labels: list[str]) -> HeldOut:
     places, kind = table["place"], _score_kind(table)
     repeat, fold = (table[name].astype(float).astype(np.int64) for name in ("repeat", "fold"))
     if not kind:
@@ -169,7 +169,7 @@ def _held_out(table: Table, target: Target, labels: list[str]) -> HeldOut:
         predicted = Predicted(numbers, numbers)
     else:
         calibrated, single = kind == "probability", isinstance(target, OneClassABag)
-        endings = [f"_{label}" for label in cast(Classes, target).labels] if single else labels
+        endings = [f"_{label}" for label in cast(ClassTask, target).labels] if single else labels
         said = table["prediction"].astype(str) if single else _numbers(table, "prediction", labels)
         predicted = Predicted(said, _numbers(table, kind, endings), calibrated, calibrated / 2)
     rows = HeldOut(

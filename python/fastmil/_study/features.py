@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bags import Bags
-from .._passes.pooling import pool
-from .._runtime.types import Array, Floats
-from .._stores.convert import to_dense
+from .._bags.bags import Bags
+from .._bags.convert import to_dense
+from .._bags.derived import counted
+from .._passes.plan import summarize
+from .._passes.summaries import Pooled
+from .._util.types import Array, Floats
 
 TOP = 20  # features, for how stable a feature's place is
 
@@ -23,7 +25,7 @@ class Importance(NamedTuple):
         """`contributions` are `Explanation.features`."""
         table = contributions.reshape(*contributions.shape[:2], -1)
         means = np.ma.masked_invalid(
-            to_dense(pool(bags._counted(), ["mean"], gaps=bags.missing == "skip"))
+            to_dense(summarize(counted(bags), Pooled(["mean"], gaps=bags.missing == "skip")))
         )
         deviations = (means - means.mean(axis=0)).filled(0)[..., None]
         return cls(np.abs(table).mean(axis=0), (table * deviations).mean(axis=0))

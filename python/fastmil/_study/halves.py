@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from .._bags import Bags
+from .._bags.bags import Bags
 from .._core import RiskSets
-from .._passes.covariates import Coding
-from .._runtime.threads import workers
-from .._runtime.types import Floats, Mask
-from .._targets.survival import Survival
+from .._passes.coding import Coding
+from .._util.threads import workers
+from .._util.types import Floats, Mask
 from .held_out import HeldOut, Metrics
 from .intervals import TAIL, Interval
+from .quantity_tasks import SurvivalTask
 
-MOST_STEPS, SETTLED, NUDGE = 50, 1e-7, 1e-4  # of Newton's method, and of its finite differences
+MAX_STEPS, SETTLED, NUDGE = 50, 1e-7, 1e-4  # of Newton's method, and of its finite differences
 LARGEST = 10.0  # log hazard ratio: past it, the likelihood has no maximum
 UNDEFINED = {"value": np.nan, "low": np.nan, "high": np.nan}
 
@@ -36,7 +36,7 @@ class Halves:
 
         None if the thresholds are not known, or if the labels are no survival times.
         """
-        if not isinstance(rows.target, Survival) or np.isnan(rows.predicted.threshold).any():
+        if not isinstance(rows.target, SurvivalTask) or np.isnan(rows.predicted.threshold).any():
             return None
         first, patient = rows.units(np.zeros_like(rows.repeat))
         if rows.per_group is None:  # each bag is a patient, whatever group it is in
@@ -84,7 +84,7 @@ class Halves:
             return dict(UNDEFINED)
         risk_sets, weights = RiskSets(self.event, self.time), np.ones((1, len(columns)))
         coef, step, least = np.zeros(columns.shape[1]), np.zeros(columns.shape[1]), np.inf
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             nudged = columns @ (coef + step) + NUDGE * np.r_[0 * weights, columns.T, -columns.T]
             losses, by_patient = risk_sets.loss(nudged, weights, workers())
             if not losses[0] <= least + SETTLED:  # the step was too long

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._runtime.threads import threads
-from .._runtime.types import Floats, Indices
-from .._targets.base import Predicted, Target
-from .._targets.metrics import RANKINGS, ratio
+from .._util.threads import threads
+from .._util.types import Floats, Indices
 from .intervals import PROPORTIONS, Interval, Resampled, interval, paired_interval
 from .levels import folds_differ
+from .metrics import RANKINGS, ratio
+from .tasks import Predicted, Task
 from .titles import PER_GROUP
 
 RESAMPLES, COUNTS_AT_ONCE = 1000, 1 << 18
@@ -25,7 +25,7 @@ Metrics = dict[str, Interval]
 class HeldOut:
     """A row for each time that a bag was tested."""
 
-    target: Target
+    target: Task
     predicted: Predicted
     group: Indices  # numbered among all bags; without groups, the bag's own number
     repeat: Indices
@@ -34,7 +34,7 @@ class HeldOut:
     folds_apart: bool | None = None
 
     @classmethod
-    def of(cls, target: Target, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
+    def of(cls, target: Task, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
         """A repeat ends where a bag would be tested a second time."""
         repeats, folds, seen = [0], [0], set(tests[0].tolist())
         for test in tests[1:]:

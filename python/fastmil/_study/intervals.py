@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from .._runtime.types import Floats
+from .._util.types import Floats
 
 TAIL = 0.025  # on each side of an interval
 PROPORTIONS = ("accuracy", "sensitivity", "specificity")
 NOT_SHARES = ("rmse", "mae", "r2", "spearman")  # all other metrics are shares
 MARGIN = 1.05  # on their spread, which a sample that lacks the largest errors understates
-LEAST_GROUPS = 6.5  # for them: resamples of fewer say nothing of that spread
+MIN_GROUPS = 6.5  # for them: resamples of fewer say nothing of that spread
 # Errors that a sample may happen to lack: so many imagined groups that are wholly wrong.
 UNSEEN_ERRORS, UNSEEN_BRIER_ERRORS = 1.0, 0.3
 
@@ -36,7 +36,7 @@ class Resampled(NamedTuple):
 def interval(name: str, metric: Resampled) -> Interval:
     """A metric's value, with its interval. That is NaN if nothing can be said."""
     ends = [np.nan, np.nan]
-    too_few = name in NOT_SHARES and metric.n_groups < LEAST_GROUPS
+    too_few = name in NOT_SHARES and metric.n_groups < MIN_GROUPS
     if len(metric.draws) > 1 and not (too_few or np.isnan(metric.value)):
         ends = _on_a_scale(name, metric) if name in NOT_SHARES else _of_a_share(name, metric)
     return {"value": metric.value, "low": float(min(ends)), "high": float(max(ends))}

@@ -9,16 +9,16 @@ import numpy as np
 from scipy.special import fdtrc
 from scipy.stats import rankdata
 
-from .._runtime.types import Floats, Indices
-from .._targets.base import Target
 from .._targets.folds import Fold
+from .._util.types import Floats, Indices
+from .tasks import Task
 
 SIGNIFICANCE, SPREAD_SIGNIFICANCE = 0.01, 1e-6  # only spreads that differ grossly do harm
 BAGS_PER_RANGE = 8  # at least, in each range of a number whose share is kept
-MOST_DROPPED = 0.2  # of a fold's training bags
+MAX_DROPPED = 0.2  # of a fold's training bags
 
 
-def folds_differ(target: Target, scores: Floats, folds: list[Indices]) -> bool:
+def folds_differ(target: Task, scores: Floats, folds: list[Indices]) -> bool:
     """Whether scores should be ranked within each fold's rows alone.
 
     They are if that is possible, and an F test finds the folds unlike in their labels, or in the
@@ -40,7 +40,7 @@ def _p_values(table: Floats, folds: list[Indices]) -> Floats:
     return np.asarray(fdtrc(k - 1, n - k, between / (k - 1) / np.maximum(within / (n - k), 1e-12)))
 
 
-def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) -> list[Fold]:
+def rebalanced(folds: list[Fold], target: Task, state: np.random.RandomState) -> list[Fold]:
     """The folds, made to train on the same mix of labels if they test on one label each.
 
     That leaves their models at one level (Austin and others, 2025). When one bag is left out at a
@@ -52,7 +52,7 @@ def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) 
     strata = np.unique(strata, return_inverse=True)[1]
     counts = np.array([np.bincount(strata[a], minlength=strata.max() + 1) for a, _ in folds])
     least = counts.min(axis=0)
-    if not least.all() or least.sum() < (1 - MOST_DROPPED) * counts.sum(axis=1).max():
+    if not least.all() or least.sum() < (1 - MAX_DROPPED) * counts.sum(axis=1).max():
         raise ValueError(
             "Most folds test on a single label, so the metrics that rank bags would compare the "
             "scores of different models, and come out too low. Use fewer, mixed folds."
@@ -65,7 +65,7 @@ def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) 
     return [(thinned(train), test) for train, test in folds]
 
 
-def _can_rank_within(target: Target, folds: list[Indices]) -> bool:
+def _can_rank_within(target: Task, folds: list[Indices]) -> bool:
     """Whether most bags are tested beside one of another label."""
     mixed = sum(len(rows) for rows in folds if np.ptp(target.values[rows], axis=0).any())
     return 2 * mixed > sum(map(len, folds))

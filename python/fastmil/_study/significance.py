@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import false_discovery_control, norm, rankdata
 
-from .._runtime.types import Floats
+from .._util.types import Floats
 from .held_out import HeldOut
 
 

@@ -7,23 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.messages import listing
-from .._runtime.parameters import legacy_state
-from .._runtime.types import Array, Floats, Indices, Matrix
-from .._runtime.values import are_absent, by_id, number_by_appearance, one_a_bag
-from .._stores.base import UNIFORM
-from .._stores.memory import store_in_memory
-from .._targets.base import Target
-from .._targets.binary import Binary
-from .._targets.classes import Classes
+from .._bags.array_store import ArrayStore
+from .._bags.bags import Bags
+from .._bags.derived import named_covariates
+from .._bags.store import UNIFORM
 from .._targets.folds import Fold, make_folds
-from .._targets.reading import read_classes
+from .._util.messages import listing
+from .._util.parameters import legacy_state
+from .._util.types import Array, Floats, Indices, Matrix
+from .._util.values import are_absent, by_id, number_by_appearance, one_a_bag
 from .baseline import baseline_answers, site_answers
+from .class_tasks import Binary, ClassTask
 from .features import Importance, feature_table
 from .halves import Halves
 from .held_out import HeldOut, Metrics
+from .reading import read_task
 from .significance import p_value, q_values
+from .tasks import Task
 
 SITE_FOLDS = 5  # for the baseline on the site alone
 
@@ -45,7 +45,7 @@ class Study:
     sizes: Indices
     n_features: int
     means: Bags | None  # for the baseline, until that is computed
-    target: Target
+    target: Task
     folds: list[Fold]  # with no bags to train on, for a frozen model
     held_out: HeldOut
     call: str  # of `evaluate`, as a person would type it
@@ -122,7 +122,7 @@ class Study:
         target = self.target
         if isinstance(target, Binary):
             return [f"evidence for {target.labels[target.positive]}"]
-        if isinstance(target, Classes):
+        if isinstance(target, ClassTask):
             return [f"evidence for {name}" for name in self.names or np.sort(target.labels)]
         usual = "risk" if target.task == "survival" else "value"
         return [f"high {name}" for name in self.names or [usual] * target.n_columns]
@@ -139,8 +139,10 @@ class Study:
         if self.frozen:
             return {}
         target = self.target
-        if isinstance(target, Classes) and self.class_weight is not None:
-            weighted = read_classes(target.y, self.sizes, None, class_weight=self.class_weight)
+        if isinstance(target, ClassTask) and self.class_weight is not None:
+            weighted = read_task(
+                "classification", target.y, self.sizes, None, class_weight=self.class_weight
+            )
             target = replace(target, weights=weighted.weights)
         tests = [test for _, test in self.folds]
         answers = baseline_answers(self.bags, self.means, target, self.folds)
@@ -164,7 +166,7 @@ class Study:
         bags = self.bags
         if isinstance(values, str):
             known = {} if bags.sites is None else {"site": bags.sites}
-            known |= bags._named_covariates
+            known |= named_covariates(bags)
             if values not in known:
                 advice = f", or one of {listing(list(known))}" if known else ""
                 raise ValueError(f"The bags have no {values!r}. Give a value for each bag{advice}.")
@@ -203,20 +205,6 @@ class Study:
         state = {own.name: getattr(self, own.name) for own in fields(self)}
         return state | {"baselines": self.baselines, "means": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "sizes" not in state:  # a study that was pickled with its bags
-            bags = state["bags"]
-            groups = None if bags.groups is None else number_by_appearance(bags.groups, "groups")[1]
-            state = state | {
-                "bags": outline_of(bags),
-                "sizes": bags.sizes,
-                "n_features": bags.n_features,
-                "means": None if bags.dtype == object else bags._counted(),
-                "target": replace(state["target"], groups=groups),
-                "examples": [with_coords(example, bags) for example in state["examples"]],
-            }
-        vars(self).update(state)
-
 
 def with_coords(example: Example, bags: Bags) -> Example:
     return example._replace(coords=None if bags.coords is None else bags.coords[example.bag])
@@ -228,7 +216,7 @@ def outline_of(bags: Bags) -> Bags:
 
 def one_row_each(bags: Bags, rows: Matrix) -> Bags:
     """Bags of a single instance, with all that describes the whole of these."""
-    single = bags._in(store_in_memory(rows, np.ones(len(bags), np.int64)))
+    single = bags._with_store(ArrayStore.of(rows, np.ones(len(bags), np.int64)))
     return single._replace(
-        _weights=UNIFORM, coords=None, instance_ids=None, feature_names=None, _files=None
+        _weights=UNIFORM, coords=None, instance_ids=None, feature_names=None, files=None
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from .._targets.metrics import AUC_AT
+from .metrics import AUC_AT
 
 TITLES = {
     "accuracy": "accuracy",

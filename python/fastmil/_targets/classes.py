@@ -1,32 +1,79 @@
-"""What the three kinds of classification share: each column is one class against the rest."""
+"""Classes: two, several of which a bag has one, or labels of which it may have any."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from scipy.special import expit, softmax
 
+from .. import _core
 from .._core import Loss
-from .._runtime.types import Array, Floats, Indices, Mask
-from . import metrics
-from .base import Predicted, Target
-from .calibration import Platt
-from .class_readout import ClassReadout
+from .._util.threads import workers
+from .._util.types import Array, Floats, Indices, Mask
+from .target import Readout, Target
+
+
+@dataclass(frozen=True)
+class ClassReadout(Readout, tag="classes"):
+    """Turns a model's columns into decisions, predictions and probabilities."""
+
+    classes: Array  # sorted, as scikit-learn wants them
+    order: Indices  # the place of each among the target's labels
+    names: list[str] | None  # of a multi-label y's columns
+    multilabel: bool
+
+    def __post_init__(self) -> None:
+        if len(self.classes) < 2 or sorted(self.order) != list(range(len(self.classes))):
+            raise ValueError("the classes and their order do not belong together")
+
+    def decisions(self, columns: Floats) -> Floats:
+        if self.multilabel or len(self.classes) > 2:
+            return columns[..., self.order]
+        return columns[..., 0] if self.order[1] == 0 else -columns[..., 0]
+
+    def predict(self, decisions: Floats) -> Array:
+        if self.multilabel:
+            return (decisions > 0).astype(int)
+        places = (decisions > 0).astype(int) if decisions.ndim == 1 else decisions.argmax(axis=1)
+        return np.asarray(self.classes[places])
+
+    def probabilities(self, decisions: Floats) -> Floats:
+        """Return a column for each class, from log odds."""
+        if decisions.ndim == 1:
+            return np.asarray(expit(np.column_stack([-decisions, decisions])))
+        return np.asarray(expit(decisions) if self.multilabel else softmax(decisions, axis=1))
+
+    def titles(self, pos_label: Any) -> list[str]:
+        if pos_label is not None:
+            return [f"evidence for {pos_label}"]
+        return [f"evidence for {name}" for name in self.names or self.classes]
+
+    def shown(self, decisions: Floats) -> Indices:
+        return np.asarray(decisions.argmax(axis=1))
 
 
 @dataclass(frozen=True)
 class Classes(Target):
-    """`values` are 1 for the bags of a column's class, and -1 for the others.
+    """Each column is one class against the rest: its `values` are 1 and -1.
 
-    Classes are numbered by first appearance, not by name, so that renaming them changes no result.
+    Two classes have a single column, for the first. Classes are numbered by first appearance, not
+    by name, so that renaming them changes no result.
     """
 
     labels: Array  # the class of each column; with two classes, then the other
+    multilabel: bool = field(default=False, kw_only=True)
 
     task = "classification"
     fitting_loss = Loss.squared_hinge
-    readout_type: ClassVar[type[ClassReadout]]
+
+    @property
+    def exclusive(self) -> bool:
+        return not self.multilabel and len(self.labels) > 2
+
+    @property
+    def two_sided(self) -> bool:
+        return not self.multilabel and len(self.labels) == 2
 
     @property
     def member(self) -> Mask:
@@ -37,17 +84,58 @@ class Classes(Target):
         """Columns × bags, as the solvers take costs."""
         return np.ascontiguousarray((self.values * self.weights).T)
 
-    def per_class(self, columns: Mask) -> Mask:
-        """Bags × labels, from bags × columns."""
-        return columns
+    @property
+    def known(self) -> Mask:
+        return np.asarray(np.abs(self.values) == 1)
 
-    def density_classes(self) -> tuple[Mask, Mask]:
-        """Bags × classes: the bags behind each class's density, and those that are its own."""
+    @property
+    def positive(self) -> int:
+        """The place in `labels` of the positive class. If none is known, it is `classes_[1]`."""
+        if (side := self.named or self.witness) is None:
+            return int(np.argsort(self.labels)[1])
+        return 0 if side > 0 else 1
+
+    @property
+    def y(self) -> Array:
+        if not self.multilabel:
+            return np.asarray(self.labels[self.strata])
+        known = self.known
+        return self.member.astype(int) if known.all() else np.where(known, self.member, np.nan)
+
+    @property
+    def strata(self) -> Indices:
+        """Each bag's place in `labels`. Of several it is the rarest; of none, past the end."""
         member = self.per_class(self.member)
-        return member, member
+        if not self.multilabel:
+            return np.asarray(member.argmax(axis=1))
+        rarity = member / np.maximum(member.sum(axis=0), 1)
+        return np.asarray(np.where(member.any(axis=1), rarity.argmax(axis=1), self.n_columns))
+
+    def per_class(self, columns: Mask) -> Mask:
+        """Turn bags × columns into bags × labels."""
+        return np.column_stack([columns, ~columns]) if self.two_sided else columns
+
+    def stratify(self, n_folds: int) -> tuple[Indices, int]:
+        counts = np.bincount(strata := self.strata)
+        if self.multilabel:  # scikit-learn refuses strata that are all smaller than the folds
+            return strata if counts.max() >= n_folds else np.zeros_like(strata), len(strata)
+        second_largest = int(np.sort(counts)[-2])  # each fold must leave two classes to train on
+        if second_largest < 2:
+            rare = self.labels.tolist()[int(np.argmin(counts))]
+            raise ValueError(f"Folds need two bags of a class or more, but {rare!r} has one.")
+        return strata, second_largest
+
+    def can_train_on(self, bags: Indices) -> bool:
+        return self.multilabel or len(np.unique(self.strata[bags])) > 1
+
+    def is_confounded(self, sites: Indices) -> bool:
+        classes = self.per_class(self.member).T
+        return not self.multilabel and any(len(np.unique(sites[bags])) == 1 for bags in classes)
 
     def predicted(self, outputs: Floats) -> Mask:
-        """Bags × columns: which columns' classes the log odds predict."""
+        """Mark, as bags × columns, the columns whose classes the log odds predict."""
+        if self.exclusive:
+            return np.asarray(outputs.argmax(axis=1)[:, None] == np.arange(self.n_columns))
         return outputs > 0
 
     def never_predicted(self, outputs: Floats) -> list[Any]:
@@ -56,122 +144,29 @@ class Classes(Target):
         return list(self.labels[present.any(axis=0) & ~predicted.any(axis=0)].tolist())
 
     @cached_property
-    def _platt(self) -> Platt:
-        return Platt(self.member, self.weights, self.exclusive)
+    def _platt(self) -> _core.Platt:
+        return _core.Platt(self.member.astype(float), self.weights, self.exclusive)
 
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
-        return self._platt.calibrate(scores)
+        slopes, offsets = self._platt.calibrate(scores.reshape(-1, self.values.size), workers())
+        return slopes[:, None], offsets[:, None]
 
     def loss(self, outputs: Floats) -> Floats:
-        return self._platt.loss(outputs)
+        rows = np.asarray(outputs, np.float32).reshape(-1, self.values.size)
+        return self._platt.loss(rows, workers()).reshape(outputs.shape[:-2])
 
     def evidence(self, outputs: Floats) -> float:
         gain = self.loss(self.uninformed) - self.loss(outputs)
-        return float(gain) * self._platt.n_terms / self.repeats
+        return float(gain) * (len(self) if self.exclusive else self.values.size) / self.repeats
 
     def score(self, outputs: Floats) -> float:
+        if self.exclusive:
+            return float(
+                np.average(outputs.argmax(axis=1) == self.strata, weights=self.weights[:, 0])
+            )
         return float(np.average(self.predicted(outputs) == self.member, weights=self.weights))
 
-    def misses(self, predicted: Predicted) -> Floats:
-        wrong = ((predicted.labels != self.y).reshape(len(self), -1) & self.known).any(axis=1)
-        signs = np.where(self.per_class(self.member), -1, 1) * self.known
-        lead = np.sum(signs * predicted.scores, axis=1)
-        return np.asarray(wrong * (1 + lead - lead.min()))
-
-    def influence(self, metric: str) -> Floats:
-        own = metrics.shares(self.member)
-        if metric == "average_precision" or (metric == "balanced_accuracy" and self.exclusive):
-            return own
-        if metric in ("auc", "balanced_accuracy"):
-            return (own + metrics.shares(~self.member & self.known)) / 2
-        return super().influence(metric)
-
-    def answer(self, outputs: Floats) -> Predicted:
-        readout = self.readout()
-        decisions = readout.decisions(outputs)
-        probabilities = readout.probabilities(decisions)[:, np.argsort(readout.order)]
-        return Predicted(readout.predict(decisions), probabilities, True, 0.5)
-
-    def for_scorer(self, name: str, side: int) -> tuple["Classes", str, dict[str, Any]]:
-        """The labels, the name and the options with which a named scorer rates these bags."""
-        return self, name, {}
-
-    def readout(self, names: list[str] | None = None) -> ClassReadout:
-        """What a fitted model keeps of the labels. `names` are those of y's columns."""
+    def readout(self) -> ClassReadout:
+        """Return what a fitted model keeps of the labels."""
         order = np.argsort(self.labels)
-        return self.readout_type(self.labels[order], order, names)
-
-
-class OneClassABag(Classes):
-    """`strata` are each bag's class, as a place in `labels`."""
-
-    @property
-    def y(self) -> Array:
-        return np.asarray(self.labels[self.strata])
-
-    def stratify(self, n_folds: int) -> tuple[Indices, int]:
-        counts = np.bincount(self.strata)
-        second_largest = int(np.sort(counts)[-2])  # each fold must leave two classes to train on
-        if second_largest < 2:
-            rare = self.labels.tolist()[int(np.argmin(counts))]
-            raise ValueError(f"Folds need two bags of a class or more, but {rare!r} has one.")
-        return self.strata, second_largest
-
-    def can_train_on(self, bags: Indices) -> bool:
-        return len(np.unique(self.strata[bags])) > 1
-
-    def is_confounded(self, sites: Indices) -> bool:
-        return any(len(np.unique(sites[own])) == 1 for own in self.per_class(self.member).T)
-
-    def for_scorer(self, name: str, side: int) -> tuple[Classes, str, dict[str, Any]]:
-        return self, name, {"sample_weight": self.weights[:, 0]}
-
-    def ask(self, model: Any, bags: Any) -> Predicted:
-        """The model's answer. A class that it lacks, as a fold may, gets the lowest score."""
-        labels, scores, calibrated, *_ = answer_of(model, bags)
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
-        lowest = 0 if calibrated else scores.min()
-        table = np.full((len(scores), len(self.labels)), lowest, float)
-        known = model.classes_.tolist()
-        for column, label in enumerate(self.labels.tolist()):
-            if label in known:
-                table[:, column] = scores[:, known.index(label)]
-        return Predicted(labels, table, calibrated)
-
-    def decide(self, scores: Floats, thresholds: Floats) -> Array:
-        return np.asarray(self.labels[scores.argmax(axis=1)])
-
-    def metrics(self, predicted: Predicted, counts: Floats) -> dict[str, Floats]:
-        member = self.strata[:, None] == np.arange(len(self.labels))
-        right = predicted.labels == self.y
-        recalls = (metrics.mean_among(own, right, counts) for own in member.T)
-        found = {
-            "accuracy": metrics.mean(right, counts),
-            "balanced_accuracy": metrics.macro(recalls),
-            **metrics.of_rankings(member, predicted.scores, counts),
-        }
-        if predicted.calibrated:
-            found["brier"] = metrics.mean(np.sum((predicted.scores - member) ** 2, axis=1), counts)
-        return found
-
-    def table(self, predicted: Predicted, names: list[str] | None) -> dict[str, Array]:
-        order = np.argsort(self.labels)
-        kind = "probability" if predicted.calibrated else "score"
-        scores = {f"{kind}_{self.labels[c]}": predicted.scores[:, c] for c in order}
-        return {"truth": self.y, "prediction": predicted.labels, **scores}
-
-
-def answer_of(model: Any, bags: Any) -> Predicted:
-    """Any classifier's labels, with its probabilities or else its decisions, in its own columns."""
-    while type(model) is Pipeline and len(model) > 1:  # so that the bags are transformed once
-        bags, model = model[:-1].transform(bags), model[-1]
-    calibrated = hasattr(model, "predict_proba")
-    if "_stored" in vars(type(model)):  # one of ours, and no subclass with a `predict` of its own
-        scores, labels = model._scores_and_labels(bags)
-    else:
-        scores = model.predict_proba(bags) if calibrated else model.decision_function(bags)
-        labels = model.predict(bags)
-    if isinstance(scores, list):  # a forest gives a table for each label
-        scores = np.column_stack([table[:, -1] for table in scores])
-    return Predicted(np.asarray(labels), np.asarray(scores), calibrated, 0.5 if calibrated else 0.0)
+        return ClassReadout(self.labels[order], order, self.names, self.multilabel)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._runtime.messages import listing, warn
-from .._runtime.spelling import are_splits, is_doubtful, is_missing, look_alikes, plain, text_array
-from .._runtime.types import Array
-from .event_times import is_like_survival
+from .._util.messages import listing, warn
+from .._util.spelling import are_splits, is_doubtful, is_missing, look_alikes, plain
+from .._util.types import Array
+from .event_columns import is_like_survival
 
 FEW_CLASSES = 10  # more whole numbers than this may be measurements
 CASED_LETTERS = 3  # in labels so short, such as the genotypes Aa and AA, letter case may be meant
@@ -68,17 +68,3 @@ def warn_of_doubtful_words(labels: list[str]) -> None:
         warn(f"The label {listing(marks)} is taken as a class. If it means none, drop those bags.")
     if labels and are_splits(labels):
         warn(f"The labels {listing(labels)} look like a split of the data, not like classes.")
-
-
-def in_one_spelling(groups: Array) -> Array:
-    """Return the groups with one spelling for those that look alike, such as P1 and p1."""
-    texts = [group for group in dict.fromkeys(groups.tolist()) if isinstance(group, str)]
-    if marks := [group for group in texts if is_doubtful(group)]:
-        warn(
-            f"All bags of the group {listing(marks)} count as one group. Are their groups missing?"
-        )
-    if not (alike := look_alikes(texts)):
-        return groups
-    warn(f"The groups {listing(alike[0])} differ only in letter case or form: they count as one.")
-    usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}
-    return text_array([usual.get(group, group) for group in groups.tolist()])

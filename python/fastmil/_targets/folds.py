@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold
 
-from .._runtime.messages import ignoring, listing, warn
-from .._runtime.numbers import is_numeric
-from .._runtime.parameters import Rule, at_least
-from .._runtime.spelling import part_of_split
-from .._runtime.types import Array, Floats, Indices
-from .._runtime.values import check_present, one_a_bag
-from .base import Target
+from .._util.messages import ignoring, listing, warn
+from .._util.numbers import is_numeric
+from .._util.parameters import Rule, at_least
+from .._util.spelling import part_of_split
+from .._util.types import Array, Floats, Indices
+from .._util.values import check_present, one_a_bag
+from .target import Target
 
 Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
 MAX_MENDED_SHARE = 0.5  # of a fold's training bags: without more, it would be another study
-MOST_EVEN = 64  # groups: so few are dealt by scikit-learn even where rough folds would do
+MAX_EVEN = 64  # groups: so few are dealt by scikit-learn even where rough folds would do
 CV = at_least(2) | Rule(
     lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
     "a splitter, a list of (train, test) positions or a fold for each bag",
@@ -34,7 +34,7 @@ def make_folds(
     rough: bool = False,
     mend: bool = False,
 ) -> list[Fold]:
-    """The folds that `cv` gives. A number of folds falls if the bags or groups are few.
+    """Return the folds that `cv` gives. A number of folds falls if bags or groups are few.
 
     `groups` are the user's names for them. `rough` folds of groups are a little less even than
     scikit-learn's, and a hundred times faster. Fixed folds that split a group, as published
@@ -47,14 +47,17 @@ def make_folds(
     if isinstance(cv, Integral):
         alone = groups is None and units.max() + 1 == len(units)
         folds = _stratified(
-            int(cv), target, None if alone else units, state, rough and units.max() > MOST_EVEN
+            int(cv), target, None if alone else units, state, rough and units.max() > MAX_EVEN
         )
     else:
         if drawn:
             grouping = {} if groups is None else {"groups": groups}
             folds = list(cv.split(strata, strata, **grouping))
         else:  # positions among all the user's bags, of which some may have been left out
-            folds = [(_own(a, target), _own(b, target)) for a, b in _fixed(cv, target.n_given)]
+            folds = [
+                (_positions_in(a, target), _positions_in(b, target))
+                for a, b in _fixed(cv, target.n_given)
+            ]
         folds = _kept_apart(folds, target, groups, mend=mend and not drawn)
         folds = [_with_copies_together(fold, target) for fold in folds]
     folds = [(train, test) for train, test in folds if len(test)]
@@ -95,7 +98,7 @@ def _kept_apart(folds: list[Fold], target: Target, groups: Array | None, mend: b
 
 
 def _with_copies_together(fold: Fold, target: Target) -> Fold:
-    """Where a fold splits copies, their whole group goes to the side of its first bag."""
+    """Where a fold splits copies, move their whole group to the side of its first bag."""
     train, test = fold
     split = test[np.isin(target.originals[test], target.originals[train])]
     if not len(split):
@@ -120,7 +123,7 @@ def is_fold_for_each(cv: Any) -> bool:
 
 
 def _fixed(cv: Any, n_bags: int) -> list[Any]:
-    """A fold for each bag may be any value, such as its site. -1 is never tested."""
+    """Return given folds as pairs. A bag's fold may be any value, and -1 is never tested."""
     if isinstance(cv, PredefinedSplit):
         return list(cv.split())
     items = list(cv)
@@ -143,8 +146,8 @@ def _fixed(cv: Any, n_bags: int) -> list[Any]:
     return [(values != name, values == name) for name in names]
 
 
-def _own(chosen: Any, target: Target) -> Indices:
-    """A mask or positions over the user's bags, as positions among those of the target."""
+def _positions_in(chosen: Any, target: Target) -> Indices:
+    """Turn a mask or positions over the user's bags into positions among the target's."""
     chosen = np.asarray(chosen)
     chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
     if ((chosen < 0) | (chosen >= target.n_given)).any():
@@ -171,7 +174,7 @@ def _stratified(
 def _dealt(
     n_splits: int, strata: Indices, groups: Indices, state: np.random.RandomState
 ) -> list[Fold]:
-    """Deal the groups to and fro: by the rarest stratum that each has, the largest first."""
+    """Assign groups to folds in snake order: the rarest stratum and the largest group first."""
     rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
     sizes = np.bincount(groups)
     rarest = np.full(len(sizes), len(rarity))
@@ -194,14 +197,16 @@ class Folds:
         self.trains[-1] = True
 
     def held_out(self, scores: Sequence[Floats]) -> Floats:
-        """The tested bags' scores, from those that the first folds' models give to all bags.
+        """Return the tested bags' scores, from those that the folds' models give to all bags.
 
         A model's level follows the labels of its training bags, and so is high just where those of
         its test bags are low. Each is therefore moved to the level of the last model.
         """
         level = scores[-1].mean(axis=0)
         pairs = zip(scores, self.tests, strict=False)
-        return np.concatenate([own[test] - own.mean(axis=0) + level for own, test in pairs])
+        return np.concatenate(
+            [of_fold[test] - of_fold.mean(axis=0) + level for of_fold, test in pairs]
+        )
 
     @cached_property
     def testing(self) -> Indices:

@@ -5,19 +5,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._bags import Bags
-from .._runtime.messages import listing, name_bag, warn
-from .._runtime.types import Array, Indices
-from .._runtime.values import linked, number_by_appearance
-from .base import Target
-from .doubts import in_one_spelling
+from .._bags.bags import Bags
+from .._util.messages import listing, name_bag, warn
+from .._util.spelling import is_doubtful, look_alikes, text_array
+from .._util.types import Array, Floats, Indices
+from .._util.values import linked, number_by_appearance
+from .target import Target
 
 T = TypeVar("T", bound=Target)
 LARGEST_SITE = 0.7  # of the bags
 
 
 def grouped(target: T, bags: Bags, originals: Indices, *, measuring: bool = False) -> T:
-    """The target with its `units`: groups that share a copy are one. See `find_copies`.
+    """Return the target with its `units`. Groups that share a copy are one: see `find_copies`.
 
     If one is `measuring` a model, sites that give the label away are an error.
     """
@@ -42,12 +42,12 @@ def grouped(target: T, bags: Bags, originals: Indices, *, measuring: bool = Fals
 
 
 def _sites(target: Target, given: Array, measuring: bool) -> Indices | None:
-    """The number of each bag's site, or None if no site can be held out. A group has one site."""
-    names, own = number_by_appearance(given, "sites")
+    """Return the number of each bag's site, or None if no site can be held out."""
+    names, numbers = number_by_appearance(given, "sites")
     _, firsts, unit = np.unique(target.units, return_index=True, return_inverse=True)
-    sites = own[firsts[unit]]
-    if (astray := np.flatnonzero(sites != own)).size:
-        both = names[[sites[astray[0]], own[astray[0]]]].tolist()
+    sites = numbers[firsts[unit]]
+    if (astray := np.flatnonzero(sites != numbers)).size:
+        both = names[[sites[astray[0]], numbers[astray[0]]]].tolist()
         warn(
             f"Some patients or other groups ({len(set(unit[astray])):,}) have bags in several "
             f"sites, such as {listing(both)}. Folds keep each with the site of its first bag."
@@ -68,7 +68,7 @@ def _sites(target: Target, given: Array, measuring: bool) -> Indices | None:
 
 
 def with_largest_site_split(target: T) -> T:
-    """The target without a site so large that too little would be left to learn from.
+    """Split any site that is so large that too little would be left to learn from.
 
     Each group of such a site stands for a site of its own.
     """
@@ -79,4 +79,25 @@ def with_largest_site_split(target: T) -> T:
 
 
 def with_groups_in_one_spelling(bags: Bags) -> Bags:
-    return bags if bags.groups is None else Bags(bags, groups=in_one_spelling(bags.groups))
+    """Return the bags with one spelling for groups that look alike, such as P1 and p1."""
+    groups = [] if bags.groups is None else bags.groups.tolist()
+    texts = [group for group in dict.fromkeys(groups) if isinstance(group, str)]
+    if marks := [group for group in texts if is_doubtful(group)]:
+        warn(
+            f"All bags of the group {listing(marks)} count as one group. Are their groups missing?"
+        )
+    if not (alike := look_alikes(texts)):
+        return bags
+    warn(f"The groups {listing(alike[0])} differ only in letter case or form: they count as one.")
+    usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}
+    return bags._replace(groups=text_array([usual.get(group, group) for group in groups]))
+
+
+def effective_count(values: Floats, units: Indices) -> float:
+    """Return how many independent values would give a mean as precise as that of these.
+
+    It is their number over Kish's design effect, which grows as the values of a unit agree.
+    """
+    centred = values - values.mean()
+    design_effect = np.sum(np.bincount(units, centred) ** 2) / (np.sum(centred**2) or 1)
+    return float(len(values) / max(1, design_effect))

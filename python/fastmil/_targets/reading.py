@@ -1,6 +1,7 @@
 """Checks y and its weights, and finds what kind of `Target` they make."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -8,30 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._runtime.messages import listing, name_bag, warn
-from .._runtime.types import Array, Floats, Indices, Mask
-from .._runtime.values import (
-    are_absent,
-    by_id,
-    check_present,
-    number_by_appearance,
-    one_a_bag,
-)
-from .._stores.convert import column_names
-from .base import UNKNOWN_WEIGHT, Target, with_unknowns
-from .binary import Binary
+from .._bags.convert import column_names
+from .._util.messages import listing, name_bag, warn
+from .._util.types import Array, Floats, Indices
+from .._util.values import are_absent, by_id, check_present, number_by_appearance, one_a_bag
 from .classes import Classes
 from .doubts import check_class_names
-from .event_times import event_and_time, is_survival
-from .multiclass import Multiclass
-from .multilabel import Multilabel
-from .numbers import read_numbers
-from .survival import read_survival
+from .event_columns import event_and_time, is_survival
+from .quantities import read_numbers
+from .survival_times import read_survival
+from .target import UNKNOWN_WEIGHT, Target, with_unknowns
 from .witness import positive_side
 
 
 def task_of(y: Any) -> str:
-    """Whole numbers are classes, unless they come as a table of more than 0 and 1."""
+    """Guess the task. Whole numbers are classes, but not in a table of more than 0 and 1."""
     y = list(y.values()) if isinstance(y, Mapping) else y
     if is_survival(y):
         return "survival"
@@ -57,58 +49,91 @@ def matched_labels(y: Any, ids: Array | None, names: list[str] | None) -> Any:
 
 
 def read_target(
-    task: str, y: Any, sizes: Indices, ids: Array | None, sample_weight: ArrayLike | None = None
-) -> Target:
-    """For bags of these sizes and ids. Those of zero weight are left out."""
-    if task == "classification":
-        return read_classes(y, sizes, ids, sample_weight)
-    y = by_id(y, ids, "y")
-    rows = _one_row_a_bag(y, sizes, ids)
-    weights = _check_sample_weight(sample_weight, len(sizes), ids)
-    if task != "regression":
-        return read_survival(*event_and_time(y, ids), weights, weights > 0)
-    if is_survival(rows):
-        raise ValueError("y holds survival times. Use AutoMILSurvival, or fastmil.fit.")
-    return read_numbers(rows, weights, weights > 0, ids)
-
-
-def read_classes(
+    task: str,
     y: Any,
     sizes: Indices,
     ids: Array | None,
     sample_weight: ArrayLike | None = None,
     class_weight: Any = None,
     pos_label: Any = None,
+) -> Any:
+    """Return the `Target` of bags of these sizes and ids. Those of zero weight are left out."""
+    y = by_id(y, ids, "y")
+    rows = _one_row_a_bag(y, sizes)
+    weights = _check_sample_weight(sample_weight, len(sizes), ids)
+    if task == "survival":
+        return read_survival(*event_and_time(y, ids), weights)
+    if is_survival(rows):
+        raise ValueError(
+            f"y is a structured array with the fields {listing(list(rows.dtype.names or ()))}, as "
+            f"for survival times, but the task is {task}. Use AutoMILSurvival, or fastmil.fit."
+        )
+    target: Target
+    if task == "regression":
+        target = read_numbers(rows, weights, ids)
+    elif rows.size == len(rows):
+        target = _read_classes(rows.ravel(), weights, ids, class_weight, pos_label)
+    elif pos_label is None:
+        target = _read_labels(rows, weights, ids, class_weight)
+    else:
+        raise ValueError("pos_label is for two classes, but y is multi-label.")
+    return replace(target, names=column_names(y)) if target.y.ndim == 2 else target
+
+
+def _read_classes(
+    y: Array, weights: Floats, ids: Array | None, class_weight: Any, pos_label: Any
 ) -> Classes:
-    y = _check_labels(by_id(y, ids, "y"), sizes, ids)
-    weights = _check_sample_weight(sample_weight, len(y), ids)
-    used = weights > 0
-    y, weights = y[used], weights[used]
-    if y.ndim == 2:
-        if pos_label is not None:
-            raise ValueError("pos_label is for two classes, but y is multi-label.")
-        return _multilabel(y, weights, used, class_weight)
-    labels, codes = number_by_appearance(y, "y")
+    check_present(y, "y")
+    if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y):
+        y = np.array(y.tolist())
+    if y.dtype.kind == "f" and (at := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
+        raise ValueError(
+            f"y is continuous: {name_bag(at[0], ids)} has the label {y[at[0]]}. "
+            'A classifier needs classes; for numbers, use task="regression" or AutoMILRegressor.'
+        )
+    used = np.flatnonzero(weights)
+    labels, codes = number_by_appearance(y[used], "y")
     check_class_names(labels)
     if len(labels) < 2:
-        which = "bags" if used.all() else "bags of positive weight"
+        which = "bags" if weights.all() else "bags of positive weight"
         raise ValueError(
             f"y has one class, {labels.tolist()[0]!r}, in all {which}; two are needed."
         )
-    weights = weights * _class_weights(class_weight, labels, np.bincount(codes, weights))[codes]
-    binary = len(labels) == 2
+    binary, weights = len(labels) == 2, weights[used]
     if pos_label is not None and not binary:
         raise ValueError(f"pos_label is for two classes, but y has {len(labels)}.")
+    weights = weights * _class_weights(class_weight, labels, np.bincount(codes, weights))[codes]
     values = np.where(codes[:, None] == np.arange(1 if binary else len(labels)), 1.0, -1.0)
-    weights = np.broadcast_to(weights[:, None], values.shape)
-    kind = Binary if binary else Multiclass
+    table = np.broadcast_to(weights[:, None], values.shape)
     named = positive_side(labels.tolist(), pos_label) if binary else None
     witness = None if pos_label is None else named
-    return kind(values, weights, np.flatnonzero(used), len(used), witness, labels, named=named)
+    return Classes(values, table, used, len(y), witness, labels, named=named)
+
+
+def _read_labels(y: Array, weights: Floats, ids: Array | None, class_weight: Any) -> Classes:
+    if (odd := np.argwhere((y != 0) & (y != 1) & (y == y))).size:
+        bag, column = odd[0]
+        raise ValueError(
+            f"A 2-D y is multi-label and holds only 0, 1 and NaN, but {name_bag(bag, ids)} "
+            f"has {y[bag].tolist()[column]!r} in column {column}."
+        )
+    used, n_given = np.flatnonzero(weights), len(y)
+    y, weights = np.asarray(y[used], float), weights[used]
+    values, table = with_unknowns(2 * y - 1, weights[:, None])
+    values[np.isnan(y)] *= 1 - UNKNOWN_WEIGHT  # so that no mean passes for a class
+    if constant := np.flatnonzero(np.nanmin(y, axis=0) == np.nanmax(y, axis=0)).tolist():
+        warn(
+            f"The label columns {listing(constant)} are the same for every bag, "
+            "and will always be predicted so."
+        )
+    for column, member, known in zip(table.T, (y.T == 1).astype(int), ~np.isnan(y.T), strict=True):
+        totals = np.bincount(member, weights * known, 2)
+        column *= _class_weights(class_weight, np.arange(2), totals)[member]
+    return Classes(values, table, used, n_given, 1, np.arange(y.shape[1]), multilabel=True)
 
 
 def labels_as_array(y: Any) -> Array:
-    """In a matrix, whatever stands for a gap becomes NaN."""
+    """Return y as an array. In a matrix, whatever stands for a gap becomes NaN."""
     array = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if array.ndim == 2 and np.ma.is_masked(y):
         return np.where(y.mask, np.nan, array)
@@ -117,7 +142,7 @@ def labels_as_array(y: Any) -> Array:
     return array
 
 
-def _one_row_a_bag(y: Any, sizes: Indices, ids: Array | None) -> Array:
+def _one_row_a_bag(y: Any, sizes: Indices) -> Array:
     if y is None:
         raise ValueError("y is None, but fitting needs one label a bag.")
     y = labels_as_array(y)
@@ -130,34 +155,6 @@ def _one_row_a_bag(y: Any, sizes: Indices, ids: Array | None) -> Array:
         )
     if len(y) != len(sizes):
         raise ValueError(f"There are {len(sizes)} bags but {len(y)} labels.")
-    return np.asarray(y)
-
-
-def _check_labels(y: Any, sizes: Indices, ids: Array | None) -> Array:
-    y = _one_row_a_bag(y, sizes, ids)
-    if is_survival(y):
-        raise ValueError(
-            f"y is a structured array with the fields {listing(list(y.dtype.names))}, as for "
-            "survival times, but a classifier takes one label a bag. Use AutoMILSurvival."
-        )
-    if y.ndim == 2 and y.shape[1] == 1:
-        y = y[:, 0]
-    if y.ndim == 2:
-        if (odd := np.argwhere((y != 0) & (y != 1) & (y == y))).size:
-            bag, column = odd[0]
-            raise ValueError(
-                f"A 2-D y is multi-label and holds only 0, 1 and NaN, but {name_bag(bag, ids)} "
-                f"has {y[bag].tolist()[column]!r} in column {column}."
-            )
-        return np.asarray(y, float)
-    check_present(y, "y")
-    if y.dtype == object and all(isinstance(label, int | float | np.number) for label in y):
-        y = np.array(y.tolist())
-    if y.dtype.kind == "f" and (at := np.flatnonzero(np.isinf(y) | (y != np.round(y)))).size:
-        raise ValueError(
-            f"y is continuous: {name_bag(at[0], ids)} has the label {y[at[0]]}. "
-            'A classifier needs classes; for numbers, use task="regression" or AutoMILRegressor.'
-        )
     return np.asarray(y)
 
 
@@ -187,17 +184,3 @@ def _class_weights(class_weight: Any, labels: Array, totals: Array) -> Floats:
     if unknown and any(label not in class_weight for label in names):
         raise ValueError(f"class_weight names {listing(unknown)}, but y has {listing(names)}.")
     return np.array([class_weight.get(label, 1) for label in names], float)
-
-
-def _multilabel(y: Floats, weights: Floats, used: Mask, class_weight: Any) -> Classes:
-    values, table = with_unknowns(2 * y - 1, weights[:, None])
-    values[np.isnan(y)] *= 1 - UNKNOWN_WEIGHT  # so that no mean passes for a class
-    if constant := np.flatnonzero(np.nanmin(y, axis=0) == np.nanmax(y, axis=0)).tolist():
-        warn(
-            f"The label columns {listing(constant)} are the same for every bag, "
-            "and will always be predicted so."
-        )
-    for own, member, known in zip(table.T, (y.T == 1).astype(int), ~np.isnan(y.T), strict=True):
-        totals = np.bincount(member, weights * known, 2)
-        own *= _class_weights(class_weight, np.arange(2), totals)[member]
-    return Multilabel(values, table, np.flatnonzero(used), len(used), 1, np.arange(y.shape[1]))

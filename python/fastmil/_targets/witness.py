@@ -11,8 +11,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from .._runtime.messages import listing
-from .._runtime.types import Floats
+from .._util.messages import listing
+from .._util.types import Floats
 from .classes import Classes
 
 DECISIVE = 0.6  # a held-out loss below this share of another is no accident
@@ -56,7 +56,7 @@ def _names_absence(name: str, other_name: str) -> bool:
 
 
 def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:
-    """The side that fits better, or 1 if they tie. The usual one yields only to a decisive loss."""
+    """Return the side that fits better, or 1. The usual one yields only to a decisive loss."""
 
     def handicapped(side: int) -> float:
         return misfits[side] * (DECISIVE if side == usual else 1)
@@ -65,17 +65,16 @@ def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:
 
 
 def plausible_sides(losses: Mapping[int, float]) -> tuple[int, ...]:
-    """Those that are not decisively worse than the other."""
+    """Return the sides that are not decisively worse than the other."""
     least = min(losses.values())
     return tuple(side for side, loss in losses.items() if DECISIVE * loss <= least)
 
 
-def witness_sides(target: Classes, misfit: Callable[[int], float]) -> Floats:
-    """Each column's side, for a model that fits both alike. `misfit` is asked if no name tells."""
-    side = target.named or 1
+def positive_or_better_side(target: Classes, misfit: Callable[[int], float]) -> int:
+    """Return the side, for a model that fits both alike. `misfit` is asked if no name tells."""
     if target.two_sided and target.named is None:
-        side = better_side({1: misfit(1), -1: misfit(-1)})
-    return np.full(target.n_columns, float(side))
+        return better_side({1: misfit(1), -1: misfit(-1)})
+    return target.named or 1
 
 
 def solve_sides(target: Classes, solve: Callable[[list[Side]], list[S]]) -> tuple[Floats, list[S]]:

@@ -1,39 +1,7 @@
-"""The families of models. A new one is a file, and a line here."""
+"""The families of models. Every file in this folder is loaded, and so can add its own."""
 
-from . import (
-    adapted,
-    additive,
-    chamfer,
-    concepts,
-    covariates,
-    cox,
-    estimators,
-    landmarks,
-    pooled,
-    rows,
-    soft_bag,
-    sparse,
-)
+import pkgutil
+from importlib import import_module
 
-FAMILIES = [
-    soft_bag.WHOLE_BAGS,
-    pooled.POOLED,
-    covariates.COVARIATES_ALONE,
-    cox.COX,
-    additive.ADDITIVE,
-    sparse.SPARSE,
-    landmarks.LANDMARKS,
-    adapted.DAMPED,
-    soft_bag.LINEAR,
-    landmarks.NEAREST,
-    concepts.CONCEPTS,
-    adapted.FEATURE_WEIGHTS,
-    soft_bag.KERNEL,
-    chamfer.CHAMFER,
-    estimators.PROTOTYPES,
-    rows.REFITTED,
-    soft_bag.FINER,
-    soft_bag.RESCORED,
-    estimators.CCCP,
-    estimators.WEIGHTED,
-]
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -1,1 +1,0 @@
-"""Where instances are kept: in memory, a memory map, files or Dask workers."""
