@@ -139,8 +139,9 @@ def test_studies_that_cannot_be_compared(run):
         "not as 'fastmil cv -o'": table.iloc[:, 2:],
     }
     for message, other in others.items():
-        other.to_csv("other.csv", index=False)
-        assert message in run(f"compare {RELEASED} other.csv", 1)
+        Path("other").mkdir(exist_ok=True)
+        other.to_csv("other/predictions.csv", index=False)
+        assert message in run(f"compare {RELEASED} other", 1)
     assert "two studies or more" in run(f"compare {RELEASED}", 1)
 
 
@@ -155,7 +156,9 @@ def test_predict_writes_the_probability_of_survival(run):
 def test_a_class_may_be_spelled_1_or_1_point_0(run):
     table = pd.read_csv(RELEASED / "predictions.csv")
     for name, (no, yes) in {"a": ("0", "1"), "b": ("0.0", "1.0")}.items():
-        Path(name).write_text(table.to_csv(index=False).replace("normal", no).replace("tumor", yes))
+        Path(name).mkdir()
+        text = table.to_csv(index=False).replace("normal", no).replace("tumor", yes)
+        Path(name, "predictions.csv").write_text(text)
     assert {row["difference"] for row in json.loads(run("compare a b --json"))["differences"]} == {
         0
     }

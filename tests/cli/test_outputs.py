@@ -104,7 +104,7 @@ def test_a_hang_up_while_predictions_are_written_leaves_no_draft():
     slide_folder()
     Path("out").mkdir()
     line = "predict model.fastmil slides -o out/bags.csv --instances out/tiles.csv"
-    assert command_with_signal(line, "SIGHUP", during="_instance_scores").returncode == 129
+    assert command_with_signal(line, "SIGHUP", during="instance_scores").returncode == 129
     assert os.listdir("out") == []
 
 

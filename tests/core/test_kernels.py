@@ -139,7 +139,8 @@ def test_a_plan_of_every_pooling(d, dtype, m, metric, rng):
         _core.Pooling(*case.scaling, none, metric, 0, False, False, W, tops),
     ]
     plan = (_core.Plan64 if dtype == np.float64 else _core.Plan32)(poolings, True, False)
-    ((least, mean, top), single, alone, linear), moments = plan.run(case.block, Workers(1))
+    (first, single, alone, linear), moments = plan.run(case.block, False, Workers(1))
+    least, mean, top, _ = first
     assert_array_equal(moments, case.block.summarize(Workers(1)))
     assert_array_equal(alone[0], least)
     assert_allclose(single[2], top[:, :1], atol=case.tol)

@@ -28,7 +28,7 @@ def test_the_other_levels_pass_the_core_tests(level):
 
 
 def test_an_unknown_level_fails_at_first_use():
-    result = python("avx9000", "-c", "import fastmil; fastmil.Bags")
+    result = python("avx9000", "-c", "import fastmil; fastmil.fit")
     assert result.returncode != 0
     assert "FASTMIL_ISA" in result.stderr
     assert "baseline" in result.stderr

@@ -121,6 +121,6 @@ def test_miles_is_sparse_and_shows_its_weights():
 
 
 def test_an_svm_that_runs_out_of_steps_warns(rng):
-    svm = linear_svm.LinearSvm(rng.standard_normal((60, 2)))
+    svm = linear.LinearSvm(rng.standard_normal((60, 2)))
     with pytest.warns(ConvergenceWarning, match="ran out of steps"):
         svm.solve(1e12 * rng.choice([-1.0, 1.0], (1, 60)))

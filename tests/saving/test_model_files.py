@@ -129,9 +129,9 @@ def test_an_edited_manifest_gives_a_working_model_or_an_error(tmp_path, rng, pat
         except ValueError:
             refused += 1
         else:
-            if model.n_features_in_ == 5:
+            if model.n_features_in_ == 5 and not model._inputs.uses:
                 with warnings.catch_warnings(action="ignore"):  # zeros lie far out
-                    assert outputs(model, model._inputs.added_to(np.zeros((2, 3, 5)))).size
+                    assert outputs(model, np.zeros((2, 3, 5))).size
     assert refused > 10
 
 

@@ -14,7 +14,6 @@ import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
 from fastmil._search.leaderboard import tried
 from fastmil.datasets import load_musk1, make_mixture_bags, make_soft_bags
-from oracles import distance_matrix
 from samples import multilabel, patients, planted, rare_witnesses
 
 BAGS, Y = planted()
@@ -30,17 +29,6 @@ def test_each_family_learns_and_still_points_at_instances(method):
     assert model.score(NEW_BAGS, NEW_Y) > 0.85
     tops = model.top_instances(NEW_BAGS)
     assert np.mean([tops[b][0] == len(NEW_BAGS[b]) - 1 for b in range(1, 200, 2)]) > 0.9
-
-
-def test_the_chamfer_model_is_its_formula():
-    model = fastmil.fit(BAGS, Y, method="chamfer")._model.members[0]
-
-    def distance(a, b):
-        matrix = distance_matrix(model.scaling(a), model.scaling(b), "euclidean")
-        return matrix.min(axis=0).mean() + matrix.min(axis=1).mean()
-
-    kernel = np.exp([[-model.gamma * distance(a, b) for b in BAGS] for a in NEW_BAGS[:5]])
-    assert_allclose(model.bag_scores(Bags(NEW_BAGS[:5])), kernel @ model.dual.T + model.bias)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

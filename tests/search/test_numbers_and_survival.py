@@ -110,7 +110,7 @@ def test_cox_and_the_c_index_agree_with_scikit_survival_on_tied_times(seed):
     (w,) = fit_cox(X, target, np.ones((1, 150)), np.array([2.0]), steps=40)
     assert_allclose(w, theirs.coef_, atol=1e-5)
     times, surviving = sksurv("nonparametric").kaplan_meier_estimator(y["event"], y["time"])
-    curve = target.readout_of(np.zeros((150, 1)), None).survival(np.zeros(1), times)[0]
+    curve = target.readout(np.zeros((150, 1))).survival(np.zeros(1), times)[0]
     assert_allclose(curve, surviving, atol=1e-6)
     risks, counts = np.round(X @ w), rng.integers(3, size=150)
     rows = np.repeat(np.arange(150), counts)

@@ -226,4 +226,4 @@ def test_a_task_that_dask_gives_up_says_why():
             raise KilledWorker("load", None, 3)
 
     with pytest.raises(KilledWorker, match="allowed-failures"):
-        cluster.gathered(Doomed(), [])
+        cluster_store.gathered(Doomed(), [])

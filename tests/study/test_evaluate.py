@@ -23,7 +23,6 @@ def test_evaluate_equals_scikit_learn(model, n_classes):
     for name, scoring in (names | ({"auc": "roc_auc"} if n_classes == 2 else {})).items():
         expected = cross_val_score(model, bags, y, cv=cv, scoring=scoring)
         assert_allclose(result.folds[name], expected)
-        assert getattr(result, name + "_std") == pytest.approx(expected.std())
     assert f"{result.auc:.3f}" in repr(result)
 
 

@@ -84,7 +84,7 @@ def test_numbers_and_survival():
             "spearman": spearmanr(*pair)[0],
         }
     )
-    assert result.r2 == pytest.approx(result.folds["r2"].mean())
+    assert result.r2 == result.metrics["r2"]["value"]
     result = evaluate(
         AutoMILSurvival(effort="quick"), BAGS, times_for(y), cv=-(np.arange(len(y)) % 2)
     )

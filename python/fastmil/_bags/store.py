@@ -1,6 +1,6 @@
 """The interface of a store of bags. A *pass* over them is a function that is mapped over parts."""
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -36,7 +36,7 @@ class Part(NamedTuple):
         return ranges(self.starts, self.sizes)
 
 
-class Store(ABC):
+class Store(metaclass=ABCMeta):
     """A numbered collection of bags. `Bags` is a selection from one."""
 
     sizes: Indices

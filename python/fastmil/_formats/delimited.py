@@ -22,7 +22,7 @@ from .text import Dialect
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma may also be a decimal mark, so it comes late
 SAMPLE_CHARACTERS, SAMPLE_ROWS = 1 << 22, 100
 SAMPLE_CELLS, MIN_ROWS = 4000, 4  # that are asked for the decimal mark
-REMARKS = ("#", "sep=")
+REMARKS = ("#", "```", "sep=")
 
 Row = list[str]
 

@@ -9,7 +9,6 @@ from .._targets.doubts import refuse_if_unclear
 from .._targets.reading import task_of
 from .._util.choices import TASKS
 from .._util.parameters import check_parameters, one_of
-from . import families as families  # each of which adds itself to the search
 from .classifier import AutoMIL
 from .continuous import AutoMILRegressor, AutoMILSurvival
 
