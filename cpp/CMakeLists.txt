@@ -30,7 +30,8 @@ add_library(fastmil STATIC
   solvers/prototype_update.cpp
   solvers/rankings.cpp
   solvers/ridge.cpp
-  solvers/svm.cpp)
+  solvers/svm.cpp
+  solvers/witnesses.cpp)
 find_package(Threads REQUIRED)
 target_include_directories(fastmil PUBLIC .)
 target_link_libraries(fastmil PUBLIC Eigen3::Eigen Threads::Threads PRIVATE fastmil_warnings)

@@ -10,6 +10,7 @@
 #include "solvers/rankings.hpp"
 #include "solvers/ridge.hpp"
 #include "solvers/svm.hpp"
+#include "solvers/witnesses.hpp"
 
 namespace fastmil {
 namespace {
@@ -78,6 +79,14 @@ void bind_solvers(py::module_& module) {
     RidgeFit fit = kernel_ridge(gram, penalty, weights, values, members, borders, lapack, workers);
     return std::tuple(std::move(fit.left_out), std::move(fit.dual), std::move(fit.bias));
   });
+  module.def(
+      "find_witnesses",
+      [](View<MatrixOf<float>> X, View<Indices> sizes, View<Matrix> shares,
+         View<MatrixOf<float>> starts, View<Indices> k, Index rounds, Workers& workers) {
+        Witnesses found = find_witnesses(X, sizes, shares, starts, k, rounds, workers);
+        return std::tuple(std::move(found.directions), std::move(found.scores));
+      },
+      WithoutGil());
   module.def("ranking_areas", ranking_areas, WithoutGil());
   module.def("rank_correlation", rank_correlation, WithoutGil());
   module.def("ifgt", ifgt, WithoutGil());
