@@ -11,6 +11,7 @@ add_library(fastmil STATIC
   passes/effects.cpp
   passes/rows.cpp
   passes/shortlist.cpp
+  passes/sketch.cpp
   passes/summary.cpp
   passes/top_gradient.cpp
   passes/top_instances.cpp

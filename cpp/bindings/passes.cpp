@@ -7,6 +7,7 @@
 #include "passes/plan.hpp"
 #include "passes/rows.hpp"
 #include "passes/shortlist.hpp"
+#include "passes/sketch.hpp"
 #include "passes/summary.hpp"
 #include "passes/top_gradient.hpp"
 #include "passes/top_instances.hpp"
@@ -182,7 +183,13 @@ void bind_passes(py::module_& module) {
           },
           py::arg("W"), py::arg("bias"), py::arg("k"), py::arg("values"), py::arg("costs"),
           py::arg("loss"), py::arg("workers"), py::arg("offsets") = Matrix(), WithoutGil())
-      .def("quadratic_form", quadratic_form, WithoutGil())
+      .def(
+          "sketch",
+          [](const Block& block, View<Matrix> axes, View<Vector> weights, Workers& workers) {
+            Sketch s = sketch(block, axes, weights, workers);
+            return std::tuple(as_tuple(s.summary), std::move(s.bytes), std::move(s.oddness));
+          },
+          WithoutGil())
       .def("log_density", log_density, WithoutGil())
       .def("gauss_sum", gauss_sum, WithoutGil())
       .def("distances",

@@ -6,6 +6,7 @@
 #include "kernels/rows.hpp"
 #include "kernels/scores.hpp"
 #include "kernels/series.hpp"
+#include "kernels/sketch.hpp"
 #include "kernels/svm.hpp"
 #include "kernels/top_k.hpp"
 
@@ -20,6 +21,7 @@ constexpr Kernels<T> make_kernels() {
   k.scores = scores<T>;
   k.add_rows = add_rows<T>;
   k.summarize = summarize<T>;
+  k.sketch = sketch<T>;
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;
   k.pair_sparse = pair_sparse<T>;

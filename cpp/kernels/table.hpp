@@ -65,6 +65,19 @@ struct ColumnSums {
   double *sum, *squares, *min, *max;
 };
 
+constexpr int kAxesInPanel = 16, kLargestAxisByte = 63;
+
+/// Axes that are rounded to bytes. A *word* is an axis' bytes for four features. Each panel of
+/// kAxesInPanel axes has their first words, then their second ones, and so on.
+struct ByteAxes {
+  const std::int8_t* bytes;
+  const std::int32_t* sums;  ///< of each axis' bytes
+  const float* factors;      ///< by which those were divided
+  const float* weights;
+  Index count, words;
+  bool vnni;  ///< whether the CPU has AVX-512's products of bytes
+};
+
 template <class T>
 struct Kernels {
   Index panel_width;
@@ -77,6 +90,9 @@ struct Kernels {
   void (*add_rows)(Rows x, const Index* rows, const T* weights, Index k, const T* center,
                    double* sum);
   void (*summarize)(Rows x, ColumnSums sums);
+  /// See passes/sketch.hpp. `scratch` has room for each row's words.
+  void (*sketch)(Rows x, const T* center, const T* scale, const ByteAxes& axes,
+                 std::uint8_t* scratch, std::uint8_t* out, float* oddness);
 
   /// The positions of the k largest values, in ascending order; of equal values the first win.
   /// `top` has room for n positions and `scratch` for 3 n values.

@@ -180,27 +180,6 @@ MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Work
   return out;
 }
 
-Vector quadratic_form(const Block& block, View<Matrix> axes, View<Vector> weights, double base,
-                      Workers& workers) {
-  require(axes.rows() > 0 && axes.cols() == block.d(), "axes and bags differ in width");
-  require(weights.size() == axes.rows(), "one weight an axis is needed");
-  Vector out(block.n());
-  with_precision(block, [&](auto precision) {
-    using T = decltype(precision);
-    const PackedPoints<T> packed(axes, Pairing::product);
-    const Buffer<T> factors = to_buffer<T>(weights);
-    for_each_patch(block, packed, packed.padded_size(), workers, [&] {
-      return [&](Patch<T> p) {
-        as_matrix(p) = as_matrix(p).cwiseAbs2();
-        for (Index i = 0; i < p.n; ++i) {
-          out[p.instance + i] = base * p.norms[i] + kernels<T>().dot(p.row(i), factors.data(), p.m);
-        }
-      };
-    });
-  });
-  return out;
-}
-
 #define FASTMIL_INSTANTIATE(T)                                                              \
   template MatrixOf<T> distances(const Block&, View<Matrix>, Metric, Workers&);             \
   template MatrixOf<T> kernel_map(const Block&, View<Matrix>, Metric, double, View<Matrix>, \

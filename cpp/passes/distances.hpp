@@ -43,9 +43,4 @@ Vector gauss_sum(const Block& block, View<Matrix> points, View<Vector> weights, 
 template <class T>
 MatrixOf<T> nearest(const Block& block, View<Matrix> points, Metric metric, Workers& workers);
 
-/// For each instance x, base |x|^2 + the sum over the rows v of `axes` of weight (v.x)^2. With a
-/// covariance's axes, this is the squared Mahalanobis distance.
-Vector quadratic_form(const Block& block, View<Matrix> axes, View<Vector> weights, double base,
-                      Workers& workers);
-
 }  // namespace fastmil

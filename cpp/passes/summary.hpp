@@ -2,15 +2,58 @@
 #pragma once
 
 #include "passes/block.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace fastmil {
 
 /// One row a bag, in double precision and of the stored values, whatever the block's scaling.
 template <class Table>
 struct SummaryIn {
+  static SummaryIn of_size(Index n, Index d) {
+    return {Table(n, d), Table(n, d), Table(n, d), Table(n, d)};
+  }
+
   Table mean, variance, min, max;
 };
 using Summary = SummaryIn<Matrix>;
+
+/// One thread's way to a dense, unweighted bag's row of a Summary: begin, add its rows, and end.
+template <class T>
+class BagSums {
+ public:
+  BagSums(const Block& block, Summary& out)
+      : block_(block), out_(out), zero_(block.d()), origin_(block.d()) {}
+
+  /// Sums about the first row lose no digits to an offset, and are zero in a constant column.
+  void begin(Index bag) {
+    const Index first = 0;
+    const T one = 1;
+    origin_.setZero();
+    kernels<T>().add_rows(block_.rows(bag), &first, &one, 1, zero_.data(), origin_.data());
+    out_.mean.row(bag).setZero();
+    out_.variance.row(bag).setZero();
+    out_.min.row(bag) = out_.max.row(bag) = origin_;
+  }
+
+  void add(Index bag, Rows rows) {
+    kernels<T>().summarize(rows, {origin_.data(), &out_.mean(bag, 0), &out_.variance(bag, 0),
+                                  &out_.min(bag, 0), &out_.max(bag, 0)});
+  }
+
+  void end(Index bag) {
+    auto mean = out_.mean.row(bag), variance = out_.variance.row(bag);
+    const double share = 1.0 / double(block_.sizes[bag]);
+    mean *= share;
+    variance = (variance * share - mean.cwiseAbs2()).cwiseMax(0.0);
+    mean += origin_;
+  }
+
+ private:
+  const Block& block_;
+  Summary& out_;
+  Buffer<T> zero_;
+  Eigen::RowVectorXd origin_;
+};
 
 Summary summarize(const Block& block, Workers& workers);
 

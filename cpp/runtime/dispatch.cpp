@@ -30,6 +30,18 @@ std::vector<const KernelTable*> supported_tables() {
   return tables;
 }
 
+bool has_vnni() {
+#if defined(FASTMIL_X86_LEVELS)
+  static const bool found = [] {
+    unsigned a, b, c, d;
+    return __get_cpuid_count(7, 0, &a, &b, &c, &d) && (c & bit_AVX512VNNI);
+  }();
+  return found;
+#else
+  return false;
+#endif
+}
+
 namespace {
 
 const KernelTable& choose_table() {

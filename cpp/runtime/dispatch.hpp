@@ -11,6 +11,9 @@ namespace fastmil {
 /// The levels that this CPU can run, slowest first.
 std::vector<const KernelTable*> supported_tables();
 
+/// Whether the CPU has AVX-512's products of bytes, which only the level avx512 uses.
+bool has_vnni();
+
 /// The fastest supported level, or the one that the variable FASTMIL_ISA names.
 const KernelTable& active_table();
 

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
-from ._util.types import Floats, Indices, Mask
+from ._util.types import Array, Floats, Indices, Mask
 
 _Summary = tuple[Floats, Floats, Floats, Floats]
 
@@ -63,9 +63,9 @@ class Block:
         /,
         offsets: Floats = ...,
     ) -> tuple[Floats, Floats]: ...
-    def quadratic_form(
-        self, axes: Floats, weights: Floats, base: float, workers: Workers, /
-    ) -> Floats: ...
+    def sketch(
+        self, axes: Floats, weights: Floats, workers: Workers, /
+    ) -> tuple[tuple[Floats, ...], Array, Floats]: ...
     def log_density(self, points: Floats, gamma: float, workers: Workers, /) -> Floats: ...
     def gauss_sum(
         self, points: Floats, weights: Floats, direct: bool, workers: Workers, /
@@ -150,7 +150,14 @@ def form_clusters(
     distances: Floats, patients: Indices, size: int, workers: Workers, /
 ) -> Indices: ...
 def find_witnesses(
-    X: Floats, sizes: Indices, shares: Floats, starts: Floats, k: Indices, rounds: int, workers: Workers, /
+    X: Floats,
+    sizes: Indices,
+    shares: Floats,
+    starts: Floats,
+    k: Indices,
+    rounds: int,
+    workers: Workers,
+    /,
 ) -> tuple[Floats, Floats]: ...
 def decay(distances: Floats, gamma: float, /) -> None: ...
 def best_ranks(scores: Floats, sizes: Indices, count: int, workers: Workers, /) -> Indices: ...

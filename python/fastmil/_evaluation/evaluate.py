@@ -22,7 +22,7 @@ from .._models.transformers import BagPooler
 from .._passes.copies import find_copies
 from .._passes.plan import summarize
 from .._passes.summaries import Pooled
-from .._search.survey import SharedPasses
+from .._search.survey import Survey
 from .._study.held_out import HeldOut
 from .._study.levels import rebalanced
 from .._study.quantity_tasks import SurvivalTask
@@ -183,7 +183,7 @@ def evaluate(
     return Evaluation._of(study, [own.seconds for own in results])
 
 
-def _means_and_copies(bags: Bags, shared: SharedPasses | None) -> tuple[Bags | None, Indices]:
+def _means_and_copies(bags: Bags, shared: Survey | None) -> tuple[Bags | None, Indices]:
     """In one pass: each bag's mean as a bag of its own, and the first bag that equals each."""
     if bags.dtype == object:
         digests = b"".join(

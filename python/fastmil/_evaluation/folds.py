@@ -19,7 +19,7 @@ from .._models.explanation import Explaining
 from .._passes.sampling import evenly_spaced
 from .._search.classifier import AutoMIL
 from .._search.searcher import Searcher
-from .._search.survey import SharedPasses, passes_are_expensive
+from .._search.survey import Survey, passes_are_expensive
 from .._study.class_tasks import Binary
 from .._study.features import Importance
 from .._study.study import Example
@@ -52,16 +52,16 @@ class Tried(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def shared_passes_for(model: Any, bags: Bags) -> SharedPasses | None:
+def shared_passes_for(model: Any, bags: Bags) -> Survey | None:
     """What all folds of a search may share. Sparse bags and gaps get a view that each fold fits."""
     plain = not bags.is_sparse and bags.missing != "skip" and bags.dtype != object
     if not (isinstance(model, Searcher) and plain and passes_are_expensive(bags)):
         return None
     with threads(model.n_jobs):
-        return SharedPasses.of(counted(bags), model.keep_instances)
+        return Survey.of(counted(bags), np.random.default_rng(0))
 
 
-def find_positive_class(model: Any, bags: Bags, target: Task, shared: SharedPasses | None) -> Task:
+def find_positive_class(model: Any, bags: Bags, target: Task, shared: Survey | None) -> Task:
     """Where no name tells the positive class, take the one that a fit to all bags finds."""
     if not isinstance(target, Binary) or target.named:
         return target
@@ -80,7 +80,7 @@ def with_positive_class_of(fitted: Any, target: Task) -> Task:
     return target.with_pos_label(label)
 
 
-def _copy_of(model: Any, train: Indices, shared: SharedPasses | None) -> Any:
+def _copy_of(model: Any, train: Indices, shared: Survey | None) -> Any:
     copy = clone(model)
     inner = last_step(copy)
     if isinstance(inner, BagEstimator) and getattr(inner, "verbose", False) is None:
@@ -95,7 +95,7 @@ def run_folds(
     bags: Bags,
     target: Task,
     folds: list[Fold],
-    shared: SharedPasses | None,
+    shared: Survey | None,
     n_jobs: int | None,
     verbose: bool | None,
 ) -> list[Tried]:

@@ -26,7 +26,6 @@ from .._util.types import Floats, Indices, Matrix
 
 EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
 RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
-REFIT_BAGS = 4096  # up to so many, a search halves that rank, and refits its best models exactly
 ROWS_AT_ONCE = 2048
 KEPT_VALUES = 1 << 24  # of a kernel: more are computed again when they are needed
 STEP, MAX_STEPS, MIN_GAIN = 5.0, 4, 0.01  # of a walk along the penalties
@@ -62,16 +61,15 @@ class Ridge:
         folds: Folds,
         units: Indices | None,
         rng: np.random.Generator,
-        exact_bags: int | None = None,
+        exact_bags: int = EXACT_BAGS,
     ) -> None:
         self.values, self.folds = target.values, folds
         weights = target.weights.mean(axis=1)
         self.weights = np.minimum(weights / weights.mean(), MAX_WEIGHT)
         self.basis = np.arange(len(target))
-        self.exact = len(target) <= (exact_bags or EXACT_BAGS)
+        self.exact = len(target) <= exact_bags
         if not self.exact:
-            rank = RANK // 2 if len(target) <= REFIT_BAGS else RANK
-            self.basis = target.sample(self.basis, rank, rng)
+            self.basis = target.sample(self.basis, RANK, rng)
         self._left_out = _left_out(folds, units) if self.exact else None
 
     def on_kernel(self, rows: RowGetter, gram: Floats, basis: Indices) -> PenaltyPath:

@@ -18,7 +18,7 @@ from .sampling import sample_evenly
 
 R = TypeVar("R")
 
-Standardize = bool | Literal["pareto"]
+Standardize = bool | Literal["pareto", "bounded"]  # users cannot ask for the last
 
 # Values that differ by less than this share of their size differ by rounding alone. That is four
 # steps of float32, and for float64 leaves room for the errors of long sums.
@@ -102,8 +102,12 @@ class Features:
         scaling = self.scaling
         return self.bags._map(lambda part: function(block_of(part, scaling), part))
 
-    def take(self, instances: Indices) -> Floats:
-        return np.asarray(self.scaling(self.bags._take(instances)))
+    def take(self, instances: Indices, dtype: Any = float) -> Floats:
+        rows = self.bags._take(instances)
+        precision = np.promote_types(rows.dtype, dtype)
+        features = rows - self.scaling.center.astype(precision)
+        features *= self.scaling.scale.astype(precision)
+        return np.asarray(features, dtype)
 
     def sample(self, n: int, rng: np.random.Generator) -> Floats:
         return self.take(sample_evenly(self.sizes, n, rng))

@@ -1,16 +1,14 @@
 """A few instances of each large bag, held in memory so that training needs few full passes."""
 
-import math
 from collections.abc import Callable, Iterable
-from tempfile import SpooledTemporaryFile, TemporaryFile
-from typing import Any
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
 from .._bags.bags import Bags
 from .._bags.derived import bags_of, join
 from .._bags.store import INSTANCE_BYTES, UNIFORM, Part, offsets_of
-from .._util.memory import allowance
+from .._util.memory import allowance, spilled
 from .._util.types import Array, Floats, Indices, Mask
 
 COPIES = 3  # of a shortlist as it is renewed
@@ -36,7 +34,6 @@ class Shortlist:
     def __init__(self, full: Bags, room: int, rng: np.random.Generator) -> None:
         self.full, self.room, self._rng = full, room, rng
         self.instances: Indices = np.empty(0, np.int64)
-        self._rows: Floats = np.empty((0, full.n_features), full.dtype)
 
     def renew(self, choose: Callable[[Part], Mask]) -> None:
         """Make one pass, in which `choose` marks the wanted instances of each part."""
@@ -49,9 +46,15 @@ class Shortlist:
             places = marked + part.instances.start
             return places, part.X[part.rows()[marked[~_is_set(known, places)]]]
 
-        self.keep(self.full._map(gather))
+        self._keep(self.full._map(gather))
 
-    def keep(self, parts: Iterable[Gathered]) -> None:
+    def fetch(self, instances: Indices) -> None:
+        """Read these instances alone, which are ascending."""
+        new = ~np.isin(instances, self.instances, assume_unique=True)
+        blocks = np.array_split(np.arange(len(instances)), BLOCKS)
+        self._keep((instances[b], self.full._take(instances[b[new[b]]])) for b in blocks if len(b))
+
+    def _keep(self, parts: Iterable[Gathered]) -> None:
         """Take in new rows. Past their share of the memory limit, they go to temporary files."""
         share, chosen = allowance(self.full._in_memory) // COPIES, []
         with SpooledTemporaryFile(share // 4) as fresh:
@@ -59,28 +62,22 @@ class Shortlist:
                 chosen.append(places)
                 fresh.write(np.ascontiguousarray(rows, self.full.dtype).data)
             wanted = join(chosen)
-            idle = self._rng.permutation(np.setdiff1d(self.instances, wanted, assume_unique=True))
+            idle = np.setdiff1d(self.instances, wanted, assume_unique=True)
+            idle = self._rng.permutation(idle) if self.room else idle
             instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
-            merged = _table((len(instances), self.full.n_features), self.full.dtype, share)
+            merged = spilled((len(instances), self.full.n_features), self.full.dtype, share)
             is_old = np.isin(instances, self.instances, assume_unique=True)
             fresh.seek(0)
             for block in np.array_split(np.arange(len(instances)), BLOCKS):
                 old, new = block[is_old[block]], block[~is_old[block]]
-                merged[old] = self._rows[np.searchsorted(self.instances, instances[old])]
+                if len(old):
+                    merged[old] = self.bags._take(np.searchsorted(self.instances, instances[old]))
                 values = np.frombuffer(fresh.read(len(new) * merged[0].nbytes), merged.dtype)
                 merged[new] = values.reshape(len(new), merged.shape[1])
-        self.instances, self._rows = instances, merged
+        self.instances = instances
         sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
         weights = self.full._weights[instances] if self.full._weights.size else UNIFORM
         self.bags = bags_of(merged, sizes, weights)
-
-
-def _table(shape: tuple[int, int], dtype: np.dtype[Any], max_bytes: int) -> Floats:
-    """Return an empty array. A large one lies in a nameless file, which goes when it does."""
-    if math.prod(shape) * dtype.itemsize <= max_bytes:
-        return np.empty(shape, dtype)
-    with TemporaryFile() as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
 def _is_set(bits: Array, places: Indices) -> Mask:

@@ -10,6 +10,7 @@ from .._bags.bags import Bags
 from .._bags.derived import derive, join
 from .._bags.store import Part, locate
 from .._core import Block
+from .._util.constants import CONSTANTS
 from .._util.messages import name_bag
 from .._util.types import Floats, Indices, Mask, Matrix
 from .._util.values import category_codes, linked
@@ -96,9 +97,8 @@ class Statistics:
             center = self.mean.astype(np.promote_types(self.bags.dtype, np.float32)).astype(float)
         scale = self.varying.astype(float)
         if standardize:
-            power = -0.25 if standardize == "pareto" else -0.5
-            variance = tempered(self.variance, self.mean, self.span)
-            scale[self.varying] = variance[self.varying] ** power
+            spreads = np.sqrt(tempered(self.variance, self.mean, self.span)[self.varying])
+            scale[self.varying] = _wanted_spreads(spreads, standardize) / spreads
             scale /= np.sqrt(self.variance @ scale**2) or 1
         return MeasuredFeatures(self.bags, Scaling(center, scale), self)
 
@@ -112,6 +112,19 @@ class Statistics:
                 f"{self.bags[bag][row, column]} in row {row}, column {column}."
             )
         return MeasuredFeatures(self.bags, None, self)
+
+
+def _wanted_spreads(spreads: Floats, standardize: Standardize) -> Floats | float:
+    """Return the features' spreads after scaling, up to a factor.
+
+    "bounded" leaves features of one scale as they are, so that an encoder's faint ones stay faint,
+    and brings the others within a factor of the median.
+    """
+    if standardize == "bounded" and len(spreads):
+        return np.clip(
+            spreads / np.median(spreads), 1 / CONSTANTS.scale_bound, CONSTANTS.scale_bound
+        )
+    return np.sqrt(spreads) if standardize == "pareto" else 1.0
 
 
 def _of_sparse(bags: Bags, shares: Floats) -> tuple[Matrix, ...]:
@@ -144,18 +157,21 @@ class MeasuredFeatures(Features):
         self._statistics = statistics
 
     @cached_property
-    def _moments(self) -> tuple[Matrix, float]:
+    def _moments(self) -> tuple[Matrix, Floats]:
         statistics = self._statistics or Statistics.of(self.bags)
-        variance = float(statistics.variance @ self.scaling.scale**2)
-        return self.scaling(statistics.bag_means), variance or 1.0
+        return self.scaling(statistics.bag_means), statistics.variance * self.scaling.scale**2
 
     @property
     def bag_means(self) -> Matrix:
         return self._moments[0]
 
     @property
-    def total_variance(self) -> float:
+    def variances(self) -> Floats:
         return self._moments[1]
+
+    @property
+    def total_variance(self) -> float:
+        return float(self.variances.sum()) or 1.0
 
     @property
     def origin(self) -> Floats:

@@ -8,13 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import qr
 
-from .._bags.derived import join
-from .._util.threads import workers
+from .._util.constants import CONSTANTS
 from .._util.types import Floats
-from .features import Features
-
-FLOOR = 0.1  # of the mean variance, added in every direction: rare ones are mostly noise
-FAINT = 2.0  # times the variance of the rest; a sample of noise alone has such axes
 
 
 @dataclass(frozen=True)
@@ -23,8 +18,12 @@ class Diagonal:
 
     variances: Floats
 
+    @property
+    def mean(self) -> float:
+        return float(self.variances.mean()) or 1.0
+
     def times(self, rows: Floats, power: float) -> Floats:
-        floor = FLOOR * float(self.variances.mean()) or 1.0
+        floor = CONSTANTS.whitening_floor * self.mean
         return np.asarray(rows * (self.variances + floor) ** power)
 
 
@@ -49,24 +48,19 @@ class Whitening:
         variances = np.maximum(variances, 0).astype(float)
         rest = max(0.0, d - float(variances.sum())) / (d - rank) if d > rank else 1.0
         axes = (vectors if basis is None else basis @ vectors).T.astype(float, order="C")
-        return cls(axes, (variances + FLOOR) * mean_variance, (rest + FLOOR) * mean_variance)
+        floor = CONSTANTS.whitening_floor  # rare directions are mostly noise
+        return cls(axes, (variances + floor) * mean_variance, (rest + floor) * mean_variance)
 
     def times(self, rows: Floats, power: float) -> Floats:
         """Multiply each row by the covariance to a power: -0.5 whitens, and -1 solves."""
-        along = (rows @ self.axes.T) * (self.variances**power - self.rest**power)
-        return np.asarray(along @ self.axes + rows * self.rest**power)
+        axes = self.axes.astype(rows.dtype, copy=False)
+        along = rows @ axes.T * (self.variances**power - self.rest**power).astype(rows.dtype)
+        return np.asarray(along @ axes + rows * float(self.rest**power))
 
-    def without_faint_axes(self) -> "Whitening":
-        """Drop the axes that hardly stand out from the rest, for cheaper passes."""
-        kept = self.variances >= min(FAINT * self.rest, self.variances.max())
-        if len(self.axes) == self.axes.shape[1]:  # there is no rest
-            return self
-        return Whitening(self.axes[kept], self.variances[kept], self.rest)
-
-    def oddness(self, features: Features) -> Floats:
-        """Return each instance's squared Mahalanobis distance from the centre."""
-        axes, weights, base = self.axes, 1 / self.variances - 1 / self.rest, 1 / self.rest
-        return join(features.map(lambda b, _: b.quadratic_form(axes, weights, base, workers())))
+    @property
+    def mean(self) -> float:
+        """The variance in an average direction."""
+        return float(self.rest + np.sum(self.variances - self.rest) / self.axes.shape[1])
 
 
 Covariance = Diagonal | Whitening

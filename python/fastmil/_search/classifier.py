@@ -26,11 +26,11 @@ class AutoMIL(Searcher, BagClassifier, tag="auto_mil", version=4):
 
     Parameters
     ----------
-    method : {"auto", "soft_bag", "ismil", "pooled", "chamfer", "covariates"}, default="auto"
+    method : {"auto", "soft_bag", "ismil", "pooled", "covariates"}, default="auto"
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
-        "quick" tries a few summaries and the linear soft-bag SVM. "standard" adds the models that
-        win a race against those, and "thorough" tries everything without racing.
+        "quick" tries a few summaries and the linear soft-bag SVM. "standard" adds more of both
+        where the results so far promise a gain, and "thorough" adds them in any case.
     monotone : bool, default=False
         Keep to models in which adding an instance never lowers the evidence for `pos_label_`, or
         with more classes any column of `decision_function`. Such a model cannot learn that some
@@ -41,8 +41,8 @@ class AutoMIL(Searcher, BagClassifier, tag="auto_mil", version=4):
         scores.
     keep_instances : bool, default=False
         Whether the model may hold training instances, a row for each bag, and single patients'
-        times and categories. That can gain a little accuracy. The methods "ismil" and "chamfer"
-        are made of instances in any case.
+        times and categories. That can gain a little accuracy. The method "ismil" is
+        made of instances in any case.
     missing : {"error", "skip"}, default="error"
         With "skip", NaN in an instance means "not measured". Bags that were made or read with it
         need not repeat it.
@@ -106,9 +106,8 @@ class AutoMIL(Searcher, BagClassifier, tag="auto_mil", version=4):
             )
         if self.threshold is not None and not target.two_sided:
             raise ValueError("threshold is for two classes.")
-        make_score(self.scoring, bags, target)(
-            target.values
-        )  # an unfit one fails before the search
+        # A scorer that does not suit the labels fails here, before the search.
+        make_score(self.scoring, bags, target)(target.values)
         one_sided = not target.two_sided or (self.monotone and target.named)
         sides = (target.named or 1,) if one_sided else (1, -1)
         search = self._search(bags, target, sides, bool(self.monotone))

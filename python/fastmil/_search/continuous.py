@@ -73,7 +73,7 @@ class AutoMILRegressor(RegressorMixin, ContinuousSearcher, tag="auto_mil_regress
 
     Parameters
     ----------
-    method : {"auto", "soft_bag", "additive", "pooled", "chamfer", "covariates"}, default="auto"
+    method : {"auto", "soft_bag", "additive", "pooled", "covariates"}, default="auto"
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
     missing : {"error", "skip"}, default="error"
@@ -161,7 +161,7 @@ class AutoMILSurvival(ContinuousSearcher, tag="auto_mil_survival", version=2):
 
     Parameters
     ----------
-    method : {"auto", "soft_bag", "cox", "pooled", "chamfer", "covariates"}, default="auto"
+    method : {"auto", "soft_bag", "cox", "pooled", "covariates"}, default="auto"
         Keep to one family of models.
     effort : {"quick", "standard", "thorough"}, default="standard"
     missing : {"error", "skip"}, default="error"

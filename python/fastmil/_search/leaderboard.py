@@ -33,9 +33,9 @@ def tried(rows: list[Row]) -> list[Row]:
 def describe(row: Row) -> str:
     """Put a row in a few words."""
     params = dict(row["params"])
-    names = (s if isinstance(s, str) else "quantiles" for s in params.pop("statistics", ()))
-    words = ["+".join(dict.fromkeys(names))]
-    words += [params.pop(name) for name in ("kernel", "metric") if name in params]
+    words = [params.pop(name) for name in ("rows", "kernel", "metric") if name in params]
+    if params.pop("whitened", False):
+        words.append("whitened")
     if not params.pop("standardize", True):
         words.append("unscaled")
     if params.pop("weighting", "uniform") != "uniform":
@@ -43,4 +43,4 @@ def describe(row: Row) -> str:
     for name, value in params.items():
         if value is not None and name not in UNSHOWN:
             words.append(f"{name}={value:.2g}" if isinstance(value, float) else f"{name}={value}")
-    return f"{row['family']}: {', '.join(filter(None, words))}"
+    return f"{row['family']}: {', '.join(words)}"

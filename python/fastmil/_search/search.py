@@ -1,10 +1,11 @@
 """What the families of models share in a search: the bags, the folds and the results so far."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,23 +14,26 @@ from .._models.ridge import Ridge
 from .._passes.centres import MIN_PATIENTS
 from .._passes.coding import Coding
 from .._passes.copies import find_copies
+from .._passes.shortlist import Shortlist
 from .._passes.statistics import Statistics
 from .._passes.summaries import sparse_gaps
 from .._passes.views import Chosen, Filled, View, zero_filled
-from .._targets.classes import Classes
 from .._targets.folds import Folds, make_folds
 from .._targets.grouping import grouped, with_largest_site_split
 from .._targets.target import Target
+from .._util.constants import CONSTANTS
 from .._util.parameters import legacy_state
 from .._util.types import Indices
+from .batches import find_batches
 from .jobs import Candidate, Effort, Untried
-from .shortlist import SearchShortlist, quota_for
-from .survey import SharedPasses, Survey, first_pass, passes_are_expensive
+from .survey import Landmarks, Survey, passes_are_expensive
 
-PROBED_BAGS = 100  # fewer cannot tell a gain from luck
 # Distances between sparse instances take the features that vary most: so many for each value that
 # an instance stores.
 DENSE_COLUMNS_PER_NONZERO, MIN_DENSE, MAX_DENSE = 4, 64, 256
+MAX_SPARSE_FEATURES = 1 << 15  # those that vary most. The others are too rare to learn from
+
+C = TypeVar("C", bound=Candidate)
 
 
 @dataclass(frozen=True)
@@ -51,19 +55,16 @@ class Search:
     column = 0  # of y, for which a blend is being chosen, if each gets its own
 
     def __init__(
-        self, bags: Bags, target: Target, cv: Any, settings: Settings, shared: SharedPasses | None
+        self, bags: Bags, target: Target, cv: Any, settings: Settings, shared: Survey | None
     ) -> None:
         self.given, self.settings = bags, settings
         self.gapped = sparse_gaps(bags)
         self.sparse = Statistics.of(zero_filled(bags, self.gapped)) if bags.is_sparse else None
         self.view = self._choose_view()
         self.bags = self.view(bags) if self.view else bags  # dense, and without gaps
-        if shared:
-            self.quantiles, pooled, self.survey = shared
-        else:
-            self.quantiles, pooled = first_pass(self.bags)
-        self.statistics = Statistics.of(self.bags, pooled)
-        self.quota = shared.survey.quota if shared else quota_for(self.bags)
+        self.survey: Survey = shared or Survey.of(self.bags, self.rng())
+        self.statistics = Statistics.of(self.bags, self.survey.pooled)
+        self.shortlist = Shortlist(self.bags, 0, self.rng()) if self.survey.quota else None
         self.expensive = bool(shared) or passes_are_expensive(self.bags)
 
         self.mean_weight = float(target.weights.mean())
@@ -112,44 +113,42 @@ class Search:
         return np.random.default_rng(self.settings.seed)
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.statistics, self.settings.keep_instances, self.rng())
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.statistics, self.expensive, self.settings.keep_instances, self.rng())
 
     @cached_property
-    def shortlist(self) -> SearchShortlist | None:
-        if not self.quota:
+    def wide_view(self) -> Chosen | None:
+        """A view of the sparse bags, if the dense one leaves some of their features out."""
+        if self.sparse is None or self.sparse.varying.sum() <= self.bags.n_features:
             return None
-        return SearchShortlist(self.bags, self.quota, self.survey.seeds, self.survey.seed_rows)
+        return Chosen.fit(self.sparse, MAX_SPARSE_FEATURES, self.gapped, dense=False)
 
-    @property
-    def shortlisted(self) -> Bags:
-        """The bags on which many passes are affordable: their shortlists, if they are large."""
-        return self.shortlist.bags if self.shortlist else self.bags
+    @cached_property
+    def batches(self) -> Indices | None:
+        """Each bag's site. Without sites, wide features may show batches by themselves."""
+        if self.target.sites is not None or self.survey.quantiles:
+            return self.target.sites
+        return find_batches(self.statistics, self.rng())
 
-    @property
-    def probed_folds(self) -> int:
-        """A probe is tested on so many of the first folds."""
-        totals = np.cumsum([len(test) for test in self.folds.tests])
-        return min(len(totals), 1 + int(np.searchsorted(totals, PROBED_BAGS)))
+    def calibrated(self, candidates: list[C]) -> list[C]:
+        """Set the candidates' slopes, offsets and losses, and return them."""
+        slopes, offsets = self.held_out.calibrate(np.array([c.scores for c in candidates]))
+        for candidate, (slope,), (offset,) in zip(candidates, slopes, offsets, strict=True):
+            candidate.slope, candidate.offset = slope, offset
+            candidate.loss = float(self.held_out.loss(candidate.outputs))
+        return candidates
 
-    @property
-    def probed(self) -> Indices:
-        """The places of their bags among the held-out ones."""
-        return np.arange(sum(len(test) for test in self.folds.tests[: self.probed_folds]))
+    def evidence(self, candidates: Sequence[Candidate]) -> float:
+        """Return that of the best of some candidates."""
+        return self.held_out.evidence(min(candidates, key=lambda c: c.loss).outputs)
 
-    @property
-    def races(self) -> bool:
-        """Whether jobs are raced. On few small bags, a probe would be nearly the work itself."""
-        few_folds = 2 * self.probed_folds <= len(self.folds.tests)
-        return self.settings.effort < Effort.thorough and (few_folds or self.quota > 0)
-
-    @property
-    def scouting(self) -> bool:
-        """Whether the fast soft-bag models only choose settings for CCCP, which is for classes."""
-        return self.settings.method == "soft_bag" and isinstance(self.target, Classes)
+    def lags(self, some: Sequence[Candidate], others: Sequence[Candidate]) -> bool:
+        """Tell whether the best of the others is ahead of all these, and by more than chance."""
+        best = self.evidence(others)
+        return best - self.evidence(some) > max(CONSTANTS.null_evidence, CONSTANTS.lag * best)
 
     @property
     def eligible(self) -> list[Candidate]:
         """The candidates that may join the blend."""
         method = self.settings.method
-        return [c for c in self.candidates if method in ("auto", c.family) and not c.scout]
+        return [c for c in self.candidates if method in ("auto", c.family)]

@@ -30,7 +30,6 @@ from .._util.parameters import (
     parameter,
 )
 from .._util.types import Seed
-from . import families as families  # each of which adds itself to the search
 from .jobs import Effort
 from .leaderboard import tried
 from .schedule import explore

@@ -12,19 +12,15 @@ from .._models.fitted import Blend
 from .._passes.distances import VALUES_AT_ONCE
 from .._targets.target import Target
 from .._targets.witness import DECISIVE, better_side
+from .._util.constants import CONSTANTS
 from .._util.types import Floats
 from .jobs import Candidate
 from .search import Search
 
-STEPS = 10  # of the greedy selection; longer ones fit the noise of the inner scores
 EXPLAINER_STEPS = 3
 COVARIATE_SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 TAIL_SAMPLE = 60  # bags
-NULL_EVIDENCE = 5.0  # the log likelihood ratio that a search of pure noise seldom passes
-FALLBACK_LEAD, MIN_OFF_FALLBACK = (
-    8.0,
-    0.25,
-)  # the log likelihood ratio that wins half of the blend
+MIN_OFF_STANDARD = 0.25  # of the blend
 MIN_TRUST = 0.1  # keeps the bags' order
 LEEWAY = 0.5  # of the range of a member's held-out scores: how far past it a new score may count
 QUANTITY_LEEWAY = 10.0  # a sum may well be over a larger bag than any so far
@@ -47,9 +43,11 @@ class Choice(NamedTuple):
 def choose(search: Search, side: int, score: Score | None = None) -> Choice:
     target = search.held_out
     options = [c for c in search.eligible if not (search.settings.monotone and c.side == -side)]
-    members = greedy_shares(target, options, STEPS, score, search.settings.choosing_deadline)
+    members = greedy_shares(
+        target, options, CONSTANTS.blend_steps, score, search.settings.choosing_deadline
+    )
     explainers = _choose_explainers(search, side)
-    members = _with_covariates(target, _toward_fallback(target, members, options), options)
+    members = _with_covariates(target, _toward_standard(target, members, options), options)
     if target.quantity:  # its one explainer may have no side
         side = next(iter(explainers)).side or 1
     with_k = [c for c in search.eligible if c.k and c.side != -side]
@@ -107,17 +105,20 @@ def _with_covariates(target: Target, members: Shares, options: list[Candidate]) 
     return mixed | {best: mixed.get(best, 0) + share}
 
 
-def _toward_fallback(target: Target, members: Shares, options: list[Candidate]) -> Shares:
-    """Draw the blend toward a standard model unless it is better: inner scores are noisy."""
-    fallback = next((c for c in options if c.fallback), None)
-    if fallback is None:
+def _toward_standard(target: Target, members: Shares, options: list[Candidate]) -> Shares:
+    """Draw the blend toward a standard model unless it is clearly better.
+
+    Held-out scores are noisy, and cannot show what batches that are yet to come would change.
+    """
+    standard = next((c for c in options if c.standard is not None), None)
+    if standard is None:
         return members
-    _, _, outputs = _mix(target, members)
-    lead = target.evidence(outputs) - target.evidence(fallback.outputs)
-    trust = lead**2 / (lead**2 + FALLBACK_LEAD**2) if lead > 0 else 0
-    trust = max(trust, MIN_OFF_FALLBACK)
+    own = target.evidence(standard.outputs)
+    lead = max(0, target.evidence(_mix(target, members)[2]) - own)
+    even = max(standard.standard or 0, CONSTANTS.standard_share * own)
+    trust = max(MIN_OFF_STANDARD, lead**2 / ((lead**2 + even**2) or 1))
     mixed = {c: trust * share for c, share in members.items()}
-    return mixed | {fallback: mixed.get(fallback, 0) + 1 - trust}
+    return mixed | {standard: mixed.get(standard, 0) + 1 - trust}
 
 
 def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
@@ -132,7 +133,9 @@ def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
 def choose_side(search: Search) -> int:
     """Return the side that scores instances: the positive, unless the other fits far better."""
     usual = search.target.named
-    losses = least_losses(c for c in search.candidates if c.k == 1)
+    losses = least_losses(c for c in search.candidates if c.k == 1) or least_losses(
+        search.candidates
+    )
     if losses:
         return better_side(losses, usual)
     if usual is None and len(search.settings.sides) > 1:
@@ -159,7 +162,6 @@ def _choose_explainers(search: Search, side: int) -> Shares:
     if search.held_out.quantity:
         return {min((c for c in search.candidates if c.explains), key=lambda c: c.loss): 1.0}
     options = [c for c in search.candidates if c.explains and c.side != -side]
-    options = [c for c in options if not c.scout] or options
     sharp = [c for c in options if c.k != "all"]
     bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)
     whole = [c for c in options if c not in sharp and c.loss < bar]
@@ -175,7 +177,10 @@ def _assemble(target: Target, members: Shares, explainers: Shares) -> tuple[Blen
     the uninformed ones only as far as it errs: a blend without errors keeps its decisions.
     """
     slopes, offsets, outputs = _mix(target, members)
-    trust = max(MIN_TRUST, 1 - NULL_EVIDENCE / max(target.evidence(outputs), NULL_EVIDENCE))
+    trust = max(
+        MIN_TRUST,
+        1 - CONSTANTS.null_evidence / max(target.evidence(outputs), CONSTANTS.null_evidence),
+    )
     errors = 1 - target.score(outputs)
     blind_errors = 1 - target.score(target.uninformed)
     error_ratio = errors / blind_errors if errors < blind_errors else 1

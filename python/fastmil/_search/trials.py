@@ -1,297 +1,236 @@
 """Trains soft-bag models for a search: all variants, folds and columns in shared passes."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._models.fitted import Scorer
+from .._models.fitted import Model, Scorer
 from .._passes.features import Standardize
+from .._passes.plan import Plan
+from .._passes.shortlist import Shortlist
+from .._passes.sketch import affordable_width
 from .._passes.statistics import Statistics
 from .._passes.views import Chosen
-from .._passes.whitening import Covariance, Diagonal, Whitening
 from .._soft_bag.batch import Batch, scores_of, split_solution
+from .._soft_bag.shortlist import list_by_sketch, list_in_full
 from .._soft_bag.space import Space
-from .._soft_bag.top_model import K, soft_bag_model, with_covariate_term
-from .._targets.target import Target
+from .._soft_bag.starts import start_in_full, start_on_sketch
+from .._soft_bag.top_model import K, soft_bag_model, top_of, with_covariate_term
+from .._util.constants import CONSTANTS
 from .._util.memory import allowance
-from .._util.types import Array, Floats, Mask
-from .jobs import Candidate, Effort, Setting
+from .._util.types import Floats
+from .jobs import Candidate, Effort
 from .search import Search
-from .survey import MIN_SAMPLE
 
-WITNESS_ROUNDS = 2  # in which a start's witnesses are chosen anew
-# In standard errors. Of many labels on large bags, one with less is left as it starts.
-MIN_SIGNAL = 2.0
-NEARLY_ALL = 0.9  # of the signal
-FEW_LANDMARKS = 128  # for a kernel that must race against other families
+FEW_LANDMARKS = 128  # for a kernel beside other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
-
-Stage = tuple[float, int]  # a value of C, and the steps to take at it
+TOL = {Effort.quick: 0.2, Effort.standard: 0.05, Effort.thorough: 0.02}
+MAX_PASSES = 40
 
 
 class Variant(NamedTuple):
     side: int  # 1 if the bags of high values hold the witnesses, and -1 if the others do
     k: int
+    C: float  # 0 for a start
+    whitened: bool  # whether w is penalised as if the features were whitened
 
 
-class Trained(NamedTuple):
-    """One variant at one value of C."""
+@dataclass(eq=False)
+class Trained(Candidate):
+    """A variant's candidate, with the models of its folds."""
 
+    _: KW_ONLY
     variant: Variant
-    C: float  # 0 for the start, which the witness iteration found
-    scores: Floats  # the held-out bags of the folds that were trained × columns
-    solution: Floats  # folds × columns × (w, b)
-    effects: Floats  # folds × columns × covariates
-    listed: Floats  # the part of `scores` that is the top instances', before the side's sign
-    live: Mask  # the columns that were trained to the end
+    solution: Floats  # columns × folds × (w, b)
+    effects: Floats  # columns × folds × covariates
+    tops: Floats  # the part of `scores` that is the top instances', before the side's sign
 
 
 class Trials:
     """Soft-bag models in one feature space, linear or of a kernel."""
 
     def __init__(
-        self, search: Search, kernel: str, standardize: Standardize, view: Chosen | None
+        self, search: Search, kernel: str, standardize: Standardize, view: Chosen | None = None
     ) -> None:
-        """With a `view` of the sparse bags, they are trained on that, which no survey has seen."""
+        """With a `view` of the sparse bags, they are trained on that, and on no shortlist."""
         self.search, self.kernel, self.standardize, self.view = search, kernel, standardize, view
-        self.survey = None if view else search.survey
-        self.statistics = Statistics.of(view(search.given)) if view else search.statistics
-        width = self.survey.width if self.survey else 0
-        if search.races and search.settings.method != "soft_bag":
+        statistics = Statistics.of(view(search.given)) if view else search.statistics
+        width = affordable_width(statistics.bags)
+        if search.settings.method != "soft_bag":
             width = min(width, FEW_LANDMARKS)
         keep = search.settings.keep_instances
-        self.space = Space(self.statistics, kernel, standardize, None, width, search.rng(), keep)
+        self.space = Space(statistics, kernel, standardize, None, width, search.rng(), keep)
+        self.space.shortlist = None if view else search.shortlist
+        if standardize == "bounded" and search.survey.sketch:
+            self.space.covariance = search.survey.sketch.axes.whitening
         self.unit = 1.0 if self.space.nystroem else 1 / self.space.whole.total_variance  # of C
+        self.C = CONSTANTS.kernel_C if self.space.nystroem else CONSTANTS.C
         self.covariates: Floats = np.empty((len(search.bags), 0))
         if search.coding:
             self.covariates = search.coding(search.given.covariates)
 
-    def train(
-        self,
-        variants: list[Variant],
-        stages: Sequence[Stage],
-        start: Floats | None = None,
-        probing: bool = False,
-    ) -> list[Trained]:
-        """Train from a `Trained.solution`, if given. A probe has a few folds, and no full pass."""
-        search, target = self.search, self.search.target
-        trains = search.folds.trains[: search.probed_folds] if probing else search.folds.trains
-        self.space.shortlist = search.shortlist if self.survey else None
-        whitening = self._whitening()
-        size = (
-            PROBLEM_BYTES * (len(target) + 2 * self.space.features.bags.n_features) * len(variants)
-        )
-        step = max(1, int(BATCH_SHARE * allowance(search.bags._in_memory) / (size * len(trains))))
-        chunks = []
-        for first in range(0, target.n_columns, step):
-            columns = slice(first, first + step)
-            problems = _Problems(
-                self, target.columns(columns), trains, variants, whitening, probing
+    def start(self, sides: Sequence[int], k: int) -> list[Trained]:
+        """Find a first solution on each side. The covariates are fitted beside it, and stay."""
+        variants = [Variant(side, k, 0, False) for side in sides]
+        search, covariates, pieces = self.search, self.covariates, []
+        n_folds, given = len(search.folds.trains), self._first_list(variants)
+        features, from_sketch = self.space.features, []
+        for columns, batch in self._batches(variants):
+            rest = batch.beyond(covariates)
+            first = None if given is None else _by_problem(given[:, columns])
+            W, grown = start_in_full(
+                self.space, rest.values, rest.costs, n_folds, search.rng(), first
             )
-            chunks.append(problems.train(stages, None if start is None else start[:, columns]))
-        self.space.release()
-        return list(map(_side_by_side, zip(*chunks, strict=True)))
+            scores = scores_of(features, W, np.zeros(len(W)), batch.k)
+            factor, bias = rest.along(W, scores)
+            effects = batch.covariate_coef(covariates, factor * scores)
+            pieces.append(np.column_stack([factor[:, None] * W, bias, effects]))
+            from_sketch.append(grown[:, None] * 1.0)
+        table, d = self._joined(pieces, len(variants)), features.bags.n_features
+        starts = self._scored(variants, table[..., : d + 1], table[..., d + 1 :])
+        if given is not None:
+            best = int(np.argmin([start.loss for start in starts]))
+            self._list_again(starts[best], self._joined(from_sketch, len(variants))[best].mean())
+        return starts
 
-    def scorer(self, solutions: Floats) -> Scorer:
+    def _first_list(self, variants: list[Variant]) -> Floats | None:
+        """Start on the sketch, and fill an empty shortlist by that. Return those directions."""
+        search, sketch, shortlist = self.search, self.search.survey.sketch, self.space.shortlist
+        if sketch is None or shortlist is None or len(shortlist.instances):
+            return None
+        n_folds, means, pieces = len(search.folds.trains), search.statistics.bag_means, []
+        for _, batch in self._batches(variants):
+            rest = batch.beyond(self.covariates)
+            pieces.append(
+                start_on_sketch(sketch, means, rest.values, rest.costs, n_folds, search.rng())
+            )
+        directions = self._joined(pieces, len(variants))
+        by_fold = np.moveaxis(directions, 2, 0).reshape(n_folds, -1, directions.shape[-1])
+        quotas = np.full(len(search.bags), search.survey.quota)
+        list_by_sketch(shortlist, sketch, by_fold, search.folds.testing, quotas)
+        return None if self.space.nystroem else self.space.from_sketch(sketch.axes, directions)
+
+    def _list_again(self, start: Trained, from_sketch: float) -> None:
+        """Make a pass for a better list, if the start found witnesses that the sketch missed."""
+        search, effort = self.search, self.search.settings.effort
+        missed = from_sketch < 1 / 2 and search.evidence([start]) > CONSTANTS.null_evidence
+        if effort == Effort.thorough or (missed and effort == Effort.standard):
+            scorers = [self._scorer(of_fold) for of_fold in np.moveaxis(start.solution, 1, 0)]
+            shortlist = cast(Shortlist, self.space.shortlist)
+            list_in_full(shortlist, scorers, search.folds.testing, search.survey.quota)
+
+    def train(self, starts: list[Trained], variants: list[Variant]) -> list[Trained]:
+        """Train each variant from its start, until all have converged."""
+        solutions = np.array([start.solution for start in starts])
+        effects, pieces = np.array([start.effects for start in starts]), []
+        features, tol = self.space.features, TOL[self.search.settings.effort]
+        for columns, batch in self._batches(variants):
+            if self.covariates.size:
+                offsets = self.covariates @ _by_problem(effects[:, columns]).T
+                batch = replace(batch, offsets=offsets)
+            first = _by_problem(solutions[:, columns])
+            pieces.append(batch.descend(features, self.space.covariance, first, MAX_PASSES, tol)[0])
+        return self._scored(variants, self._joined(pieces, len(variants)), effects)
+
+    def on_whole_bags(self, trained: list[Trained]) -> list[Trained]:
+        """After a shortlist, score each held-out bag whole by its fold's models, in one pass."""
+        if not self.space.shortlist:
+            return trained
+        of_folds = []
+        for fold, test in enumerate(self.search.folds.tests):
+            scorers = [self._scorer(each.solution[:, fold]) for each in trained]
+            plan = Plan(
+                [top_of(s, each.variant.k) for s, each in zip(scorers, trained, strict=True)]
+            )
+            tables = plan(self.search.bags[test])
+            of_folds.append([t + scorer.bias for t, scorer in zip(tables, scorers, strict=True)])
+        for each, whole in zip(trained, zip(*of_folds, strict=True), strict=True):
+            each.scores = each.scores + each.variant.side * (np.vstack(whole) - each.tops)
+        return trained
+
+    def _batches(self, variants: list[Variant]) -> Iterator[tuple[slice, Batch]]:
+        """Yield as many columns as fit in memory, with a problem a variant, column and fold."""
+        search, trains = self.search, self.search.folds.trains
+        size = PROBLEM_BYTES * (
+            len(search.target) + 2 * max(self.space.whole.bags.n_features, FEW_LANDMARKS)
+        )
+        room = BATCH_SHARE * allowance(search.bags._in_memory)
+        step = max(1, int(room / (size * len(variants) * len(trains))))
+        sides, k, C, whitened = map(np.array, zip(*variants, strict=True))
+        C = self.unit * np.where(C > 0, C, self.C)
+        for first in range(0, search.target.n_columns, step):
+            columns = slice(first, first + step)
+            target = search.target.columns(columns)
+            costs = np.einsum("v,fb,bc->bvcf", C, trains, target.weights, order="C")
+            values = np.broadcast_to(
+                sides[:, None, None] * target.values[:, None, :, None], costs.shape
+            )
+            values, costs = (
+                np.ascontiguousarray(t.reshape(len(target), -1)) for t in (values, costs)
+            )
+            each, loss = len(trains) * target.n_columns, target.fitting_loss
+            yield columns, Batch(values, costs, k.repeat(each), loss, whitened.repeat(each))
+
+    def _joined(self, pieces: list[Floats], n_variants: int) -> Floats:
+        """From a row a problem in each batch, return variants × columns × folds of rows."""
+        shape = n_variants, -1, len(self.search.folds.trains), pieces[0].shape[1]
+        return np.concatenate([piece.reshape(shape) for piece in pieces], axis=1)
+
+    def _scorer(self, solutions: Floats) -> Scorer:
         return self.space.scorer(*split_solution(solutions))
 
-    def candidate(self, trained: Trained) -> Candidate:
-        (side, k), gamma, C = trained.variant, self.space.gamma, trained.C * self.unit
-        model = replace(soft_bag_model(self.scorer(trained.solution[-1]), k, side), view=self.view)
+    def _scored(self, variants: list[Variant], solutions: Floats, effects: Floats) -> list[Trained]:
+        """Score the held-out bags in one pass, and return the calibrated candidates."""
+        search, folds = self.search, self.search.folds
+        k = np.repeat([variant.k for variant in variants], solutions[0, ..., 0].size)
+        scores = scores_of(self.space.features, *split_solution(_by_problem(solutions)), k)
+        scores = scores.reshape(-1, *solutions.shape[:-1])  # bags × variants × columns × folds
+        tops = np.vstack([scores[test, ..., fold] for fold, test in enumerate(folds.tests)])
+        scores += np.tensordot(self.covariates, effects, (1, 3))
+        held_out = folds.held_out(list(np.moveaxis(scores, 3, 0))).astype(np.float32)
+        trained = [
+            Trained(
+                self._params(variant),
+                variant.side * held_out[:, n],
+                self._model(variant, solutions[n, :, -1], effects[n, :, -1]),
+                variant.side,
+                variant.k,
+                viewed=not self.view,
+                variant=variant,
+                solution=solutions[n],
+                effects=effects[n],
+                tops=tops[:, n],
+            )
+            for n, variant in enumerate(variants)
+        ]
+        return search.calibrated(trained)
+
+    def _model(self, variant: Variant, solution: Floats, effects: Floats) -> Model:
+        model = soft_bag_model(self._scorer(solution), variant.k, variant.side)
         if self.search.coding:
-            model = with_covariate_term(model, self.search.coding, side * trained.effects[-1])
-        params = soft_bag_params(self.kernel, k, self.standardize) | {"gamma": gamma}
-        if C:
-            params["C"] = C
+            model = with_covariate_term(model, self.search.coding, variant.side * effects)
+        return replace(model, view=self.view)
+
+    def _params(self, variant: Variant) -> dict[str, Any]:
+        params = soft_bag_params(self.kernel, variant.k, self.standardize)
+        params["gamma"] = self.space.gamma
+        if variant.C:
+            params["C"] = variant.C * self.unit
+        if variant.whitened:
+            params["whitened"] = True
         if self.view:
             params["features"] = len(self.view.columns)
-        setting = Setting(k, self.kernel, self.standardize, gamma, C or self.unit)
-        return Candidate(
-            params, trained.scores, model, side, k, setting, (self, trained), viewed=not self.view
-        )
-
-    def _whitening(self) -> Covariance:
-        if self.survey is None:
-            return Diagonal(self.statistics.variance * self.space.whole.scaling.scale**2)
-        if self.space.nystroem is None and self.standardize:
-            return self.survey.whitening
-        rng = self.search.rng()
-        return Whitening.fit(self.space.features.sample(MIN_SAMPLE, rng), self.survey.width, rng)
+        return params
 
 
-def _side_by_side(pieces: Sequence[Trained]) -> Trained:
-    """Join the results for some columns each."""
-    tables = zip(*(piece[2:] for piece in pieces), strict=True)
-    return Trained(pieces[0].variant, pieces[0].C, *map(np.hstack, tables))
+def _by_problem(table: Floats) -> Floats:
+    """Turn variants × columns × folds of rows into a row a problem."""
+    return table.reshape(table[..., 0].size, table.shape[-1])
 
 
 def soft_bag_params(kernel: str, k: K, standardize: Standardize = True) -> dict[str, Any]:
     """Return the leaderboard's params, as `SoftBagSVM` takes them."""
     return {"k": k, "kernel": kernel, "standardize": standardize}
-
-
-class _Problems:
-    """As many problems as fit in memory: one for each variant, fold and column, in that order."""
-
-    def __init__(
-        self,
-        trials: Trials,
-        target: Target,
-        trains: Mask,
-        variants: list[Variant],
-        whitening: Covariance,
-        probing: bool,
-    ) -> None:
-        self.trials, self.target, self.variants, self.whitening = (
-            trials,
-            target,
-            variants,
-            whitening,
-        )
-        self.search, self.space = trials.search, trials.space
-        self.shortlist = None if probing or not trials.survey else self.search.shortlist
-        self.shape = len(variants), len(trains), target.n_columns
-        sides, k = np.array(variants).T
-        values = sides[:, None, None] * target.values[:, None, None]
-        costs = trials.unit * trains.T[:, None, :, None] * target.weights[:, None, None]
-        values, costs = (
-            np.broadcast_to(table, (len(target), *self.shape)).reshape(len(target), -1).copy()
-            for table in (values, costs)
-        )
-        self.batch = Batch(
-            values, costs, k.repeat(len(trains) * target.n_columns), target.fitting_loss
-        )
-        self.effects: Floats = np.zeros((len(self.batch.k), 0))
-        self.live = np.ones(target.n_columns, bool)
-
-    def train(self, stages: Sequence[Stage], start: Floats | None) -> list[Trained]:
-        path: dict[float, Floats] = {}
-        of_seeds = None
-        if self.shortlist and not self.shortlist.has_followed:
-            solution = self._start(stages[0][0])
-            of_seeds = self._signal(solution)
-            self._follow(solution)
-        if start is None:
-            solution = self._start(stages[0][0])
-            if self.space.nystroem is None:
-                path[0] = solution  # a good model in its own right where classes are many
-        else:
-            solution = np.tile(start.reshape(-1, start.shape[-1]), (len(self.variants), 1))
-        signal = self._signal(solution) if self.shortlist else np.empty(0)
-        if len(signal) > 1 and not self.target.exclusive:
-            self.live = signal > MIN_SIGNAL
-        if self.trials.covariates.size:  # they are fitted beside the start, and then stay
-            scores = self._bag_scores(solution, self.batch.k)
-            self.effects = self.batch.covariate_coef(self.trials.covariates, scores)
-            self.batch = replace(self.batch, offsets=self.trials.covariates @ self.effects.T)
-        if self.shortlist and start is None and not self._shortlist_is_sufficient(of_seeds, signal):
-            solution = self._descend(solution, *stages[0])
-            self._follow(solution)
-        for C, steps in stages:
-            solution = path[C] = self._descend(solution, C, steps)
-        return self._scored(path)
-
-    def _bag_scores(self, solutions: Floats, k: Array) -> Floats:
-        return scores_of(self.space.features, *split_solution(solutions), k)
-
-    def _descend(self, solution: Floats, C: float, steps: int) -> Floats:
-        live = np.flatnonzero(np.broadcast_to(self.live, self.shape))
-        batch, solution = replace(self.batch, costs=C * self.batch.costs)[live], solution.copy()
-        if len(live):
-            solution[live] = batch.descend(
-                self.space.features, self.whitening, solution[live], steps
-            )
-        return solution
-
-    def _follow(self, solution: Floats) -> None:
-        """Renew the shortlist with the top instances of these models, fold by fold."""
-        assert self.shortlist is not None
-        by_fold = np.moveaxis(solution.reshape(*self.shape, -1)[:, :, self.live], 1, 0)
-        rows = by_fold.reshape(len(by_fold), -1, solution.shape[1])
-        scorers = [self.trials.scorer(of_fold) for of_fold in rows]
-        self.shortlist.follow(scorers, self.search.folds.testing)
-
-    def _shortlist_is_sufficient(self, of_seeds: Floats | None, signal: Floats) -> bool:
-        """Tell whether to spare a pass, since the seeds alone showed a label's witnesses."""
-        search = self.search
-        if not self.live.any():
-            return True
-        if of_seeds is None or search.target.n_columns > 1:
-            return False
-        if search.settings.effort == Effort.standard:
-            # A cheap pass is spared only if the signal is nearly the greatest possible.
-            wanted = signal[0] if search.expensive else np.sqrt(len(search.folds.tested))
-            return bool(of_seeds[0] > max(MIN_SIGNAL, NEARLY_ALL * wanted))
-        return search.settings.effort == Effort.quick
-
-    def _signal(self, solution: Floats) -> Floats:
-        """Return how far each column's held-out scores follow its labels, in standard errors."""
-        search = self.search
-        scores = self._bag_scores(solution, self.batch.k)
-        held_out = search.folds.held_out(list(np.moveaxis(scores.reshape(-1, *self.shape), 2, 0)))
-        sides = np.array([variant.side for variant in self.variants])[:, None]
-        values = self.target.values[search.folds.tested, None]
-        products = sides * (held_out - held_out.mean(axis=0)) * (values - values.mean(axis=0))
-        spreads = np.sqrt(np.sum(products**2, axis=0))
-        return np.asarray((products.sum(axis=0) / np.where(spreads, spreads, 1)).max(axis=0))
-
-    def _start(self, C: float) -> Floats:
-        """Find a first solution from the bag means, or for single witnesses the odd instances."""
-        batch = replace(self.batch, costs=C * self.batch.costs)
-        space, covariates = self.space, self.trials.covariates
-        if covariates.size:  # witnesses are sought for what the covariates leave unexplained
-            batch = replace(
-                batch, values=batch.values - covariates @ batch.covariate_coef(covariates).T
-            )
-        means = self.space.features.bag_means if space.nystroem else space.whole.bag_means
-        W = batch.contrast(self.whitening, means, means)
-        owners = np.arange(len(batch.k))
-        single = np.flatnonzero(batch.k == 1)
-        if space.nystroem is None and len(single):
-            sought, again = W[single], single[:0]
-            if self.trials.survey:
-                oddest = space.whole.scaling(self.trials.survey.oddest[:, 0])
-                again = single
-                sought = np.vstack([sought, batch[single].contrast(self.whitening, oddest, means)])
-            twice = batch[np.r_[single, again]]
-            for _ in range(WITNESS_ROUNDS):
-                sought = twice.witness_round(self.space.features, self.whitening, sought, means)
-            W[single] = sought[: len(single)]
-            W = np.vstack([W, sought[len(single) :]])
-            owners = np.r_[owners, again]
-        starts = batch[owners]
-        scores = scores_of(self.space.features, W, np.zeros(len(W)), starts.k)
-        factor, bias, objective = starts.along(W, scores)
-        order = np.lexsort([objective, owners])  # each problem's best start comes first
-        best = order[np.searchsorted(owners[order], np.arange(len(batch.k)))]
-        return np.column_stack([factor[:, None] * W, bias])[best]
-
-    def _scored(self, path: dict[float, Floats]) -> list[Trained]:
-        """Score all solutions in one pass; of the starts, only those of single witnesses."""
-        folds, trials = self.search.folds, self.trials
-        effects = self.effects.reshape(*self.shape, self.trials.covariates.shape[1])
-        kept = [
-            Trained(variant, C, np.empty(0), each, its_effects, np.empty(0), self.live)
-            for C, solution in path.items()
-            for variant, each, its_effects in zip(
-                self.variants, solution.reshape(*self.shape, -1), effects, strict=True
-            )
-            if C or variant.k == 1
-        ]
-        rows = np.array([each.solution for each in kept])
-        k = np.repeat([each.variant.k for each in kept], rows[0, ..., 0].size)
-        scores = self._bag_scores(rows.reshape(len(k), -1), k)
-        scores = scores.reshape(-1, *rows.shape[:-1])  # bags × kept × folds × columns
-        listed = np.vstack(
-            [scores[test, :, f] for f, test in enumerate(folds.tests[: self.shape[1]])]
-        )
-        if trials.covariates.size:
-            scores += np.tensordot(trials.covariates, [each.effects for each in kept], (1, 3))
-        held_out = folds.held_out(list(np.moveaxis(scores, 2, 0))).astype(np.float32)
-        return [
-            each._replace(scores=each.variant.side * held_out[:, n], listed=listed[:, n])
-            for n, each in enumerate(kept)
-        ]

@@ -10,8 +10,8 @@ A *solution* is a row for each problem: its w, and last its b.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +22,10 @@ from .._models.linear import minimize_together
 from .._passes.features import Features
 from .._passes.whitening import Covariance
 from .._util.threads import workers
-from .._util.types import Floats, Indices, Matrix
+from .._util.types import Floats, Indices, Mask
 
 EFFECT_PENALTY = 5.0  # on a covariate's coefficient, in bags
+PATIENCE = 3  # passes, over which the gain is judged
 MIN_START_SPREAD = 0.02  # of a start's bag scores: at w = 0, all instances would tie
 
 
@@ -36,51 +37,27 @@ class Batch:
     costs: Floats
     k: Indices  # of each problem
     loss: Loss
+    whitened: Mask | None = None  # the problems in which |w|² is that for whitened features
     offsets: Floats | None = None  # what each bag's covariates add to its scores
 
-    def __getitem__(self, problems: Indices) -> "Batch":
-        values = self.values.take(problems, axis=1)
-        costs = self.costs.take(problems, axis=1)
-        offsets = None if self.offsets is None else self.offsets.take(problems, axis=1)
-        return Batch(values, costs, self.k[problems], self.loss, offsets)
-
-    @cached_property
-    def _shares(self) -> tuple[Floats, Floats]:
-        """The weights of a mean over the bags of high values, and of one over the others."""
-        centred = self.costs * (self.values - self._mean(self.values))
-        high, low = np.maximum(centred, 0), np.maximum(-centred, 0)
-        total = high.sum(axis=0)
-        total[total == 0] = 1
-        return high / total, low / total
-
-    def contrast(self, whitening: Covariance, witnesses: Matrix, means: Matrix) -> Floats:
-        """Return w = C⁻¹ (positive bags' witnesses - negative bags' means), from a row a bag."""
-        high, low = self._shares
-        return whitening.times(high.T @ witnesses - low.T @ means, -1)
-
-    def witness_round(
-        self, features: Features, whitening: Covariance, W: Floats, means: Matrix
-    ) -> Floats:
-        """Return `contrast` again, with each positive bag's top instances under W as witnesses."""
-        high, low = self._shares
-        of_witnesses = Batch(np.ones_like(high), high, self.k, Loss.linear)
-        _, sums = of_witnesses.gradient(features, W, np.zeros(len(W)))
-        return whitening.times(-sums[:, :-2] - low.T @ means, -1)
-
-    def along(self, W: Floats, scores: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the factor and the bias that fit W's bag scores best, and the objective there."""
+    def along(self, W: Floats, scores: Floats) -> tuple[Floats, Floats]:
+        """Return the factor and the bias that fit W's bag scores best."""
         total, norms = self.costs.sum(axis=0), np.sum(W**2, axis=1)
         centred = scores - self._mean(scores)
         variance = self._mean(centred**2)
         variance[variance == 0] = np.inf  # so a direction that tells nothing gets a factor of 0
         factor = self._mean(centred * self.values) / (variance + norms / total)
         factor = np.maximum(factor, MIN_START_SPREAD / np.sqrt(variance))
-        bias = self._mean(self.values - factor * scores)
-        errors = self._mean((factor * scores + bias - self.values) ** 2)
-        return factor, bias, (factor**2 * norms + total * errors) / 2
+        return factor, self._mean(self.values - factor * scores)
+
+    def beyond(self, covariates: Floats) -> "Batch":
+        """Return the problems of what the covariates leave unexplained."""
+        return replace(self, values=self.values - covariates @ self.covariate_coef(covariates).T)
 
     def covariate_coef(self, covariates: Floats, scores: Floats | None = None) -> Floats:
         """Fit the covariates by least squares, beside any bag scores: problems × covariates."""
+        if not covariates.size:
+            return np.empty((len(self.k), 0))
         solutions = []
         for p, (values, costs) in enumerate(zip(self.values.T, self.costs.T, strict=True)):
             X = np.column_stack(
@@ -111,29 +88,42 @@ class Batch:
     def descend(
         self,
         features: Features,
-        whitening: Covariance,
+        covariance: Covariance,
         solution: Floats,
-        steps: int,
-        enough: Callable[[Floats, Floats], bool] | None = None,
-    ) -> Floats:
-        """Take steps of L-BFGS. `enough` sees objectives and scores, and may end them."""
-        done = False
+        max_passes: int,
+        tol: float,
+        on_pass: Callable[[], Any] = lambda: None,
+    ) -> tuple[Floats, list[Floats]]:
+        """Take steps of L-BFGS, until some in a row gain under `tol` of the objective on average.
+
+        Return the best solution, and each problem's least objective after each pass.
+        """
         totals = self.costs.sum(axis=0)[:, None]
+        history: list[Floats] = []
 
         def objective(x: Floats) -> tuple[Floats, Floats]:
-            nonlocal done
             W, bias = split_solution(x)
-            scores, sums = self.gradient(features, W, bias)
-            sums[:, :-2] += W
-            values = sums[:, -1] + np.sum(W**2, axis=1) / 2
-            done = enough is not None and enough(values, scores)
+            _, sums = self.gradient(features, W, bias)
+            by_penalty = W.copy()
+            if self.whitened is not None:
+                by_penalty[self.whitened] = covariance.times(W[self.whitened], 1) / covariance.mean
+            sums[:, :-2] += by_penalty
+            values = sums[:, -1] + np.sum(W * by_penalty, axis=1) / 2
+            history.append(np.minimum(values, history[-1]) if history else values)
+            on_pass()
             return values, sums[:, :-1]
 
         def precondition(gradient: Floats) -> Floats:
-            whitened = whitening.times(gradient[:, :-1], -1)
+            whitened = covariance.times(gradient[:, :-1], -1)
             return np.asarray(np.column_stack([whitened, gradient[:, -1]]) / totals)
 
-        return minimize_together(objective, precondition, solution, steps, lambda: done)
+        def converged() -> bool:
+            if len(history) <= PATIENCE:
+                return False
+            before, now = history[-1 - PATIENCE], history[-1]
+            return bool(np.mean((before - now) / np.where(now > 0, now, 1)) <= tol)
+
+        return minimize_together(objective, precondition, solution, max_passes, converged), history
 
     def _mean(self, table: Floats) -> Floats:
         return np.asarray(np.einsum("bp,bp->p", self.costs, table) / self.costs.sum(axis=0))

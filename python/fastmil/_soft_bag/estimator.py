@@ -38,7 +38,6 @@ from .collapse import retry_collapsed
 from .many_bags import are_many, column_statistics, solve_many
 from .solving import Solution, solve_all
 from .space import Space
-from .starts import STARTS
 from .top_model import K, soft_bag_model, top_counts
 from .weights import GMMWeights, WeightFunction, weigh
 
@@ -156,9 +155,8 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         with progress_bar("SoftBagSVM", " passes", self.verbose) as progress:
 
             def solve(problems: list[Problem]) -> list[Solution]:
-                starts = STARTS if self.init == "auto" else [self.init]
                 driver = solve_many if many else solve_all
-                return driver(problems, space, starts, seed, progress.update)
+                return driver(problems, space, self.init, seed, progress.update)
 
             witness, solutions = solve_sides(
                 target, lambda sides: solve([problem(*s) for s in sides])

@@ -5,7 +5,7 @@ a nearly smooth function, and a few steps of L-BFGS on all bags finish the work,
 """
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -19,9 +19,9 @@ from .._bags.store import offsets_of
 from .._core import Loss
 from .._passes.features import Features
 from .._passes.statistics import MeasuredFeatures, Statistics
-from .._passes.whitening import Whitening
+from .._passes.whitening import Covariance
 from .._util.types import Floats, Indices
-from .batch import Batch
+from .batch import Batch, scores_of, split_solution
 from .cccp import Problem
 from .solving import Solution, solve_all
 from .space import Space
@@ -30,8 +30,6 @@ from .top_model import K
 MIN_BAGS, BAGS_PER_FEATURE = 1 << 15, 256
 SAMPLES_PER_FEATURE, MIN_SAMPLE = 64, 4096  # bags
 MAX_K = 32  # the pass takes k steps an instance
-WHITENING_SAMPLE, MAX_AXES = 8192, 256  # instances, and directions
-PATIENCE = 3  # passes, over which the gain is judged
 MERGED_BAGS = 256  # that `column_statistics` takes as one
 
 
@@ -56,13 +54,13 @@ def column_statistics(bags: Bags) -> Statistics:
 def solve_many(
     problems: list[Problem],
     space: Space,
-    starts: Sequence[str],
+    init: str,
     seed: int,
     on_pass: Callable[[], Any],
 ) -> list[Solution]:
     rng, features = np.random.default_rng(seed), space.features
     d = features.bags.n_features
-    whitening = Whitening.fit(features.sample(WHITENING_SAMPLE, rng), min(d, MAX_AXES), rng)
+    covariance = space.covariance
     solutions = []
     for problem in problems:
         chosen, factors = _sample(problem, max(MIN_SAMPLE, SAMPLES_PER_FEATURE * d), rng)
@@ -75,8 +73,8 @@ def solve_many(
             k=problem.k[chosen],
             weights=some.whole.bags._weights,
         )
-        (start,) = solve_all([small], some, starts, seed, lambda: None)
-        solutions.append(_finish(problem, features, whitening, start, on_pass))
+        (start,) = solve_all([small], some, init, seed, lambda: None)
+        solutions.append(_finish(problem, features, covariance, start, on_pass))
     return solutions
 
 
@@ -92,26 +90,17 @@ def _sample(problem: Problem, n: int, rng: np.random.Generator) -> tuple[Indices
 def _finish(
     problem: Problem,
     features: Features,
-    whitening: Whitening,
+    covariance: Covariance,
     start: Solution,
     on_pass: Callable[[], Any],
 ) -> Solution:
-    history: list[float] = []
-    best: dict[str, Floats] = {}
-
-    def seen(values: Floats, scores: Floats) -> bool:
-        """Stops once some passes in a row have gained too little."""
-        on_pass()
-        if not history or values[0] < history[-1]:
-            best["scores"] = scores[:, 0]
-        history.append(min([float(values[0]), *history]))
-        if len(history) <= PATIENCE:
-            return False
-        return history[-1 - PATIENCE] - history[-1] <= problem.tol * history[-1]
-
     k = problem.k.max(keepdims=True)
     batch = Batch(problem.sign[:, None], problem.cost[:, None], k, Loss.hinge)
-    first = np.append(start.w, start.bias)
-    (final,) = batch.descend(features, whitening, first[None], problem.max_iter, seen)
+    first = np.append(start.w, start.bias)[None]
+    final, history = batch.descend(
+        features, covariance, first, problem.max_iter, problem.tol, on_pass
+    )
+    (w,), (bias,) = W, biases = split_solution(final)
+    scores = scores_of(features, W, biases, k)[:, 0]
     converged = len(history) <= problem.max_iter
-    return Solution(final[:-1], float(final[-1]), best["scores"], history, converged)
+    return Solution(w, float(bias), scores, [float(values[0]) for values in history], converged)

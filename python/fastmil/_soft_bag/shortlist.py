@@ -1,34 +1,37 @@
-"""Which instances `SoftBagSVM` shortlists: each bag's likely top ones."""
+"""Which instances of large bags a soft-bag model trains on.
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+The sketch chooses a first list: each bag's top instances, its oddest ones, and ordinary ones. Later
+passes add the top instances by all features.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import sparse
-from sklearn import linear_model
-from sklearn.linear_model import ridge_regression
 
 from .. import _core
 from .._bags.bags import Bags
-from .._bags.derived import bags_in
-from .._bags.store import UNIFORM, Part
-from .._passes.features import Features
-from .._passes.sampling import sample_from_each
+from .._bags.derived import bags_in, join
+from .._bags.store import Part
+from .._models.fitted import Scorer
+from .._passes.sampling import spread_over_each, top_of_each
 from .._passes.shortlist import COPIES, Shortlist, room_for
-from .._passes.statistics import MeasuredFeatures
+from .._passes.sketch import Sketch
+from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
 from .._util.types import Floats, Indices, Mask
 from .space import Space
 
 MIN_INSTANCES = 1 << 15  # in memory, fewer are read so fast that a shortlist saves nothing
-SPARE = 32  # instances of a bag beyond its top k that one pass adds
-TOPS_PER_TOP, SPARES_PER_BAG = 12, 4  # a shortlist grows to about so many times k, and SPARE, a bag
+MIN_QUOTA, SPILLED_QUOTA = 16, 64  # instances a bag
+MIN_SIZE_RATIO = 2  # bags that are not so many times longer than their lists are not worth listing
+ODD_SHARE = 1 / 4  # of the quota goes to the oddest instances
+TOP_SHARE = 1 / 2  # of the quota: the most that one model may nominate
+SPARE = 32  # instances of a bag beyond its top k that a pass of CCCP adds
+TOPS_PER_TOP = 12  # CCCP's list grows to about so many times k
 MAX_SPARE, MIN_SPARE = 8 * SPARE, 2  # that one pass adds to a bag: in all, and for a ranking
 RANKINGS_PER_SHARE = 3  # the rankings of one pass mostly agree, so this many count as one
-# Novel instances are those far from some sources: as many as NOVELTY_WORK multiply-adds allow.
-NOVELTY_WORK, MAX_SOURCES, MIN_SOURCES = 1 << 38, 256, 16
-CONTRAST_TOL = 1e-8  # of the iterative solver for sparse bags
 
 
 class Ranking(NamedTuple):
@@ -39,91 +42,86 @@ class Ranking(NamedTuple):
     weights: Floats
 
 
-def shortlist_pays(bags: Bags, k: Indices) -> bool:
-    n, needed = int(bags.sizes.sum()), int(k.sum())
-    large = n >= MIN_INSTANCES or not bags._in_memory
-    shorter = n >= TOPS_PER_TOP * needed + SPARES_PER_BAG * SPARE * len(bags)
-    fits = TOPS_PER_TOP * needed <= COPIES * room_for(bags, allowance(bags._in_memory))
-    return large and shorter and fits and not bags.is_sparse
+def quota_for(bags: Bags) -> int:
+    """Return the instances a bag, or 0 if no list pays. Short of memory, it goes to a file.
 
-
-def contrast(features: MeasuredFeatures, signed_cost: Floats) -> Floats:
-    """Return the direction in which two classes' bag means differ most, beside their spread.
-
-    Rare witnesses move a bag's mean by little, and an SVM on the means does not notice.
+    It goes by the limit for files, so that the store changes no model.
     """
-    used = signed_cost != 0
-    means, sign = features.bag_means[used], np.sign(signed_cost[used])
-    noise = features.total_variance / means.shape[1] * np.sum(1 / features.sizes[used])
-    if sparse.issparse(means):
-        ridge = linear_model.Ridge(noise, solver="lsqr", tol=CONTRAST_TOL)
-        return np.asarray(ridge.fit(means, sign).coef_)
-    return np.asarray(ridge_regression(means - means.mean(axis=0), sign - sign.mean(), noise))
+    longest = int(bags.sizes.mean() / MIN_SIZE_RATIO)
+    room = room_for(bags, allowance()) // len(bags)
+    quota = min(CONSTANTS.shortlist, max(room, min(SPILLED_QUOTA, longest)))
+    return quota if MIN_QUOTA <= quota <= longest else 0
 
 
-class TopShortlist(Shortlist):
-    """It holds at least k instances a bag. What falls out of it lives on in the solvers' cuts."""
+def list_by_sketch(
+    shortlist: Shortlist, sketch: Sketch, directions: Floats, folds: Indices, quotas: Indices
+) -> None:
+    """List bag b's oddest instances, and its top ones along the rows of `directions[folds[b]]`.
 
-    def __init__(
-        self,
-        inputs: MeasuredFeatures,
-        signed_costs: Floats,
-        k: Indices,
-        novel: bool,
-        rng: np.random.Generator,
-    ) -> None:
-        """Make one pass, which finds a random sample and what stands out by `contrast`.
+    A search gives each bag the models that did not train on it. So its list owes nothing to its
+    label, and held-out scores on the lists can be trusted until the whole bags are scored.
+    """
+    chosen, count = [], int(TOP_SHARE * quotas.max())
+    for bags, instances in sketch.runs():
+        some, quota = sketch[bags], quotas[bags]
+        merit = np.empty(some.sizes.sum())
+        for fold in np.unique(folds[bags]):
+            of_fold = some[np.flatnonzero(tested := folds[bags] == fold)]
+            scores = directions[fold].astype(np.float32) @ of_fold.places().T
+            ranks = _core.best_ranks(scores.astype(float), of_fold.sizes, count, workers())
+            merit[np.repeat(tested, some.sizes)] = -ranks
+        merit[spread_over_each(some.sizes, int(quota.min()))] += 0.5
+        n_odd = np.minimum(some.sizes, ODD_SHARE * quota).astype(np.int64)
+        merit[top_of_each(some.oddness, some.sizes, n_odd)] = 1
+        marks = top_of_each(merit, some.sizes, np.minimum(some.sizes, quota))
+        chosen.append(instances.start + np.flatnonzero(marks))
+    shortlist.fetch(join(chosen))
 
-        If `novel`, it also finds what is least like each class, which costs far more.
-        """
-        super().__init__(inputs.bags, room_for(inputs.bags, allowance(inputs.bags._in_memory)), rng)
-        sizes, scaling = inputs.sizes, inputs.scaling
-        directions = np.array([contrast(inputs, row) for row in signed_costs])
-        n_sources = min(MAX_SOURCES, NOVELTY_WORK // (2 * int(sizes.sum()) * self.full.n_features))
-        classes = [mask for mask in (signed_costs[-1] > 0, signed_costs[-1] < 0) if mask.any()]
-        sources = [
-            inputs[mask].sample(n_sources, rng)
-            for mask in classes
-            if novel and n_sources >= MIN_SOURCES
-        ]
-        gamma = self.full.n_features / inputs.total_variance / 2
-        spare = self._spare(2 + len(sources) + len(directions) // RANKINGS_PER_SHARE)
-        sample = np.zeros(sizes.sum(), bool)
-        sample[sample_from_each(sizes, np.minimum(sizes, k + spare // 2), rng)] = True
 
-        def scores(some: Bags) -> Iterator[Floats]:
-            features = Features(some, scaling)
-            yield from features.scores(directions)
-            yield from (-features.log_density(points, gamma) for points in sources)
+def list_in_full(
+    shortlist: Shortlist, scorers: Sequence[Scorer], folds: Indices, quota: int
+) -> None:
+    """The same in a pass over whole bags, by `scorers[folds[b]]`. Listed ones fill the rest."""
+    listed = shortlist.instances
 
-        def choose(part: Part) -> Mask:
-            marks = sample[part.instances].copy()
-            for row in scores(bags_in(part)):
-                marks |= _core.mark_top(
-                    row, part.sizes, k[part.bags], spare // 2, UNIFORM, workers()
-                )
-            return marks
+    def choose(part: Part) -> Mask:
+        bags, fold_of = bags_in(part), folds[part.bags]
+        merit = np.empty(part.sizes.sum())
+        for fold in np.unique(fold_of):
+            some = bags[fold_of == fold]
+            ranks = _core.best_ranks(
+                scorers[fold](some), some.sizes, int(TOP_SHARE * quota), workers()
+            )
+            merit[np.repeat(fold_of == fold, part.sizes)] = -ranks
+        first, last = np.searchsorted(listed, [part.instances.start, part.instances.stop])
+        merit[listed[first:last] - part.instances.start] += 0.5
+        return top_of_each(merit, part.sizes, np.minimum(part.sizes, quota))
 
-        self.renew(choose)
+    shortlist.renew(choose)
 
-    def extend(self, space: Space, rankings: Sequence[Ranking]) -> None:
-        """Add the top instances under each ranking, in one pass."""
-        space.release()
-        scorer = space.scorer(
-            np.array([ranking.w for ranking in rankings]), np.zeros(len(rankings))
-        )
-        spare = self._spare(2 + len(rankings) // RANKINGS_PER_SHARE)
 
-        def choose(part: Part) -> Mask:
-            marks = np.zeros(part.sizes.sum(), bool)
-            for row, (_, k, weights) in zip(scorer(bags_in(part)), rankings, strict=True):
-                of_part = weights[part.instances]
-                marks |= _core.mark_top(row, part.sizes, k[part.bags], spare, of_part, workers())
-            return marks
+def pays_for_cccp(bags: Bags, k: Indices) -> bool:
+    """Tell whether to train on a list that must hold k instances of each bag."""
+    n, needed = int(bags.sizes.sum()), TOPS_PER_TOP * int(k.sum())
+    large = (n >= MIN_INSTANCES or not bags._in_memory) and quota_for(bags) > 0
+    fits = needed <= min(n // MIN_SIZE_RATIO, COPIES * room_for(bags, allowance(bags._in_memory)))
+    return large and fits and not bags.is_sparse
 
-        self.renew(choose)
 
-    def _spare(self, shares: int) -> int:
-        """Return each share's part of a bag's room. Two are kept for the instances it has."""
-        room = min(self.room // len(self.full), MAX_SPARE)
-        return int(np.clip(room // shares, MIN_SPARE, SPARE))
+def extend(space: Space, rankings: Sequence[Ranking]) -> None:
+    """Add the top instances under each ranking. What falls out lives on in the solvers' cuts."""
+    shortlist = cast(Shortlist, space.shortlist)
+    space.release()
+    scorer = space.scorer(np.array([ranking.w for ranking in rankings]), np.zeros(len(rankings)))
+    room = min(shortlist.room // len(shortlist.full), MAX_SPARE)
+    shares = 2 + len(rankings) // RANKINGS_PER_SHARE  # two are kept for the instances it has
+    spare = int(np.clip(room // shares, MIN_SPARE, SPARE))
+
+    def choose(part: Part) -> Mask:
+        marks = np.zeros(part.sizes.sum(), bool)
+        for row, (_, k, weights) in zip(scorer(bags_in(part)), rankings, strict=True):
+            of_part = weights[part.instances]
+            marks |= _core.mark_top(row, part.sizes, k[part.bags], spare, of_part, workers())
+        return marks
+
+    shortlist.renew(choose)

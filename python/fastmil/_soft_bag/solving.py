@@ -7,13 +7,17 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from .._passes.features import Query
+from .._passes.shortlist import Shortlist, room_for
+from .._passes.sketch import Sketch
+from .._passes.summaries import Pooled
 from .._util.memory import allowance
 from .._util.threads import parallel_map
 from .._util.types import Floats, Matrix
 from .cccp import Descent, Problem, Steps
-from .shortlist import Ranking, TopShortlist, shortlist_pays
+from .first_round import Start, best_descent, means_of
+from .shortlist import Ranking, extend, list_by_sketch, pays_for_cccp, quota_for
 from .space import Space
-from .starts import POOR_FIT, best_descent, means_of
+from .starts import start_in_full, start_on_sketch
 
 R = TypeVar("R")
 INNER_ROUNDS = 50  # on a shortlist, between full passes
@@ -21,7 +25,7 @@ NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
 THREADED_VALUES = 50_000  # of the bag means: a solver's step is then long enough to repay a thread
 SOLVER_BYTES = 48  # for each of those values, since a solver holds a few cuts a bag in float64
 MIN_AT_ONCE = 12  # solvers on small bags, which gain little from sharing a pass
-EARLY_PASSES = 3  # a fit that is still poor after so many is started again
+RARE = 20  # witnesses can hide from the bag means if the usual bag has this many times k instances
 
 
 @dataclass(frozen=True)
@@ -38,43 +42,42 @@ class Solution:
 
 
 def solve_all(
-    problems: list[Problem],
-    space: Space,
-    starts: Sequence[str],
-    seed: int,
-    on_pass: Callable[[], Any],
+    problems: list[Problem], space: Space, init: str, seed: int, on_pass: Callable[[], Any]
 ) -> list[Solution]:
     """Solve problems of one k, on a shortlist if that pays. A round is then a full pass."""
-    if not shortlist_pays(space.whole.bags, problems[0].k):
-        return run(space, [solve(p, space, starts, seed) for p in problems], on_pass)
-
-    def on_shortlist(some: list[Problem], novel: bool) -> list[Solution]:
-        costs = np.array([p.signed_cost for p in some])
-        rng = np.random.default_rng(seed)
-        space.shortlist = None  # frees the last one
-        space.release()
-        space.shortlist = TopShortlist(space.whole, costs, some[0].k, novel, rng)
-        solvers = [
-            solve(replace(p, max_iter=INNER_ROUNDS), space, starts, seed, full_passes=p.max_iter)
-            for p in some
-        ]
-        return run(space, solvers, on_pass)
-
-    # Looking for novel instances costs as much as several linear passes, so a linear fit waits.
-    waits = space.nystroem is None and len(starts) > 1
-    solutions = on_shortlist(problems, "density" in starts and not waits)
-    if not (waits and all(map(_began_poorly, problems, solutions))):
-        return solutions
-    retried = on_shortlist(problems, True)
-    return [min(pair, key=lambda s: s.objective) for pair in zip(solutions, retried, strict=True)]
+    solvers = []
+    for problem, starts in zip(problems, _prepare(problems, space, init, seed), strict=True):
+        if space.shortlist:
+            inner = replace(problem, max_iter=INNER_ROUNDS)
+            solvers.append(solve(inner, space, starts, seed, full_passes=problem.max_iter))
+        else:
+            solvers.append(solve(problem, space, starts, seed))
+    return run(space, solvers, on_pass)
 
 
-def _began_poorly(problem: Problem, solution: Solution) -> bool:
-    return solution.history[:EARLY_PASSES][-1] > POOR_FIT * problem.trivial_objective
+def _prepare(problems: list[Problem], space: Space, init: str, seed: int) -> list[list[Start]]:
+    """Give the space any shortlist, and return each problem's starts."""
+    rng, bags, k = np.random.default_rng(seed), space.whole.bags, problems[0].k
+    signs = np.column_stack([problem.sign for problem in problems])
+    costs = np.column_stack([problem.cost for problem in problems])
+    space.shortlist, given = None, None
+    space.release()
+    if pays_for_cccp(bags, k):
+        sketch = Sketch(bags, Pooled(["mean"]), rng)
+        directions = start_on_sketch(sketch, sketch.pooled, signs, costs, 1, rng)
+        space.shortlist = Shortlist(bags, room_for(bags, allowance(bags._in_memory)), rng)
+        quotas, one_fold = np.maximum(quota_for(bags), k), np.zeros_like(k)
+        list_by_sketch(space.shortlist, sketch, directions[None], one_fold, quotas)
+        given = None if space.nystroem else space.from_sketch(sketch.axes, directions)
+    if init != "auto":
+        return [[init] for _ in problems]
+    if np.median(bags.sizes / k) < RARE:
+        return [["mean", "density"] for _ in problems]
+    return [[w, "mean"] for w in start_in_full(space, signs, costs, 1, rng, given)[0]]
 
 
 def solve(
-    problem: Problem, space: Space, starts: Sequence[str], seed: int, full_passes: int = 0
+    problem: Problem, space: Space, starts: Sequence[Start], seed: int, full_passes: int = 0
 ) -> Steps[Solution]:
     """Solve one problem. On a shortlist, `full_passes` over all data confirm or correct it."""
     if problem.trivial_objective == 0:  # the bags are all of one class
@@ -101,7 +104,7 @@ def _on_means(steps: Steps[R], means: Matrix) -> R:
 
 
 def _train(
-    problem: Problem, space: Space, starts: Sequence[str], seed: int, full_passes: int
+    problem: Problem, space: Space, starts: Sequence[Start], seed: int, full_passes: int
 ) -> Steps[Solution]:
     descent = yield from best_descent(problem, space, starts, seed)
     if space.shortlist and full_passes:
@@ -169,7 +172,7 @@ def run(
         if not jobs:
             jobs = [(number, None) for number in sorted(waiting)]
             rankings = [ranking for number, _ in jobs for ranking in waiting.pop(number)]
-            cast(TopShortlist, space.shortlist).extend(space, rankings)
+            extend(space, rankings)
             on_pass()
         asked = parallel_map(resume, jobs) if threaded else list(map(resume, jobs))
         queries = {job[0]: q for job, q in zip(jobs, asked, strict=True) if q is not None}

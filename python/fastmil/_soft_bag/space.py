@@ -1,5 +1,7 @@
 """The feature space in which soft-bag SVMs are trained."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._models.fitted import Scorer
@@ -8,8 +10,13 @@ from .._passes.distances import Nystroem, inverse_mean_distance
 from .._passes.features import Standardize
 from .._passes.sampling import evenly_spaced
 from .._passes.shortlist import Shortlist
+from .._passes.sketch import Axes
 from .._passes.statistics import MeasuredFeatures, Statistics
+from .._passes.whitening import Covariance, Diagonal, Whitening
+from .._util.constants import CONSTANTS
 from .._util.types import Floats
+
+COVARIANCE_SAMPLE = 4096  # instances
 
 
 class Space:
@@ -57,6 +64,15 @@ class Space:
     def features(self) -> MeasuredFeatures:
         return self._inputs_and_features()[1]
 
+    @cached_property
+    def covariance(self) -> Covariance:
+        """Of the features. A shortlist would distort it, but mapping whole bags costs a pass."""
+        features = self.features if self.nystroem else self.whole
+        if features.bags.is_sparse:
+            return Diagonal(features.variances)
+        rng = np.random.default_rng(0)
+        return Whitening.fit(features.sample(COVARIANCE_SAMPLE, rng), CONSTANTS.landmarks, rng)
+
     def _inputs_and_features(self) -> tuple[MeasuredFeatures, MeasuredFeatures]:
         bags = (self.shortlist or self.whole).bags
         if self._current is None or self._current[0].bags is not bags:
@@ -72,6 +88,12 @@ class Space:
     def narrow(self, weights: Floats) -> Floats:
         """Of the weights of all instances, return those of the instances in `features`."""
         return weights[self.shortlist.instances] if self.shortlist and len(weights) else weights
+
+    def from_sketch(self, axes: Axes, directions: Floats) -> Floats:
+        """Return directions along a sketch's axes as ones in this space, which is linear."""
+        scale = self.whole.scaling.scale
+        ratios = np.divide(axes.scaling.scale, scale, out=np.zeros_like(scale), where=scale > 0)
+        return np.asarray(directions @ axes.whitened * ratios)
 
     def scorer(self, W: Floats, bias: Floats) -> Scorer:
         """Return the scorer of raw instances, for weights in this space."""

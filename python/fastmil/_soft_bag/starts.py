@@ -1,100 +1,209 @@
-"""Where CCCP starts. Its optimum is local, so the start decides if rare witnesses are found."""
+"""Where soft-bag models start. Their optima are local, so this decides if witnesses are found.
 
-from collections.abc import Sequence
+Rare witnesses hardly move a bag's mean. So directions are also sought from each bag's oddest
+instance, and from single instances whose likeness to the bags follows the label, as IS-MIL selects
+its prototypes. The core refines them all (cpp/solvers/witnesses.hpp), and the best is kept.
+
+Tables of `values` and `costs` are bags × problems. Witnesses are sought in the bags of high values,
+and a bag of zero cost has no say in a problem.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from .._core import Bundle
-from .._passes.features import Query
-from .._passes.sampling import top_of_each
-from .._passes.statistics import MeasuredFeatures
+from .. import _core
+from .._bags.derived import bags_of, stack
+from .._bags.store import locate, offsets_of
+from .._passes.features import Features
+from .._passes.sampling import sample_evenly, top_of_each
+from .._passes.sketch import Sketch
+from .._util.constants import CONSTANTS
+from .._util.memory import allowance
 from .._util.threads import workers
-from .._util.types import Floats, Matrix
-from .cccp import Descent, Problem, Steps
-from .shortlist import contrast
+from .._util.types import Floats, Indices, Mask
+from .batch import scores_of
 from .space import Space
 
-STARTS = ("mean", "contrast", "density")  # the cheapest first
-CUT_BYTES = 1 << 28  # past this, the cuts of each bag are merged
-DENSITY_SOURCES = 512
-WIDEST_DENSITY = 1 << 15  # features of sparse bags: the sources are dense
-START_TOL = 0.01  # a start need not be exact
-RARE = 20  # witnesses can hide from the bag means if most bags have this many times k instances
-COLLAPSED = 0.99  # w = 0 is a local optimum, which traps the means of unbalanced bags
-POOR_FIT = 0.15  # an objective above this share of that of w = 0
+MAX_VALUES = 1 << 26  # of the whitened instances
+MAX_SIZE = 1024  # instances of a bag that take part
+ROWS_AT_ONCE = 4096
+SIZE_PER_START = 8  # a small bag's mean tells more, and so it gets fewer starts
+CANDIDATES_PER_START = 32
+MAX_WORK = 1 << 32  # multiply-adds in a round. Past that, many problems get fewer starts each
+LATER_ROUNDS = 2  # for directions that were refined before
 
 
-def best_descent(
-    problem: Problem, space: Space, starts: Sequence[str], seed: int
-) -> Steps[Descent]:
-    """Train from the first start, and from the next while witnesses may have been missed."""
-    weights = space.narrow(problem.weights)
-    means = means_of(space.features, weights)
-    rare = np.mean(space.whole.sizes >= RARE * problem.k) >= 0.5
-    if space.shortlist and space.nystroem is None:  # no shortlist can change this start
-        starts = sorted(starts, key=lambda start: start != "contrast")
-    if space.inputs.bags.is_sparse and space.inputs.bags.n_features > WIDEST_DENSITY:
-        starts = [start for start in starts if start != "density"] or ["contrast"]
-    convex = np.array_equal(problem.k, space.whole.sizes)
-    if convex:
-        enough = np.inf
-    elif rare:
-        enough = POOR_FIT
-    else:
-        enough = COLLAPSED
-    descents: list[Descent] = []
-    for start in starts:
-        if start == "mean":  # the paper's: the w of an SVM on whole bags
-            bundle = _bundle_at_zero(problem, means, space.features.origin)
-            w = bundle.ask(START_TOL, workers())
-            bundle.restart(w, *(yield problem.query(w, True)))
-        else:
-            positive = problem.signed_cost > 0
-            if start == "contrast":
-                features = space.features if space.nystroem else space.whole
-                direction = contrast(features, problem.signed_cost)
-                _, _, witnesses = yield problem.query(direction, positive)
-            else:
-                witnesses = _least_negative(problem, space, np.random.default_rng(seed))
-            bundle = _bundle_at_zero(problem, means, space.features.origin)
-            bundle.restart(bundle.w, np.zeros(len(positive)), np.flatnonzero(positive), witnesses)
-        descents.append(Descent(problem, bundle))
-        yield from descents[-1].descend()
-        # Judged by the first round, so that a larger max_iter never leads to a worse model.
-        if descents[-1].history[0] <= enough * problem.trivial_objective:
-            break
-    return min(descents, key=lambda descent: descent.history[-1])
+def start_in_full(
+    space: Space,
+    values: Floats,
+    costs: Floats,
+    folds: int,
+    rng: np.random.Generator,
+    given: Floats | None = None,
+) -> tuple[Floats, Mask]:
+    """Return a w for each problem, and whether that grew from any `given` one.
+
+    See `Sample.search` for `folds`. With given directions, no single instances are tried.
+    """
+    signed, covariance = _signed(values, costs), space.covariance
+    means = space.features.bag_means if space.nystroem else space.whole.bag_means
+    contrasts = covariance.times(_balanced(signed).T @ means, -0.5)
+    features, from_given = space.features, np.zeros(len(contrasts), bool)
+    if features.bags.is_sparse or features.sizes.max() == 1 or not signed.any():
+        return covariance.times(contrasts, -0.5), from_given
+
+    def rows(bags: Indices, instances: Indices) -> Floats:
+        some, firsts = features[bags], range(0, len(instances), ROWS_AT_ONCE)
+        blocks = (
+            some.take(instances[first : first + ROWS_AT_ONCE], np.float32) for first in firsts
+        )
+        return stack((covariance.times(block, -0.5) for block in blocks), len(instances))
+
+    sample = Sample(rows, features.sizes, space.whole.sizes, features.bags.n_features, signed, rng)
+    if given is None:
+        return covariance.times(sample.search(contrasts, folds, rng), -0.5), from_given
+    starts = np.stack([covariance.times(given, 0.5), sample.of_oddest(), contrasts], axis=1)
+    directions, chosen = sample.best_of(starts, LATER_ROUNDS)
+    return covariance.times(directions, -0.5), chosen == 0
 
 
-def means_of(features: MeasuredFeatures, weights: Floats) -> Matrix:
-    """Return the weighted mean of each bag: eq. 10 with h = 1."""
-    if len(weights) == 0:
-        return features.bag_means
-    w = np.zeros(features.bags.n_features)
-    floors = np.full(len(features.sizes), -np.inf)
-    ((_, _, means),) = features.top_pass([Query(w, features.sizes, floors, weights)])
-    return means
+def start_on_sketch(
+    sketch: Sketch,
+    means: Floats,
+    values: Floats,
+    costs: Floats,
+    folds: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return a direction along the sketch's axes for each problem. The bags' `means` are raw."""
+    signed, axes = _signed(values, costs), sketch.axes
+    contrasts = _balanced(signed).T @ axes.scaling(means) @ axes.whitened.T
+    if not signed.any():
+        return np.asarray(contrasts)
+
+    def rows(bags: Indices, instances: Indices) -> Floats:
+        return sketch[bags].places(instances)
+
+    sample = Sample(rows, sketch.sizes, sketch.sizes, contrasts.shape[1], signed, rng)
+    return sample.search(contrasts, folds, rng)
 
 
-def _bundle_at_zero(problem: Problem, cuts: Matrix, origin: Floats) -> Bundle:
-    """Return a bundle at w = 0 with one cut a bag. The mean of any k instances is a cut."""
-    d = cuts.shape[1]
-    max_cuts = CUT_BYTES * cuts.shape[0] // (8 * max(1, cuts.size))
-    bundle = Bundle(problem.sign, problem.cost, d, max_cuts, origin)
-    used = np.flatnonzero(problem.cost)
-    cuts = cuts if len(used) == cuts.shape[0] else cuts[used]
-    bundle.restart(np.zeros(d), np.zeros(len(problem.sign)), used, cuts)
-    return bundle
+class Sample:
+    """The whitened instances of some bags from each side of each problem."""
+
+    def __init__(
+        self,
+        rows: Callable[[Indices, Indices], Floats],
+        sizes: Indices,
+        whole_sizes: Indices,
+        width: int,
+        signed: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        """`rows` is given the chosen bags, and all their instances or a sample of them."""
+        shares = _balanced(_of_some_bags(signed, rng))
+        used = np.flatnonzero(shares.any(axis=1))
+        room = min(MAX_SIZE * len(used), min(MAX_VALUES, allowance() // 8) // width)
+        instances = sample_evenly(sizes[used], max(room, len(used)), rng)
+        self.X = rows(used, instances)
+        self.sizes = np.diff(np.searchsorted(instances, offsets_of(sizes[used])))
+        self.norms = np.sqrt(np.einsum("ij,ij->i", self.X, self.X))
+        self.shares, self.usual_size = shares[used], float(np.median(whole_sizes))
+        self.beyond_size = _beyond_size(self.shares, whole_sizes[used])
+
+    def search(self, contrasts: Floats, folds: int, rng: np.random.Generator) -> Floats:
+        """Return each problem's best direction, from all kinds of start.
+
+        Of each `folds` neighbouring problems the last has all bags, and so may also start from what
+        the others found.
+        """
+        work = float(self.sizes @ np.count_nonzero(self.shares, axis=1)) * self.X.shape[1]
+        affordable = min(self.usual_size / SIZE_PER_START, MAX_WORK / work - 2)
+        instances = self._telling(int(np.clip(affordable, 1, CONSTANTS.instance_starts)), rng)
+        starts = np.concatenate([contrasts[:, None], self.of_oddest()[:, None], instances], axis=1)
+        directions, _ = self.best_of(starts, CONSTANTS.witness_rounds)
+        if folds > 1:
+            last = slice(folds - 1, None, folds)
+            of_folds = directions.reshape(-1, folds, directions.shape[1])[:, ::-1]
+            directions[last], _ = self.best_of(of_folds, LATER_ROUNDS, last)
+        return directions
+
+    def of_oddest(self) -> Floats:
+        return np.asarray(self.shares.T @ self.X[top_of_each(self.norms.astype(float), self.sizes)])
+
+    def best_of(
+        self, starts: Floats, rounds: int, problems: slice = slice(None)
+    ) -> tuple[Floats, Indices]:
+        """Refine problems × starts of directions. Return each problem's best, and its number."""
+        shares, (n_problems, n_starts, d) = self.shares[:, problems], starts.shape
+        k = np.full(n_starts, CONSTANTS.start_k if self.usual_size > SIZE_PER_START else 1)
+        k[1::4] = 1  # for a single witness, as the oddest instance is
+        directions, scores = _core.find_witnesses(
+            self.X,
+            self.sizes,
+            shares.repeat(n_starts, axis=1),
+            starts.reshape(-1, d).astype(np.float32),
+            np.tile(k, n_problems),
+            rounds,
+            workers(),
+        )
+        scores = scores.reshape(-1, n_problems, n_starts)
+        best = _agreement(scores, self.beyond_size[:, problems], shares != 0).argmax(axis=1)
+        return directions.reshape(starts.shape)[np.arange(n_problems), best].astype(float), best
+
+    def _telling(self, count: int, rng: np.random.Generator) -> Floats:
+        """Return problems × count instances, whose best cosine with a bag follows its share."""
+        X, chosen = self.X, rng.choice(len(self.X), CANDIDATES_PER_START * count)
+        lengths = np.where(self.norms > 0, self.norms, 1)[:, None]
+        X /= lengths  # in place, since it may be large
+        zeros, ones = np.zeros(len(chosen)), np.ones(len(chosen), np.int64)
+        cosines = scores_of(Features(bags_of(X, self.sizes)), X[chosen].astype(float), zeros, ones)
+        X *= lengths
+        # An instance's own bag says nothing about it.
+        cosines[locate(self.sizes, chosen)[0], np.arange(len(chosen))] = np.median(cosines, axis=0)
+        merits = (
+            self.beyond_size.T @ (cosines - cosines.mean(axis=0)) / (cosines.std(axis=0) + 1e-6)
+        )
+        return np.asarray(X[chosen[np.argsort(-merits, axis=1, kind="stable")[:, :count]]])
 
 
-def _least_negative(problem: Problem, space: Space, rng: np.random.Generator) -> Matrix:
-    """Return each positive bag's mean of the k instances that are least like negative bags'."""
-    positive = problem.signed_cost > 0
-    sources = space.inputs[problem.signed_cost < 0].sample(DENSITY_SOURCES, rng)
-    density = space.inputs[positive].log_density(sources, 0.5 / space.whole.total_variance)
-    features, k = space.features[positive], problem.k[positive]
-    chosen = np.flatnonzero(top_of_each(-density, features.sizes, k))
-    if len(weights := space.narrow(problem.weights)):
-        weights = weights[np.repeat(positive, space.features.sizes)][chosen]
-    witnesses = features.subset(chosen)
-    return means_of(MeasuredFeatures(witnesses.bags, witnesses.scaling), weights)
+def _signed(values: Floats, costs: Floats) -> Floats:
+    """Return how far, and to which side, each bag pulls in each problem."""
+    one_sided = np.where(costs > 0, values, -np.inf).max(0) == np.where(
+        costs > 0, values, np.inf
+    ).min(0)
+    mean = np.sum(costs * values, axis=0) / costs.sum(axis=0)
+    return np.asarray(np.where(one_sided, 0, costs * (values - mean)))
+
+
+def _balanced(signed: Floats) -> Floats:
+    """Scale each column's positive entries to a sum of 1, and its negative ones to -1."""
+    high, low = np.maximum(signed, 0).sum(axis=0), -np.minimum(signed, 0).sum(axis=0)
+    totals = np.where(signed > 0, high, low)
+    return np.asarray(signed / np.where(totals > 0, totals, 1))
+
+
+def _of_some_bags(signed: Floats, rng: np.random.Generator) -> Floats:
+    """Keep a sample of each problem's two sides. The problems' samples overlap as far as can be."""
+    order = rng.permutation(len(signed))
+    shuffled, kept = signed[order], np.empty_like(signed)
+    places = np.where(shuffled > 0, np.cumsum(shuffled > 0, 0), np.cumsum(shuffled < 0, 0))
+    kept[order] = shuffled * (places <= CONSTANTS.start_bags)
+    return kept
+
+
+def _beyond_size(shares: Floats, sizes: Indices) -> Floats:
+    """Take from the shares what the log of a bag's size explains: a larger bag has higher tops."""
+    used, logs = shares != 0, np.log(sizes)[:, None]
+    logs = used * (logs - np.sum(used * logs, axis=0) / np.maximum(used.sum(axis=0), 1))
+    slopes = np.sum(logs * shares, axis=0) / (np.sum(logs**2, axis=0) + 1e-6)
+    return np.asarray(shares - slopes * logs)
+
+
+def _agreement(scores: Floats, shares: Floats, used: Mask) -> Floats:
+    """From bags × problems × starts, return how well the scores follow the shares."""
+    counts = np.maximum(used.sum(axis=0), 1)[:, None]
+    centred = (scores - scores.sum(axis=0) / counts) * used[..., None]
+    spreads = np.sqrt(np.sum(centred**2, axis=0))
+    return np.asarray(np.einsum("bps,bp->ps", centred, shares) / np.where(spreads, spreads, 1))

@@ -2,4 +2,4 @@
 
 TASKS = ("auto", "classification", "regression", "survival")
 EFFORTS = ("quick", "standard", "thorough")
-METHODS = ("auto", "soft_bag", "pooled", "covariates", "cox", "additive", "chamfer", "ismil")
+METHODS = ("auto", "soft_bag", "pooled", "covariates", "cox", "additive", "ismil")

@@ -44,6 +44,8 @@ def _versioned(state: tuple[int, Fields] | Fields, private: Iterable[str]) -> tu
 
 
 def _estimator(stored: Fields, version: int) -> Fields:
+    if stored.get("method") == "chamfer":  # its models still predict, but no search fits them
+        stored = stored | {"method": "auto"}
     if "model" not in stored:  # it was not fitted
         return stored
     stored, model = dict(stored), stored["model"]

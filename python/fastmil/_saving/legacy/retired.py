@@ -30,12 +30,12 @@ from ..._models.steps import (
 )
 from ..._passes.distances import Kernel
 from ..._passes.summaries import MeanKernel, Nearest, Nothing, Pooled, Summary, Top
-from ..._search.families.chamfer import Chamfer
 from ..._soft_bag.top_model import soft_bag_model, sum_model, with_covariate_term
 from ..._targets.classes import ClassReadout
 from ..._util.records import Record
 from ...classic._base import constant_model
 from ...classic._instances import soft_maximum_model
+from .chamfer import Chamfer
 
 Old = SimpleNamespace  # a record's fields, in which the records that it holds are today's already
 NO_HEAD = Linear(np.empty(0))

@@ -1,36 +1,23 @@
-"""Ridge models on the chamfer distance between bags.
+"""The parts of models on the chamfer distance between bags, which no search fits any more.
 
 That is the mean distance from an instance of one bag to the nearest of the other, plus the same the
-other way round. exp(-distance) need not be a positive definite kernel.
+other way round.
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from ..._bags.bags import Bags
-from ..._bags.derived import bags_of, join, rows_of
+from ..._bags.derived import bags_of, join
 from ..._bags.store import cut_into_parts, locate, offsets_of
-from ..._models.ridge import Ridge
-from ..._models.steps import Decay
-from ..._passes.distances import VALUES_AT_ONCE, Kernel, decayed, usual_gamma
+from ..._passes.distances import VALUES_AT_ONCE, Kernel
 from ..._passes.effects import Effects
 from ..._passes.features import Scaling
 from ..._passes.plan import summarize
 from ..._passes.summaries import Nearest, Summary
-from ..._targets.folds import Folds
 from ..._util.types import Floats, Indices
-from ..jobs import Candidate, Effort, Job, Probe, Tier, family
-from ..rows import Rows, along, usual_penalties
-from ..search import Search
 
-# Every pair of instances is compared, so a pair of bags costs the square of their size.
-SMALL_BAG = {Effort.standard: 16, Effort.thorough: 128}
-BASIS_INSTANCES = 1 << 15  # bags are compared with a sample of others, so the cost is linear
-CHAMFER_PENALTY = 0.3  # more than other kernels', since this one is not quite positive definite
-SHARPNESS = (1, 3)  # gamma, times the mean distance
-PARAMS = {"standardize": "pareto"}
 BAGS_AT_ONCE = 1024
 MIN_POINTS = 256  # in a pass: fewer do not repay loading the instances
 
@@ -90,53 +77,3 @@ class Chamfer(Summary, tag="chamfer_distances"):
 def _owners_and_shares(bags: Bags) -> tuple[Indices, Floats]:
     owners = np.repeat(np.arange(len(bags)), bags.sizes)
     return owners, (bags._weights if bags._weights.size else 1) / bags._totals[owners]
-
-
-@family("chamfer", Tier.raced)
-def _jobs(search: Search) -> list[Job]:
-    ridge, sizes = search.ridge, search.bags.sizes
-    basis, room = ridge.basis, max(2, int(BASIS_INSTANCES / sizes.mean()))
-    if len(basis) > room:
-        basis = search.target.sample(basis, room, search.rng())
-    partly = len(basis) < len(sizes)
-
-    @cache
-    def among_basis() -> tuple[Chamfer, Floats]:
-        bags, scaling = search.bags[basis], search.statistics.scaled("pareto").scaling
-        summary = Chamfer(scaling, rows_of(bags), bags.sizes, bags._weights)
-        matrix = summary.one_way(summary.bags, summary.bags)
-        return summary, (matrix + matrix.T).astype(np.float32)
-
-    def at_sharpness(between: Floats, sharpness: float) -> list[Candidate]:
-        summary, matrix = among_basis()
-        gamma = usual_gamma(matrix, sharpness)
-        kernel, rows = (
-            decayed(between.astype(np.float32), gamma),
-            Rows(summary, between, search.bags),
-        )
-        path = ridge.on_kernel(kernel.__getitem__, kernel[basis], basis)
-        penalties, params = usual_penalties(search, CHAMFER_PENALTY), PARAMS | {"gamma": gamma}
-        return along(
-            ridge, path, penalties, params, lambda fit: rows.model(fit.coef, fit.bias, Decay(gamma))
-        )
-
-    def work() -> list[Candidate]:
-        summary, matrix = among_basis()
-        between = summarize(search.bags, summary) if partly else matrix
-        return [c for sharpness in SHARPNESS for c in at_sharpness(between, sharpness)]
-
-    def probe() -> Probe:
-        """Fit to the basis alone, each of whose groups is left out in turn."""
-        _, matrix = among_basis()
-        places = np.flatnonzero(np.isin(search.folds.tested, basis))
-        tested = np.searchsorted(basis, search.folds.tested[places])
-        folds = Folds([(np.arange(0), tested)], len(basis))
-        alone = Ridge(search.target[basis], folds, search.target.blocks[basis], search.rng())
-        gram = decayed(matrix.copy(), usual_gamma(matrix))
-        fit = alone.on_kernel(gram.__getitem__, gram, basis)(CHAMFER_PENALTY)
-        return Probe(places, fit.held_out[None])
-
-    job = Job(PARAMS, work, Effort.standard, probe=probe if partly else None, keeps=True)
-    if sizes.mean() > SMALL_BAG[max(search.settings.effort, Effort.standard)]:
-        return [job._replace(skip_reason="its cost grows with the square of the bags' size")]
-    return [job]

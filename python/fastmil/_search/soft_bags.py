@@ -1,0 +1,122 @@
+"""The soft-bag family: a linear model on whole bags, then on witnesses, then with a kernel."""
+
+import numpy as np
+
+from .._models.fitted import Scorer
+from .._passes.features import Standardize
+from .._passes.views import Chosen
+from .._soft_bag.top_model import soft_bag_model
+from .._targets.witness import plausible_sides
+from .._util.constants import CONSTANTS
+from .jobs import Candidate, Effort, Job
+from .search import Search
+from .selection import least_losses
+from .trials import Trained, Trials, Variant, soft_bag_params
+
+MEANS_PENALTY = 4.0  # of the ridge model on the bag means
+FINER_FACTOR = 4  # the best model is also trained at so many times its k, and its C
+SIZE_PER_WITNESS = 8  # instances: a small bag has fewer witnesses
+SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
+
+
+def whole_bag_jobs(search: Search) -> list[Job]:
+    """Offer the cheapest model that scores instances: a linear one on the bag means."""
+    params = soft_bag_params("linear", "all")
+
+    def work() -> list[Candidate]:
+        features = search.statistics.scaled(True)
+        center = features.bag_means.mean(axis=0)
+        fit = search.ridge.on_features((features.bag_means - center).astype("f4"))(MEANS_PENALTY)
+        scorer = Scorer(features.scaling, None, fit.coef, fit.bias - fit.coef @ center)
+        C = 1 / (MEANS_PENALTY * (float(features.bag_means.var(axis=0).sum()) or 1.0))
+        return [Candidate(params | {"C": C}, fit.held_out, soft_bag_model(scorer, "all"), k="all")]
+
+    return [Job("soft_bag", params, work, explains=True)]
+
+
+def witness_jobs(search: Search) -> list[Job]:
+    # A method may be choosing settings for `SoftBagSVM`, which has no "bounded" scale.
+    standardize: Standardize = True if search.settings.method == "soft_bag" else "bounded"
+    jobs = [_job(search, "linear", standardize, Effort.quick)]
+    if view := search.wide_view:
+        jobs.append(_job(search, "linear", "pareto", Effort.quick, view))
+        # A marker of small values is lost beside large counts, unless all have one scale.
+        jobs.append(_job(search, "linear", True, Effort.standard, view))
+    return jobs
+
+
+def kernel_jobs(search: Search) -> list[Job]:
+    """Offer a kernel, if whole bags show what no linear score of the instances does."""
+    jobs = [_job(search, "rbf", True, Effort.standard)]
+    if search.settings.method == "soft_bag":  # which has no other family to blend with
+        spreads = np.sqrt(search.statistics.variance[search.statistics.varying])
+        if len(spreads) and spreads.std() > SAME_SCALE * spreads.mean():
+            jobs.append(_job(search, "rbf", False, Effort.standard))
+        if search.statistics.lowest.min() >= 0:
+            jobs.append(_job(search, "chi2", False, Effort.standard))
+        return jobs
+    explainers = [c for c in search.candidates if c.explains]
+    # A monotone search has no model of whole bags to tell.
+    if (
+        search.settings.effort == Effort.thorough
+        or search.settings.monotone
+        or search.lags(explainers, search.candidates)
+    ):
+        return jobs
+    return [jobs[0]._replace(skip_reason="linear scores of the instances do as well")]
+
+
+def _job(
+    search: Search,
+    kernel: str,
+    standardize: Standardize,
+    effort: Effort,
+    view: Chosen | None = None,
+) -> Job:
+    def work() -> list[Candidate]:
+        return list(_along_path(search, Trials(search, kernel, standardize, view)))
+
+    params = soft_bag_params(kernel, 1, standardize)
+    return Job("soft_bag", params, work, effort, explains=True, monotone=True)
+
+
+def _along_path(search: Search, trials: Trials) -> list[Trained]:
+    """Start, train the usual variants, and go on from the best to other values of k and C."""
+    settings, sizes = search.settings, search.bags.sizes
+    # The mean of the top k is monotone only while a bag has k instances.
+    longest = 1 if settings.monotone else max(1, int(np.median(sizes)) - 1)
+    k = min(int(np.clip(np.median(sizes) // SIZE_PER_WITNESS, 2, CONSTANTS.k)), longest)
+    losses = least_losses(search.candidates)
+    starts = _of_plausible_sides(
+        trials.start(plausible_sides(losses) if losses else settings.sides, k)
+    )
+    whitened = trials.standardize == "bounded"
+    pairs = [
+        (start, Variant(start.side, own, trials.C, whitened))
+        for start in starts
+        for own in sorted({1, k})
+    ]
+    trained = starts + trials.train(*map(list, zip(*pairs, strict=True)))
+    if settings.effort == Effort.thorough or (
+        settings.effort == Effort.standard
+        and not search.lags(trained, search.candidates or trained)
+    ):
+        best = min(trained[len(starts) :], key=lambda each: each.loss)
+        variants = _finer(best.variant, k, longest)
+        trained += trials.train([best] * len(variants), variants)
+    return trials.on_whole_bags(_of_plausible_sides(trained))
+
+
+def _of_plausible_sides(trained: list[Trained]) -> list[Trained]:
+    """Drop a side that is decisively worse."""
+    sides = plausible_sides(least_losses(trained))
+    return [each for each in trained if each.side in sides]
+
+
+def _finer(best: Variant, usual: int, longest: int) -> list[Variant]:
+    ks = {min(k, longest) for k in (usual // 2, usual * FINER_FACTOR) if k} - {1, usual}
+    variants = [best._replace(k=k) for k in sorted(ks)]
+    variants.append(best._replace(C=best.C * FINER_FACTOR))
+    if best.whitened:
+        variants.append(best._replace(whitened=False))
+    return variants
