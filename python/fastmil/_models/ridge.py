@@ -63,7 +63,7 @@ class Ridge:
         rng: np.random.Generator,
         exact_bags: int = EXACT_BAGS,
     ) -> None:
-        self.values, self.folds = target.values, folds
+        self.target, self.values, self.folds = target, target.values, folds
         weights = target.weights.mean(axis=1)
         self.weights = np.minimum(weights / weights.mean(), MAX_WEIGHT)
         self.basis = np.arange(len(target))
@@ -130,7 +130,8 @@ class Ridge:
 
     def _error(self, fit: Fit) -> float:
         tested = self.folds.tested
-        return float(np.sum(self.weights[tested] @ (fit.held_out - self.values[tested]) ** 2))
+        errors = self.target[tested].comparable(fit.held_out - self.values[tested])
+        return float(np.sum(self.weights[tested] @ errors**2))
 
     def _exactly(self, gram: Floats, penalty: float) -> Fit:
         """Solve on the whole kernel matrix: see cpp/solvers/ridge.hpp."""

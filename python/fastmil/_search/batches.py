@@ -7,6 +7,7 @@ from .._models.steps import Damp
 from .._passes.centres import k_means
 from .._passes.distances import distances
 from .._passes.statistics import Statistics
+from .._targets.target import Target
 from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices
 
@@ -31,16 +32,24 @@ def find_batches(statistics: Statistics, rng: np.random.Generator) -> Indices | 
     return np.asarray(distances(means, centres, "sqeuclidean").argmin(axis=1))
 
 
-def damping(rows: Floats, batches: Indices) -> Damp:
-    """Return the step that multiplies centred rows by (I + damping * S)^(-1/2).
+def damping(rows: Floats, batches: Indices, strength: float) -> Damp:
+    """Return the step that multiplies centred rows by (I + strength * S)^(-1/2).
 
-    S is the second moment of the batches' means. No label is used, so held-out scores stay honest.
+    S is the second moment of the batches' means.
     """
+    if rows.shape[1] == 0:
+        raise np.linalg.LinAlgError("no feature varies")
     _, numbers, counts = np.unique(batches, return_inverse=True, return_counts=True)
     shares = counts / (counts + FEW_BAGS)
     factors = np.sqrt(shares / shares.sum()) / counts
     averaging = sparse.csr_array((factors[numbers], (numbers, np.arange(len(rows)))))
     _, lengths, axes = np.linalg.svd(averaging @ rows, full_matrices=False)
     moments = lengths[:MAX_AXES] ** 2 / (float(rows.var(axis=0).mean()) or 1)
-    shares = 1 - (1 + CONSTANTS.damping * moments) ** -0.5
-    return Damp(axes[:MAX_AXES].astype("f4"), shares.astype("f4"))
+    return Damp(axes[:MAX_AXES].astype("f4"), (1 - (1 + strength * moments) ** -0.5).astype("f4"))
+
+
+def site_damping(rows: Floats, target: Target) -> Damp:
+    """Damp how the sites differ beyond what their labels explain."""
+    labels = np.column_stack([np.ones(len(target)), target.values])
+    unexplained = rows - labels @ (np.linalg.pinv(labels) @ rows)
+    return damping(unexplained, target.blocks, CONSTANTS.site_damping)

@@ -16,7 +16,7 @@ from .._passes.summaries import Top
 from .._util.constants import CONSTANTS
 from .._util.types import Floats
 from .jobs import Candidate, Effort, Job
-from .rows import Rows, row_candidates
+from .rows import Rows, fit_rows
 from .search import Search
 
 SAMPLE = 2048  # odd instances
@@ -29,7 +29,8 @@ def concept_jobs(search: Search) -> list[Job]:
         return []
 
     def fitted(summary: Top, bags: Bags) -> list[Candidate]:
-        return row_candidates(search, Rows.of(summary, bags).centred(), PARAMS["metric"], PARAMS)
+        rows = Rows.of(summary, bags).centred()
+        return [fit_rows(search, search.ridge, rows, PARAMS["metric"], PARAMS)]
 
     def work() -> list[Candidate] | str:
         if not len(kinds := _kinds_of_odd(search, sketch)):

@@ -23,6 +23,15 @@ STANDARD_COX_PENALTY = 3.0
 
 
 def quantity_jobs(search: Search) -> list[Job]:
+    if isinstance(search.target, Survival):
+        return [
+            Job(
+                "cox",
+                {"rows": "means"},
+                partial(_cox, search, search.target),
+                needs=Needs.statistics,
+            )
+        ]
     if not search.target.quantity:
         return []
     one_size = np.ptp(search.bags._totals) <= SAME_TOTAL * search.bags._totals.max()
@@ -30,9 +39,6 @@ def quantity_jobs(search: Search) -> list[Job]:
     for kernel, k in product(ADDITIVE_PENALTIES, ["all"] if one_size else ["all", "sum"]):
         params, work = {"k": k, "kernel": kernel}, partial(_additive, search, kernel, k)
         jobs.append(Job("additive", params, work, needs=Needs.landmarks, explains=True))
-    if isinstance(search.target, Survival):
-        work = partial(_cox, search, search.target)
-        jobs.append(Job("cox", {"rows": "means"}, work, needs=Needs.statistics))
     return jobs
 
 

@@ -6,15 +6,17 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from .._models.steps import AddCovariates, CenteredRoot, Linear, Scale, SparseRow
+from .._models.ridge import Ridge
+from .._models.steps import AddCovariates, CenteredRoot, Linear, Scale, SparseRow, Step
 from .._passes.coding import Coding
 from .._passes.summaries import STATISTICS, Nothing, Pooled, Statistic
 from .._passes.views import Chosen, Filled
+from .._targets.target import Target
 from .._util.constants import CONSTANTS
-from .._util.types import Indices
-from .batches import damping
+from .._util.types import Floats, Indices
+from .batches import damping, site_damping
 from .jobs import Candidate, Effort, Job, Needs
-from .rows import TUNED_BAGS, Rows, row_candidates
+from .rows import TUNED_BAGS, Rows, fit_in_each_fold, fit_rows
 from .search import Search
 
 SAMPLE = 4096  # bags, from which each statistic's scale is taken
@@ -29,7 +31,8 @@ class RowModel(NamedTuple):
     effort: Effort = Effort.standard
     needs: Needs = Needs.statistics
     applies: Callable[[Search], Any] = lambda search: True
-    penalty: str = "fixed"  # or "tuned" or "damped": see `row_candidates`
+    factor: float | None = 1  # on the usual penalty; or None, to tune that
+    adapt: Callable[[Floats, Target], Step] | None = None  # fits a last step to each fold's labels
     standard: Callable[[Search], float | None] = lambda search: None  # see `Candidate.standard`
 
 
@@ -81,14 +84,15 @@ def _embedding(search: Search) -> Rows:
     return rows.then(Linear(search.landmarks.nystroem.whitening)).centred()
 
 
-def _damped(make: Callable[[Search], Rows]) -> Callable[[Search], Rows]:
-    def damped(search: Search) -> Rows:
-        rows = make(search)
-        if rows.values.shape[1] == 0:
-            raise np.linalg.LinAlgError("no feature varies")
-        return rows.then(damping(rows.values, cast(Indices, search.batches)))
+def _damped(search: Search) -> Rows:
+    """Return rows without much of the batches' differences. No label is used for that."""
+    rows = _landmarks(search)
+    return rows.then(damping(rows.values, cast(Indices, search.batches), CONSTANTS.batch_damping))
 
-    return damped
+
+def _landmarks(search: Search) -> Rows:
+    """A sample of a bag says little about its nearest instances, but much about its mean."""
+    return _embedding(search) if search.expensive else _nearest(search)
 
 
 def _of_sparse(statistic: str, unit: bool) -> Callable[[Search], Rows]:
@@ -119,12 +123,12 @@ def _seen_whole(search: Search) -> bool:
     return not search.expensive
 
 
+def _has_sites(search: Search) -> bool:
+    return search.target.sites is not None
+
+
 def _sparse(search: Search) -> bool:
     return search.wide_view is not None
-
-
-def _batched(search: Search) -> bool:
-    return search.batches is not None
 
 
 def _quantiles_as_standard(search: Search) -> float | None:
@@ -134,8 +138,8 @@ def _quantiles_as_standard(search: Search) -> float | None:
 
 
 def _damped_as_standard(search: Search) -> float | None:
-    """Prefer it if it is about as good: without sites, no held-out bag is of an unseen batch."""
-    return 0.0 if search.target.sites is None and search.target.task != "survival" else None
+    """Prefer it if it is about as good: held-out bags are seldom of a wholly new batch."""
+    return None if search.target.task == "survival" else 0.0
 
 
 QUICK, THOROUGH, LANDMARKS, INSTANCES = (
@@ -150,6 +154,9 @@ SUMS = ("mean", "min", "max", "sum", "size")
 ROW_MODELS = [
     RowModel("ranked statistics", _of(STATISTICS, "rank"), "sqeuclidean", QUICK),
     RowModel("means", _of(["mean"], "std"), "euclidean", QUICK),
+    RowModel(
+        "clipped statistics", _of(STATISTICS, "clipped", 1), "manhattan", applies=_many_or_quantity
+    ),
     RowModel("raw means", _of(["mean"], "none", 1), "manhattan", THOROUGH),
     RowModel("ranked sums", _of(SUMS, "rank", 1), "manhattan", applies=_many_or_quantity),
     RowModel("sums", _of(["sum", "size"], "std"), "sqeuclidean", QUICK, applies=_quantity),
@@ -159,20 +166,40 @@ ROW_MODELS = [
         "linear",
         QUICK,
         applies=lambda search: search.survey.quantiles,
-        penalty="tuned",
+        factor=None,
         standard=_quantiles_as_standard,
     ),
     RowModel("nearest landmarks", _nearest, "linear", QUICK, LANDMARKS, _seen_whole),
     RowModel("nearest landmarks", _nearest, "euclidean", needs=LANDMARKS, applies=_seen_whole),
     RowModel("set kernel", _embedding, "sqeuclidean", needs=LANDMARKS),
     RowModel(
-        "damped statistics",
-        _damped(_of(STATISTICS, "std")),
+        "landmarks, batches damped",
+        _damped,
         "linear",
         QUICK,
-        applies=_batched,
-        penalty="damped",
+        LANDMARKS,
+        lambda search: search.batches is not None,
+        factor=2,
         standard=_damped_as_standard,
+    ),
+    RowModel(
+        "landmarks, sites damped",
+        _landmarks,
+        "linear",
+        QUICK,
+        LANDMARKS,
+        _has_sites,
+        factor=10,
+        adapt=site_damping,
+    ),
+    RowModel(
+        "statistics, sites damped",
+        _of(STATISTICS, "std"),
+        "linear",
+        QUICK,
+        applies=_has_sites,
+        factor=15,
+        adapt=site_damping,
     ),
     RowModel("sparse sums", _of_sparse("sum", True), "linear", QUICK, INSTANCES, _sparse),
     RowModel("sparse maxima", _of_sparse("max", True), "linear", needs=INSTANCES, applies=_sparse),
@@ -192,10 +219,18 @@ def ridge_jobs(search: Search) -> list[Job]:
 def _job(search: Search, model: RowModel) -> Job:
     params = {"rows": model.name, "metric": model.metric}
 
+    def fit(ridge: Ridge, rows: Rows) -> Candidate:
+        return fit_rows(search, ridge, rows, model.metric, params, model.factor)
+
     def work() -> list[Candidate]:
-        candidates = row_candidates(search, model.rows(search), model.metric, params, model.penalty)
-        candidates[0].standard = model.standard(search)
-        return candidates
+        rows = model.rows(search)
+        candidate = (
+            fit_in_each_fold(search, rows, model.adapt, fit)
+            if model.adapt
+            else fit(search.ridge, rows)
+        )
+        candidate.standard = model.standard(search)
+        return [candidate]
 
     alone = model.name == "covariates"
     family = "covariates" if alone else "pooled"

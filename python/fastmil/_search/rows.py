@@ -13,7 +13,7 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._models.fitted import Model
-from .._models.ridge import Fit, PenaltyPath
+from .._models.ridge import Fit, PenaltyPath, Ridge
 from .._models.steps import Beside, Center, KernelValues, Linear, Step, Waves
 from .._passes.centres import draw_centres
 from .._passes.distances import Kernel, Nystroem, decayed, distances, row_distances, usual_gamma
@@ -21,6 +21,8 @@ from .._passes.plan import summarize
 from .._passes.sampling import evenly_spaced
 from .._passes.summaries import Summary
 from .._passes.views import View
+from .._targets.folds import Folds
+from .._targets.target import Target
 from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices, Matrix
 from .jobs import Candidate
@@ -61,14 +63,20 @@ class Rows(NamedTuple):
         return Model(self.summary, [*self.steps, *last_steps], Linear(coef, bias), view=self.view)
 
 
-def row_candidates(
-    search: Search, rows: Rows, metric: str, params: dict[str, Any], rule: str = "fixed"
-) -> list[Candidate]:
-    """Fit ridge models to some rows. A kernel's gamma is 1 / the mean distance between bags.
+def fit_rows(
+    search: Search,
+    ridge: Ridge,
+    rows: Rows,
+    metric: str,
+    params: dict[str, Any],
+    factor: float | None = 1,
+) -> Candidate:
+    """Fit a ridge model to some rows. A kernel's gamma is 1 / the mean distance between bags.
 
-    The `rule` for the penalty is "fixed", "tuned", or "damped" for rows that are.
+    The penalty is `factor` times the usual one. Without a factor it is tuned, as the usual one
+    is for numbers and for many bags.
     """
-    ridge, target = search.ridge, search.target
+    target = search.target
     penalty = CONSTANTS.linear_penalty if metric == "linear" else CONSTANTS.kernel_penalty
     finish: Finish
     if metric == "linear":
@@ -76,23 +84,38 @@ def row_candidates(
     else:
         exactly = search.settings.keep_instances or not rows.values.shape[1]
         gamma, path, finish = (_on_training_bags if exactly else _approximated)(
-            search, rows, metric
+            search, ridge, rows, metric
         )
         params = params | {"gamma": gamma}
-    if rule == "damped":
-        penalty = CONSTANTS.damped_penalty
-    elif target.sites is not None and metric != "linear":
-        penalty *= SITE_FACTOR
-    if rule == "tuned" or target.quantity or len(target) > TUNED_BAGS:
+    learns_sites = target.sites is not None and metric != "linear"
+    penalty *= max(factor or 1, SITE_FACTOR if learns_sites else 1)
+    if factor is None or (factor == 1 and (target.quantity or len(target) > TUNED_BAGS)):
         penalty, fit = ridge.tuned(path, penalty)
     else:
         fit = path(penalty)
     params = params | {"penalty": penalty}
-    return [Candidate(params, fit.held_out, finish(fit), viewed=not rows.given)]
+    return Candidate(params, fit.held_out, finish(fit), viewed=not rows.given)
 
 
-def _on_training_bags(search: Search, rows: Rows, metric: str) -> tuple[float, PenaltyPath, Finish]:
-    ridge = search.ridge
+def fit_in_each_fold(
+    search: Search,
+    rows: Rows,
+    adapt: Callable[[Floats, Target], Step],
+    fit: Callable[[Ridge, Rows], Candidate],
+) -> Candidate:
+    """Fit to rows after a step that depends on the labels, and so is fitted anew in each fold."""
+    folds, of_folds = search.folds, []
+    splits = list(zip(map(np.flatnonzero, folds.trains), folds.tests, strict=False))
+    for train, split in zip(folds.trains, [*splits, splits[0]], strict=True):
+        ridge = Ridge(search.target, Folds([split], len(train)), None, search.rng())
+        of_folds.append(fit(ridge, rows.then(adapt(rows.values[train], search.target[train]))))
+    of_folds[-1].scores = np.vstack([candidate.scores for candidate in of_folds[:-1]])
+    return of_folds[-1]
+
+
+def _on_training_bags(
+    search: Search, ridge: Ridge, rows: Rows, metric: str
+) -> tuple[float, PenaltyPath, Finish]:
     points = rows.values[ridge.basis]
     between = row_distances(points, points, metric)
     gamma = usual_gamma(between)
@@ -105,7 +128,9 @@ def _on_training_bags(search: Search, rows: Rows, metric: str) -> tuple[float, P
     return gamma, path, lambda fit: rows.model(fit.coef, fit.bias, step)
 
 
-def _approximated(search: Search, rows: Rows, metric: str) -> tuple[float, PenaltyPath, Finish]:
+def _approximated(
+    search: Search, ridge: Ridge, rows: Rows, metric: str
+) -> tuple[float, PenaltyPath, Finish]:
     X, rng, whitening = rows.values, search.rng(), None
     sample = X[evenly_spaced(len(X), GAMMA_ROWS)]
     gamma = usual_gamma(distances(sample, sample, metric))
@@ -124,7 +149,7 @@ def _approximated(search: Search, rows: Rows, metric: str) -> tuple[float, Penal
     factor = (
         float(np.sqrt(CONSTANTS.row_share * of_kernel / of_rows)) if of_kernel and of_rows else 1.0
     )
-    path = search.ridge.on_features(np.hstack([values, np.float32(factor) * X]))
+    path = ridge.on_features(np.hstack([values, np.float32(factor) * X]))
 
     def finish(fit: Fit) -> Model:
         by_value, by_row = np.hsplit(fit.coef, [-X.shape[1]])

@@ -125,10 +125,8 @@ class Search:
 
     @cached_property
     def batches(self) -> Indices | None:
-        """Each bag's site. Without sites, wide features may show batches by themselves."""
-        if self.target.sites is not None or self.survey.quantiles:
-            return self.target.sites
-        return find_batches(self.statistics, self.rng())
+        """Those that the bags' own means show, if their features are as wide as an encoder's."""
+        return None if self.survey.quantiles else find_batches(self.statistics, self.rng())
 
     def calibrated(self, candidates: list[C]) -> list[C]:
         """Set the candidates' slopes, offsets and losses, and return them."""

@@ -16,6 +16,7 @@ from .trials import Trained, Trials, Variant, soft_bag_params
 MEANS_PENALTY = 4.0  # of the ridge model on the bag means
 FINER_FACTOR = 4  # the best model is also trained at so many times its k, and its C
 SIZE_PER_WITNESS = 8  # instances: a small bag has fewer witnesses
+PLAIN_EVIDENCE = 20.0
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
 
@@ -82,29 +83,33 @@ def _job(
 
 def _along_path(search: Search, trials: Trials) -> list[Trained]:
     """Start, train the usual variants, and go on from the best to other values of k and C."""
-    settings, sizes = search.settings, search.bags.sizes
+    settings, size = search.settings, np.median(search.bags.sizes)
+    thorough = settings.effort == Effort.thorough
     # The mean of the top k is monotone only while a bag has k instances.
-    longest = 1 if settings.monotone else max(1, int(np.median(sizes)) - 1)
-    k = min(int(np.clip(np.median(sizes) // SIZE_PER_WITNESS, 2, CONSTANTS.k)), longest)
+    longest = 1 if settings.monotone else max(1, int(size) - 1)
+    k = min(int(np.clip(size // SIZE_PER_WITNESS, 2, CONSTANTS.k)), longest)
     losses = least_losses(search.candidates)
-    starts = _of_plausible_sides(
-        trials.start(plausible_sides(losses) if losses else settings.sides, k)
-    )
+    sides = plausible_sides(losses) if losses else settings.sides
+    starts = _of_plausible_sides(trials.start(sides, k, thorough or not _means_suffice(search)))
+
     whitened = trials.standardize == "bounded"
-    pairs = [
-        (start, Variant(start.side, own, trials.C, whitened))
-        for start in starts
-        for own in sorted({1, k})
-    ]
-    trained = starts + trials.train(*map(list, zip(*pairs, strict=True)))
-    if settings.effort == Effort.thorough or (
-        settings.effort == Effort.standard
-        and not search.lags(trained, search.candidates or trained)
-    ):
-        best = min(trained[len(starts) :], key=lambda each: each.loss)
-        variants = _finer(best.variant, k, longest)
-        trained += trials.train([best] * len(variants), variants)
-    return trials.on_whole_bags(_of_plausible_sides(trained))
+    ks = sorted({1, k}) if thorough or size >= CONSTANTS.large_bag else [1]
+    variants = [Variant(start.side, own, trials.C, whitened) for start in starts for own in ks]
+    trained = trials.train([start for start in starts for _ in ks], variants)
+
+    best = min(trained, key=lambda each: each.loss)
+    behind = search.evidence([best, *search.candidates]) - search.evidence([best])
+    if thorough or (settings.effort == Effort.standard and behind <= CONSTANTS.null_evidence):
+        finer = _finer(best.variant, {k, k // 2, k * FINER_FACTOR} - {0, *ks}, longest)
+        trained += trials.train([best] * len(finer), finer)
+    return trials.on_whole_bags(_of_plausible_sides(starts + trained))
+
+
+def _means_suffice(search: Search) -> bool:
+    """Tell whether the bags are small, and their means plainly point to the witnesses."""
+    of_means = [c for c in search.candidates if c.k == "all"]
+    plain = bool(of_means) and search.evidence(of_means) > PLAIN_EVIDENCE
+    return plain and bool(np.median(search.bags.sizes) < CONSTANTS.large_bag)
 
 
 def _of_plausible_sides(trained: list[Trained]) -> list[Trained]:
@@ -113,10 +118,7 @@ def _of_plausible_sides(trained: list[Trained]) -> list[Trained]:
     return [each for each in trained if each.side in sides]
 
 
-def _finer(best: Variant, usual: int, longest: int) -> list[Variant]:
-    ks = {min(k, longest) for k in (usual // 2, usual * FINER_FACTOR) if k} - {1, usual}
-    variants = [best._replace(k=k) for k in sorted(ks)]
+def _finer(best: Variant, ks: set[int], longest: int) -> list[Variant]:
+    variants = [best._replace(k=k) for k in sorted({min(k, longest) for k in ks} - {best.k})]
     variants.append(best._replace(C=best.C * FINER_FACTOR))
-    if best.whitened:
-        variants.append(best._replace(whitened=False))
-    return variants
+    return [*variants, best._replace(whitened=False)] if best.whitened else variants

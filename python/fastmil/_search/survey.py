@@ -14,13 +14,14 @@ from .._passes.sketch import Sketch, affordable_width
 from .._passes.statistics import Statistics
 from .._passes.summaries import STATISTICS, MeanKernel, Nearest, Pooled
 from .._soft_bag.shortlist import quota_for
+from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices
 
 MIN_EXPENSIVE_VALUES = 1 << 25
 EXPENSIVE_SAMPLE = 128  # instances of a bag meet the landmarks, where passes are expensive
 LANDMARK_SAMPLE = 4096  # instances
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
-MIN_SIZE = 16  # instances. A smaller bag has no quantiles to speak of, and none is odd in it
+MIN_SIZE = 16  # instances of the usual bag, from which on it has quantiles
 MAX_FEATURES, MAX_SORTED = 128, 1 << 28  # that get quantiles, and the values to be sorted for them
 
 
@@ -34,17 +35,18 @@ class Survey(NamedTuple):
 
     quantiles: tuple[float, ...]
     pooled: Floats  # each bag's `STATISTICS`, and then its quantiles
-    sketch: Sketch | None  # of bags that are not small
+    sketch: Sketch | None  # of large bags
     quota: int  # of a shortlist, or 0
 
     @classmethod
     def of(cls, bags: Bags, rng: np.random.Generator) -> "Survey":
-        quota = quota_for(bags)
-        if np.median(bags.sizes) < MIN_SIZE and not quota:
-            return cls((), summarize(bags, Pooled(STATISTICS)), None, 0)
+        quota, size = quota_for(bags), np.median(bags.sizes)
         few = bags.n_features <= MAX_FEATURES and bags.sizes.sum() * bags.n_features <= MAX_SORTED
-        quantiles = QUANTILES if few else ()
-        sketch = Sketch(bags, Pooled([*STATISTICS, *quantiles]), rng)
+        quantiles = QUANTILES if few and size >= MIN_SIZE else ()
+        pooled = Pooled([*STATISTICS, *quantiles])
+        if size < CONSTANTS.large_bag and not quota:
+            return cls(quantiles, summarize(bags, pooled), None, 0)
+        sketch = Sketch(bags, pooled, rng)
         return cls(quantiles, sketch.pooled, sketch, quota)
 
     def some(self, bags: Indices) -> "Survey":

@@ -16,7 +16,7 @@ from .._passes.views import Chosen
 from .._soft_bag.batch import Batch, scores_of, split_solution
 from .._soft_bag.shortlist import list_by_sketch, list_in_full
 from .._soft_bag.space import Space
-from .._soft_bag.starts import start_in_full, start_on_sketch
+from .._soft_bag.starts import start_from_means, start_in_full, start_on_sketch
 from .._soft_bag.top_model import K, soft_bag_model, top_of, with_covariate_term
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
@@ -72,8 +72,11 @@ class Trials:
         if search.coding:
             self.covariates = search.coding(search.given.covariates)
 
-    def start(self, sides: Sequence[int], k: int) -> list[Trained]:
-        """Find a first solution on each side. The covariates are fitted beside it, and stay."""
+    def start(self, sides: Sequence[int], k: int, hidden: bool) -> list[Trained]:
+        """Find a first solution on each side: unless witnesses may be `hidden`, from the means.
+
+        The covariates are fitted beside it, and then stay.
+        """
         variants = [Variant(side, k, 0, False) for side in sides]
         search, covariates, pieces = self.search, self.covariates, []
         n_folds, given = len(search.folds.trains), self._first_list(variants)
@@ -81,14 +84,17 @@ class Trials:
         for columns, batch in self._batches(variants):
             rest = batch.beyond(covariates)
             first = None if given is None else _by_problem(given[:, columns])
-            W, grown = start_in_full(
-                self.space, rest.values, rest.costs, n_folds, search.rng(), first
-            )
+            W = start_from_means(self.space, rest.values, rest.costs)
+            grown: Floats = np.zeros(len(W))
+            if hidden:
+                W, grown = start_in_full(
+                    self.space, rest.values, rest.costs, n_folds, search.rng(), first
+                )
             scores = scores_of(features, W, np.zeros(len(W)), batch.k)
             factor, bias = rest.along(W, scores)
             effects = batch.covariate_coef(covariates, factor * scores)
             pieces.append(np.column_stack([factor[:, None] * W, bias, effects]))
-            from_sketch.append(grown[:, None] * 1.0)
+            from_sketch.append(grown[:, None])
         table, d = self._joined(pieces, len(variants)), features.bags.n_features
         starts = self._scored(variants, table[..., : d + 1], table[..., d + 1 :])
         if given is not None:

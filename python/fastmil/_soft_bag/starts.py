@@ -34,6 +34,12 @@ MAX_WORK = 1 << 32  # multiply-adds in a round. Past that, many problems get few
 LATER_ROUNDS = 2  # for directions that were refined before
 
 
+def start_from_means(space: Space, values: Floats, costs: Floats) -> Floats:
+    """Return a w for each problem: the two sides' difference in means, over the covariance."""
+    means = space.features.bag_means if space.nystroem else space.whole.bag_means
+    return space.covariance.times(_balanced(_signed(values, costs)).T @ means, -1)
+
+
 def start_in_full(
     space: Space,
     values: Floats,
@@ -41,17 +47,16 @@ def start_in_full(
     folds: int,
     rng: np.random.Generator,
     given: Floats | None = None,
-) -> tuple[Floats, Mask]:
-    """Return a w for each problem, and whether that grew from any `given` one.
+) -> tuple[Floats, Floats]:
+    """Return a w for each problem, and 1 where that grew from a `given` one.
 
     See `Sample.search` for `folds`. With given directions, no single instances are tried.
     """
     signed, covariance = _signed(values, costs), space.covariance
-    means = space.features.bag_means if space.nystroem else space.whole.bag_means
-    contrasts = covariance.times(_balanced(signed).T @ means, -0.5)
-    features, from_given = space.features, np.zeros(len(contrasts), bool)
+    features, of_means = space.features, start_from_means(space, values, costs)
+    contrasts, from_given = covariance.times(of_means, 0.5), np.zeros(len(of_means))
     if features.bags.is_sparse or features.sizes.max() == 1 or not signed.any():
-        return covariance.times(contrasts, -0.5), from_given
+        return of_means, from_given
 
     def rows(bags: Indices, instances: Indices) -> Floats:
         some, firsts = features[bags], range(0, len(instances), ROWS_AT_ONCE)
@@ -65,7 +70,7 @@ def start_in_full(
         return covariance.times(sample.search(contrasts, folds, rng), -0.5), from_given
     starts = np.stack([covariance.times(given, 0.5), sample.of_oddest(), contrasts], axis=1)
     directions, chosen = sample.best_of(starts, LATER_ROUNDS)
-    return covariance.times(directions, -0.5), chosen == 0
+    return covariance.times(directions, -0.5), 1.0 * (chosen == 0)
 
 
 def start_on_sketch(

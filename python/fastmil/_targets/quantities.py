@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from .grouping import effective_count
 from .target import Readout, Target, with_unknowns
 
 MAX_STRATA = 8  # ranges of the first number, which folds keep in proportion
+FEW_BLOCKS, MIN_BLOCK = 10, 8  # groups or sites, and bags in each on average: see `_few_blocks`
 ROUNDING = 1e-9  # 0.9 / (1 - 0.9) is a hair above 9
 FITTED = 3  # parameters that choosing and calibrating a blend are worth: see bench/claims.py
 LEVELS = np.linspace(0, 1, 401)  # at which a model keeps the quantiles of its held-out errors
@@ -98,12 +100,36 @@ class Numbers(Target):
     def calibrate(self, scores: Floats) -> tuple[Floats, Floats]:
         """Fit by least squares. Scores that fall as the numbers rise get no say."""
         mean, level = self._mean(scores), self._mean(self.values)
-        variance = self._mean((scores - mean) ** 2) + LEAST_SPREAD**2
-        slopes = np.maximum(self._mean((scores - mean) * self.values) / variance, LEAST_SLOPE)
-        return slopes, level - slopes * mean
+        centred = self.comparable(scores - mean)
+        variance = self._mean(centred**2) + LEAST_SPREAD**2
+        slopes = np.maximum(self._mean(centred * self.values) / variance, LEAST_SLOPE)
+        # A model of all groups lies at their level, wherever a held-out group's scores do.
+        return slopes, level - slopes * (mean if self._few_blocks is None else level)
+
+    def comparable(self, errors: Floats) -> Floats:
+        if (members := self._few_blocks) is None:
+            return errors
+        weighted = members @ (errors * self.weights)
+        return np.asarray(errors - members.T @ (weighted / (members @ self.weights)))
+
+    @cached_property
+    def _few_blocks(self) -> Floats | None:
+        """Blocks × bags of 0 and 1, if the bags are of a few large groups or sites.
+
+        So few cannot show whether a model finds a new group's level, and their luck with that would
+        drown all else. Held-out scores are then rated within each, if the numbers vary there.
+        """
+        blocks = np.unique(self.blocks)
+        if not 1 < len(blocks) <= min(FEW_BLOCKS, len(self) // MIN_BLOCK):
+            return None
+        members = blocks[:, None] == self.blocks
+        spans = np.array([np.ptp(self.values[bags], axis=0) for bags in members])
+        return members * 1.0 if spans.any(axis=0).all() else None
 
     def loss(self, outputs: Floats) -> Floats:
-        return np.asarray(self._mean((outputs - self.values) ** 2).mean(axis=(-2, -1)))
+        return np.asarray(
+            self._mean(self.comparable(outputs - self.values) ** 2).mean(axis=(-2, -1))
+        )
 
     def evidence(self, outputs: Floats) -> float:
         """Take the errors to be normally distributed."""

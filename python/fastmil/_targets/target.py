@@ -134,6 +134,10 @@ class Target(ABC):
     def evidence(self, outputs: Floats) -> float:
         """Return the log likelihood ratio of one model's outputs against `uninformed`."""
 
+    def comparable(self, errors: Floats) -> Floats:
+        """Return the part of held-out errors, as bags × columns, by which models are rated."""
+        return errors
+
     @property
     def zero(self) -> Floats:
         """For each column, the output that stands for nothing."""

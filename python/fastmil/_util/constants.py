@@ -18,10 +18,11 @@ class Constants:
 
     # Batches, such as hospitals.
     batches: int = 16  # that are sought where no sites are given
-    damping: float = 3.0
-    damped_penalty: float = 2.5
+    batch_damping: float = 6.0
+    site_damping: float = 30.0
 
     # Where soft-bag models start.
+    large_bag: int = 48  # instances, among which a witness can hide from the bag's mean
     scale_bound: float = 2.0  # on a feature's spread, as a factor of the median spread
     whitening_floor: float = 0.5  # of the mean variance, added in every direction
     start_bags: int = 128  # on each side
@@ -40,7 +41,7 @@ class Constants:
     blend_steps: int = 10  # more would fit the noise of the held-out scores
     null_evidence: float = 5.0  # that a search of pure noise seldom passes
     standard_lead: float = 8.0  # over the standard model, which wins half of the blend
-    standard_share: float = 0.2  # of the standard model's evidence: the same, where that is more
+    standard_share: float = 0.35  # of the standard model's evidence: the same, where that is more
 
 
 CONSTANTS = Constants()
