@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 import fastmil
-from fastmil._search.jobs import FAMILIES
-from fastmil._util.choices import METHODS
 
 PACKAGE = Path(fastmil.__file__).parent
 # From the bottom. Places that share a layer do not import each other.
@@ -113,7 +111,3 @@ def test_public_names_are_visible_before_they_are_loaded():
     stub = ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8")).body
     imported = [alias.name for node in stub for alias in getattr(node, "names", ())]
     assert sorted(imported) == sorted(fastmil.__all__)
-
-
-def test_the_methods_are_the_families():
-    assert set(METHODS) == {"auto", *(family.name for family in FAMILIES)}

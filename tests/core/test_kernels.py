@@ -155,14 +155,39 @@ def test_a_plan_of_every_pooling(d, dtype, m, metric, rng):
             assert_allclose(found, expected, atol=tol)
 
 
-@pytest.mark.parametrize("m", [3, 530])
-def test_quadratic_form(d, dtype, m, rng):
-    case = case_for(d, dtype, Metric.sqeuclidean)
-    points, weights = case.points(m), rng.standard_normal(m) / m
-    X = np.vstack(case.bags)
-    expected = 2 * np.sum(X**2, axis=1) + (X @ points.T) ** 2 @ weights
-    found = case.block.quadratic_form(points, weights, 2, Workers(1))
-    assert_allclose(found, expected, atol=case.tol, rtol=case.tol)
+@pytest.mark.parametrize("m", [16, 80])
+def test_sketch(d, dtype, m, rng):
+    """Whole numbers make the rounding certain, and so the products exact."""
+    sizes = np.array([1, 7, 300, 33])
+    X = rng.integers(-150, 150, (sizes.sum(), d)).astype(dtype)
+    axes, weights = rng.integers(-63, 64, (m, d)), rng.uniform(-1, 1, m)
+    axes[:, 0], step = 63, 2.0**-9
+    block = Block(X, np.cumsum(sizes) - sizes, sizes, np.full(d, 3.0), np.ones(d))
+    moments, places, oddness = block.sketch(step * axes, weights, Workers(1))
+    assert_array_equal(moments, block.summarize(Workers(1)))
+    features = X.astype(float) - 3
+    products = step * (features.clip(-127, 127) @ axes.T)
+    assert_array_equal(places, np.floor(products.clip(-127, 127) + 128.5))
+    scale = np.sum(features**2, axis=1) + np.sum(products**2, axis=1)
+    expected = np.sum(features**2, axis=1) + products**2 @ weights
+    assert_allclose(oddness / (1 + scale), expected / (1 + scale), atol=1e-5)
+
+
+def test_witnesses_are_chosen_under_the_other_bags_direction(rng):
+    sizes, k = rng.integers(1, 12, 20), rng.integers(1, 4, 30)
+    X, starts = (rng.standard_normal((n, 19), np.float32) for n in (sizes.sum(), 30))
+    shares = rng.normal(size=(20, 30)) * (rng.random((20, 30)) < 0.8)
+    directions, scores = _core.find_witnesses(X, sizes, shares, starts, k, 2, Workers(3))
+    for p, own in enumerate(shares.T):
+        witnesses, last = np.zeros((20, 19)), np.zeros(20)
+        for turn in range(3):
+            for b, bag in enumerate(np.split(X, np.cumsum(sizes)[:-1])):
+                witnesses[b] = 0
+                w = own @ witnesses if turn else starts[p]
+                witnesses[b] = bag[np.argsort(bag @ w)[-k[p] :]].mean(axis=0)
+                last[b] = witnesses[b] @ w * (own[b] != 0)
+        assert_allclose(directions[p], own @ witnesses, atol=1e-3)
+        assert_allclose(scores[:, p], last, atol=1e-2)
 
 
 @pytest.mark.parametrize("loss", list(Loss))
@@ -207,6 +232,7 @@ def test_threads_change_no_bit(rng):
         yield from block.top_pass([query], workers)[0]
         yield block.nearest(points, Metric.euclidean, workers)
         yield block.scores(points, workers)
+        yield from block.sketch(points[:32], np.ones(32), workers)[1:]
         scaling, coef = (np.zeros(64), np.ones(64)), points[:2, :40]
         pooling = _core.Pooling(
             *scaling, points, Metric.sqeuclidean, 0.01, True, True, coef, [1, 9]

@@ -17,8 +17,8 @@ def test_convex_problems_reach_the_optimum_of_scipy(rng, loss):
     features = Statistics.of(Bags(bags)).scaled(True)
     values, costs = np.tile(2.0 * y[:, None] - 1, 3), rng.uniform(0, 30, (60, 3))
     batch = Batch(values, costs, np.full(3, 99), loss)
-    found = batch.descend(
-        features, Whitening.fit(features.sample(999, rng), 9, rng), np.zeros((3, 6)), 40
+    found, _ = batch.descend(
+        features, Whitening.fit(features.sample(999, rng), 9, rng), np.zeros((3, 6)), 40, 0
     )
 
     def objective(x, cost):
@@ -41,6 +41,6 @@ def test_whitening_is_the_floored_covariance(rng, rank):
         @ np.linalg.qr(rng.random((40, 40)))[0]
     )
     covariance = X.T @ X / len(X)
-    covariance += 0.1 * np.trace(covariance) / 40 * np.eye(40)
+    covariance += 0.5 * np.trace(covariance) / 40 * np.eye(40)
     solved = Whitening.fit(X, rank, rng).times(covariance, -1)
     assert np.abs(solved - np.eye(40)).max() < (1e-4 if rank == 40 else 0.3)

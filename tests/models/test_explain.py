@@ -63,7 +63,7 @@ def test_every_model_of_a_search_follows_leaving_an_instance_out(monkeypatch):
     model = fastmil.fit(Bags(bags, sites=np.arange(80) // 10), number, effort="thorough")
     new = cohort(5, seed=1, least=16, most=40)[0]
     for c in searches[0].candidates:
-        if c.k not in (None, "all", "sum") or c.params.get("statistics") == ["concepts"]:
+        if c.k not in (None, "all", "sum") or c.params.get("rows") == "concepts":
             continue  # their top instances are set against all the others, not the next one
         model._model = replace(Blend.of(c.model), average=np.zeros(1))
         agreement = []

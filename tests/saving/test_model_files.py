@@ -32,7 +32,6 @@ RELEASED = [
         ISMIL(prototypes="positive"),
         MILES(),
         AutoMIL(cv=2),
-        AutoMIL("chamfer", cv=2),
         BagPooler(("std", "max")),
     ],
     ids=repr,

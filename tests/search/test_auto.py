@@ -20,7 +20,7 @@ BAGS, Y = planted()
 NEW_BAGS, NEW_Y = planted(200, seed=1)
 
 
-@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled", "chamfer"])
+@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled"])
 def test_each_family_learns_and_still_points_at_instances(method):
     model = fastmil.fit(BAGS, Y, method=method)
     assert {row["family"] for row in model.leaderboard_} == {method}

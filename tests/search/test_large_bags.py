@@ -10,9 +10,9 @@ import fastmil
 from fastmil import AutoMIL, Bags
 from fastmil._bags.file_store import FileStore
 from fastmil._evaluation import folds
-from fastmil._passes import shortlist
+from fastmil._passes import sketch
 from fastmil._search import searcher, survey
-from fastmil._search.families import soft_bag
+from fastmil._util import memory
 
 N, SIZE, D = 60, 800, 24
 FOLD = np.arange(N) // 2 % 3
@@ -43,18 +43,18 @@ def files(tmp_path, monkeypatch):
         yield Bags.from_files([tmp_path / f"{number}.npy" for number in range(N)]), y, passes
 
 
-def test_a_fit_reads_four_times(files):
+def test_a_fit_reads_twice(files):
     bags, y, passes = files
     model = fastmil.fit(bags, y)
-    assert sum(passes) <= 4 * N
+    assert sum(passes) <= 2 * N
     assert roc_auc_score(y, model.decision_function(slides(1)[0])) > 0.99
 
 
 def test_folds_share_the_passes_without_labels(files):
     bags, y, passes = files
     assert fastmil.evaluate(AutoMIL(effort="quick"), bags, y, cv=FOLD).auc > 0.97
-    # Two shared reads; two of each fold's training bags and one of its test bags; and examples.
-    assert sum(passes) <= (2 + 2 * 2 + 1 + 0.3) * N
+    # One shared read; one of each fold's training bags and one of its test bags; and examples.
+    assert sum(passes) <= (1 + 2 + 1 + 0.3) * N
 
 
 def test_no_label_of_a_test_fold_touches_its_model():
@@ -93,30 +93,41 @@ def test_held_out_scores_are_those_of_whole_bags(monkeypatch):
     X, y = slides()
     fastmil.fit(X, y, effort="quick", pos_label=1)
     (search,) = searches
-    for c in (c for c in search.candidates if c.start and c.side == search.target.named):
-        (trials, trained), test = c.start, search.folds.tests[0]
-        w = trained.solution[0, 0, :-1]
-        tops = np.sort(trials.space.whole.scaling(X[test]) @ w)[:, -trained.variant.k :].mean(1)
+    test, listed = search.folds.tests[0], [c for c in search.candidates if c.side]
+    assert listed
+    for c in listed:
+        scores = c.model.scorer.scaling(X[test]) @ c.solution[0, 0, :-1]
+        tops = np.sort(scores)[:, -c.k :].mean(1)
         assert np.ptp(c.side * c.scores[: len(test), 0] - tops) < 1e-3
 
 
-def test_labels_without_signal_stop_early(monkeypatch):
-    lives, jobs = [], soft_bag.Trials.candidate
-    monkeypatch.setattr(
-        soft_bag.Trials, "candidate", lambda s, t: lives.append(t.live) or jobs(s, t)
-    )
+def test_labels_without_signal_do_not_spoil_another():
     X, y = slides()
     Y = np.column_stack([y, np.random.default_rng(0).integers(2, size=(N, 8))])
     model = fastmil.fit(X, Y, effort="quick")
-    assert lives[0][0]
-    assert lives[0][1:].sum() <= 3
     assert roc_auc_score(y, model.decision_function(slides(1)[0])[:, 0]) > 0.99
+
+
+def off_the_axes(seed, n):
+    """The tissue varies in 100 features. Witnesses lie 8 noise deviations along the others."""
+    rng, y = np.random.default_rng(seed), np.arange(n) % 2
+    X = rng.standard_normal((n, 500, 256), np.float32)
+    X[..., :100] *= 2
+    X[y == 1, :3, -64:] += 1
+    return X, y
+
+
+def test_witnesses_off_the_axes_of_the_sketch_are_found(monkeypatch):
+    monkeypatch.setattr(sketch, "WORK", 0)  # so that it has the fewest axes, as on real slides
+    model, (X, y) = fastmil.fit(*off_the_axes(0, 80)), off_the_axes(1, 60)
+    assert roc_auc_score(y, model.decision_function(X)) >= 0.97
+    assert np.mean([top[0] < 3 for top in model.top_instances(X[y == 1])]) > 0.9
 
 
 def test_a_list_too_long_for_memory_goes_to_a_file_that_leaves_no_trace(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    opened, plain = [], shortlist.TemporaryFile
-    monkeypatch.setattr(shortlist, "TemporaryFile", lambda: opened.append(1) or plain())
+    opened, plain = [], memory.TemporaryFile
+    monkeypatch.setattr(memory, "TemporaryFile", lambda: opened.append(1) or plain())
     X, y = slides(n=80)
     with fastmil.memory_limit("1MB"):
         model = fastmil.fit(X.astype("f4"), y, effort="quick")
@@ -129,6 +140,8 @@ def test_a_part_of_the_shared_passes_is_that_of_its_bags():
     rng = np.random.default_rng(0)
     bags = Bags([rng.normal(size=(n, 5)) for n in rng.integers(700, 1200, 12)])
     chosen = np.array([9, 2, 3, 7])
-    part, some = survey.SharedPasses.of(bags, False).some(chosen), bags[chosen]
-    np.testing.assert_array_equal(part.survey.seed_rows, np.vstack(list(some))[part.survey.seeds])
+    part, some = survey.Survey.of(bags, rng).some(chosen), bags[chosen]
+    axes = part.sketch.axes
+    exact = axes.scaling(np.vstack(list(some))) @ axes.whitened.T
+    np.testing.assert_allclose(part.sketch.places(), exact, atol=0.2)
     np.testing.assert_allclose(part.pooled[:, :5], [bag.mean(axis=0) for bag in some], atol=1e-12)

@@ -18,7 +18,7 @@ FACTORS = {
     "store": ["memory", "float16", "mapped", "files"],
     "bags": ["plain", "sparse", "gaps", "sparse gaps", "single", "large"],
     "extra": [None, "weights", "covariates", "groups", "sites", "copies", "sample_weight"],
-    "method": ["auto", "soft_bag", "pooled", "chamfer", "ismil"],
+    "method": ["auto", "soft_bag", "pooled", "ismil"],
     "effort": ["quick", "standard", "thorough"],
     "cv": [3, KFold(2, shuffle=True, random_state=0)],
     "keep_instances": [True, False],
@@ -36,7 +36,7 @@ def is_possible(case):
         or (case["of classes"] == "threshold" and case["label"] != "two")
         or (case["of classes"] == "monotone" and case["method"] not in ("auto", "soft_bag"))
         or (case["extra"] in ("groups", "sites") and case["cv"] != 3)
-        or (not case["keep_instances"] and case["method"] in ("chamfer", "ismil"))
+        or (not case["keep_instances"] and case["method"] == "ismil")
     )
 
 

@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import fastmil
 from fastmil import Bags
 from fastmil._models import ridge as solver
-from fastmil._models.fitted import Model
-from fastmil._models.steps import Linear
 from fastmil._passes.summaries import Summary
-from fastmil._search import schedule
-from fastmil._search.jobs import FAMILIES, Candidate, Family, Job, Probe, Tier
+from fastmil._search import row_models
 from fastmil._search.leaderboard import tried
+from fastmil._search.row_models import RowModel
+from fastmil._search.rows import Rows
 from samples import concepts, planted
 
 pytestmark = pytest.mark.filterwarnings("ignore:No bag was predicted")
@@ -58,12 +57,13 @@ def test_more_effort_tries_more_and_the_rest_is_listed_with_its_reason():
     ]
     assert len(tried(boards[0])) < len(tried(boards[1])) < len(tried(boards[2])) == len(boards[2])
     reasons = {(row["family"], row["untried"]) for row in boards[0]}
-    assert ("chamfer", "it needs effort='standard'") in reasons
+    assert ("pooled", "it needs effort='standard'") in reasons
     assert boards[0][: len(tried(boards[0]))] == tried(boards[0])
-    assert any(row["params"].get("weighting") for row in boards[2])
+    papers = fastmil.fit(bags, y, method="soft_bag", effort="thorough").leaderboard_
+    assert any(row["params"].get("weighting") for row in papers)
 
 
-@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled", "chamfer"])
+@pytest.mark.parametrize("method", ["soft_bag", "ismil", "pooled"])
 def test_a_named_method_gives_a_model_whatever_the_effort_and_the_time(method):
     bags, y = planted(sizes=(20, 30), shift=9)
     model = fastmil.fit(bags, y, method=method, effort="quick", time_budget=1e-9)
@@ -100,30 +100,16 @@ class Parity(Summary, tag="a test's parity"):
         return bags.sizes[:, None] % 2 * 1.0
 
 
-def size_family(probe_knows):
-    def jobs(search):
-        scores = Parity().pool(search.bags[search.folds.tested])
-        probe = Probe(search.probed, probe_knows * scores[None, search.probed])
-        model = Model(Parity(), [], Linear(np.ones(1)))
-        return [Job({}, lambda: [Candidate({}, scores, model)], probe=lambda: probe)]
-
-    return Family("size", Tier.raced, jobs, explains=False, monotone=False)
-
-
-@pytest.mark.parametrize("probe_knows", [True, False])
-def test_a_new_family_is_raced_blended_and_saved(monkeypatch, tmp_path, probe_knows):
-    """The label is whether a bag's size is even, which no other family can tell."""
-    monkeypatch.setattr(schedule, "FAMILIES", [*FAMILIES, size_family(probe_knows)])
-    bags, _ = planted(600, sizes=(20, 40))
+def test_a_new_row_model_is_blended_and_saved(monkeypatch, tmp_path):
+    """The label is whether a bag's size is even, which no other model can tell."""
+    parity = RowModel("parity", lambda search: Rows.of(Parity(), search.bags).centred(), "linear")
+    monkeypatch.setattr(row_models, "ROW_MODELS", [*row_models.ROW_MODELS, parity])
+    bags, _ = planted(100, sizes=(20, 40))
     y = np.array([len(bag) % 2 == 0 for bag in bags])
-    bags, y = (bags, y) if not y[0] else ([np.vstack([b, b[:1]]) for b in bags], ~y)
     fastmil.save(fastmil.fit(bags, y), tmp_path / "m")
     model = fastmil.load(tmp_path / "m")
-    (row,) = (row for row in model.leaderboard_ if row["family"] == "size")
-    assert row["untried"] == (None if probe_knows else "it lost its race")
-    assert_allclose(row["weight"], float(probe_knows))
-    if probe_knows:
-        assert_array_equal(model.predict(bags), y)
+    assert model.blend_[0]["params"]["rows"] == "parity"
+    assert_array_equal(model.predict(bags), y)
 
 
 def test_a_few_plain_bags_of_a_rarer_class_are_still_predicted():

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import Bags
-from fastmil._search.families.adapted import site_axes
+from fastmil._search.batches import site_damping
 from fastmil._targets.reading import read_target
 from samples import times_for
 
@@ -56,11 +56,11 @@ def test_damping_is_the_inverse_root_of_the_sites_moments():
     rows = X.mean(axis=1)
     target = read_target("classification", y, np.ones(len(y), int), None)
     target = type(target)(**vars(target) | {"sites": site})
-    axes, shares = site_axes(rows, target)
+    step = site_damping(rows, target)
     residuals = rows - np.array([rows[y == c].mean(axis=0) for c in (0, 1)])[y]
     means = np.array([residuals[site == s].mean(axis=0) for s in range(8)])
-    damping = np.eye(D) - axes.T * shares @ axes
-    moments = 30 * means.T @ means / 8 / rows.var(axis=0).mean()
+    damping = np.eye(D) - step.axes.T * step.shares @ step.axes
+    moments = 30 * means.T @ means / 8 / residuals.var(axis=0).mean()
     np.testing.assert_allclose(damping @ (np.eye(D) + moments) @ damping, np.eye(D), atol=1e-3)
 
 
@@ -69,7 +69,7 @@ def test_numbers_and_times_take_sites_and_new_bags_need_none(task):
     X, _, site = hospitals(10, 0)
     signal = X[:, :, :3].mean(axis=1).sum(axis=1)
     model = fastmil.fit(Bags(X, sites=site), signal if task == "numbers" else times_for(2 * signal))
-    assert any(row["params"].get("damped") for row in model.leaderboard_)
+    assert any("sites damped" in row["params"].get("rows", "") for row in model.leaderboard_)
     assert np.corrcoef(model.predict(X), signal)[0, 1] > 0.7
 
 

@@ -34,10 +34,11 @@ class Extents(Record, tag="extents"):
 
     def take_into(self, path: Path, rows: Indices, out: Floats) -> None:
         pieces, within = np.divmod(rows, self.rows)
+        size, target = out[0].nbytes, out.reshape(-1).view(np.uint8).data
         with path.open("rb", buffering=0) as file:
-            for row, offset in zip(out, self.offsets[pieces] + within * out[0].nbytes, strict=True):
+            for number, offset in enumerate((self.offsets[pieces] + within * size).tolist()):
                 file.seek(offset)
-                if file.readinto(row.view(np.uint8).data) < row.nbytes:
+                if file.readinto(target[number * size : (number + 1) * size]) < size:
                     raise ValueError("it has been cut short.")
 
 

@@ -61,13 +61,13 @@ class Ridge:
         folds: Folds,
         units: Indices | None,
         rng: np.random.Generator,
-        exact_bags: int = EXACT_BAGS,
+        exact_bags: int | None = None,
     ) -> None:
         self.target, self.values, self.folds = target, target.values, folds
         weights = target.weights.mean(axis=1)
         self.weights = np.minimum(weights / weights.mean(), MAX_WEIGHT)
         self.basis = np.arange(len(target))
-        self.exact = len(target) <= exact_bags
+        self.exact = len(target) <= (exact_bags or EXACT_BAGS)
         if not self.exact:
             self.basis = target.sample(self.basis, RANK, rng)
         self._left_out = _left_out(folds, units) if self.exact else None

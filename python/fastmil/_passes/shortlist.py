@@ -49,10 +49,16 @@ class Shortlist:
         self._keep(self.full._map(gather))
 
     def fetch(self, instances: Indices) -> None:
-        """Read these instances alone, which are ascending."""
-        new = ~np.isin(instances, self.instances, assume_unique=True)
-        blocks = np.array_split(np.arange(len(instances)), BLOCKS)
-        self._keep((instances[b], self.full._take(instances[b[new[b]]])) for b in blocks if len(b))
+        """Begin the list with these instances, which are ascending. No others are read."""
+        rows = self._table(len(instances))
+        for block in np.array_split(np.arange(len(instances)), min(BLOCKS, len(instances))):
+            rows[block[0] : block[-1] + 1] = self.full._take(instances[block])
+        self._hold(instances, rows)
+
+    def _table(self, n_rows: int) -> Floats:
+        """Past its share of the memory limit, it lies in a temporary file."""
+        share = allowance(self.full._in_memory) // COPIES
+        return spilled((n_rows, self.full.n_features), self.full.dtype, share)
 
     def _keep(self, parts: Iterable[Gathered]) -> None:
         """Take in new rows. Past their share of the memory limit, they go to temporary files."""
@@ -65,7 +71,7 @@ class Shortlist:
             idle = np.setdiff1d(self.instances, wanted, assume_unique=True)
             idle = self._rng.permutation(idle) if self.room else idle
             instances = np.sort(np.concatenate([wanted, idle[: max(0, self.room - len(wanted))]]))
-            merged = spilled((len(instances), self.full.n_features), self.full.dtype, share)
+            merged = self._table(len(instances))
             is_old = np.isin(instances, self.instances, assume_unique=True)
             fresh.seek(0)
             for block in np.array_split(np.arange(len(instances)), BLOCKS):
@@ -74,10 +80,13 @@ class Shortlist:
                     merged[old] = self.bags._take(np.searchsorted(self.instances, instances[old]))
                 values = np.frombuffer(fresh.read(len(new) * merged[0].nbytes), merged.dtype)
                 merged[new] = values.reshape(len(new), merged.shape[1])
+        self._hold(instances, merged)
+
+    def _hold(self, instances: Indices, rows: Floats) -> None:
         self.instances = instances
         sizes = np.diff(np.searchsorted(instances, offsets_of(self.full.sizes)))
         weights = self.full._weights[instances] if self.full._weights.size else UNIFORM
-        self.bags = bags_of(merged, sizes, weights)
+        self.bags = bags_of(rows, sizes, weights)
 
 
 def _is_set(bits: Array, places: Indices) -> Mask:

@@ -18,8 +18,7 @@ from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices
 
 MIN_EXPENSIVE_VALUES = 1 << 25
-EXPENSIVE_SAMPLE = 128  # instances of a bag meet the landmarks, where passes are expensive
-LANDMARK_SAMPLE = 4096  # instances
+EXPENSIVE_SAMPLE = 96  # instances of a bag meet the landmarks, where passes are expensive
 QUANTILES = (0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95)
 MIN_SIZE = 16  # instances of the usual bag, from which on it has quantiles
 MAX_FEATURES, MAX_SORTED = 128, 1 << 28  # that get quantiles, and the values to be sorted for them

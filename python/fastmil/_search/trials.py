@@ -2,21 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._models.fitted import Model, Scorer
 from .._passes.features import Standardize
 from .._passes.plan import Plan
-from .._passes.shortlist import Shortlist
 from .._passes.sketch import affordable_width
 from .._passes.statistics import Statistics
 from .._passes.views import Chosen
 from .._soft_bag.batch import Batch, scores_of, split_solution
-from .._soft_bag.shortlist import list_by_sketch, list_in_full
+from .._soft_bag.shortlist import list_by_sketch
 from .._soft_bag.space import Space
-from .._soft_bag.starts import start_from_means, start_in_full, start_on_sketch
+from .._soft_bag.starts import (
+    Found,
+    start_from_means,
+    start_in_full,
+    start_on_shortlist,
+    start_on_sketch,
+)
 from .._soft_bag.top_model import K, soft_bag_model, top_of, with_covariate_term
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
@@ -78,55 +83,43 @@ class Trials:
         The covariates are fitted beside it, and then stay.
         """
         variants = [Variant(side, k, 0, False) for side in sides]
-        search, covariates, pieces = self.search, self.covariates, []
-        n_folds, given = len(search.folds.trains), self._first_list(variants)
-        features, from_sketch = self.space.features, []
-        for columns, batch in self._batches(variants):
+        search, space, covariates = self.search, self.space, self.covariates
+        n_folds, sketch = len(search.folds.trains), search.survey.sketch
+        on_sketch, pieces = self._first_list(variants), []
+        for number, (_, batch) in enumerate(self._batches(variants)):
             rest = batch.beyond(covariates)
-            first = None if given is None else _by_problem(given[:, columns])
-            W = start_from_means(self.space, rest.values, rest.costs)
-            grown: Floats = np.zeros(len(W))
-            if hidden:
-                W, grown = start_in_full(
-                    self.space, rest.values, rest.costs, n_folds, search.rng(), first
+            problems = rest.values, rest.costs
+            if on_sketch and sketch and not space.nystroem:
+                W = start_on_shortlist(
+                    space, sketch, on_sketch[number], *problems, n_folds, search.rng()
                 )
-            scores = scores_of(features, W, np.zeros(len(W)), batch.k)
+            elif hidden:
+                W, _ = start_in_full(space, *problems, n_folds, search.rng())
+            else:
+                W = start_from_means(space, *problems)
+            scores = scores_of(space.features, W, np.zeros(len(W)), batch.k)
             factor, bias = rest.along(W, scores)
             effects = batch.covariate_coef(covariates, factor * scores)
             pieces.append(np.column_stack([factor[:, None] * W, bias, effects]))
-            from_sketch.append(grown[:, None])
-        table, d = self._joined(pieces, len(variants)), features.bags.n_features
-        starts = self._scored(variants, table[..., : d + 1], table[..., d + 1 :])
-        if given is not None:
-            best = int(np.argmin([start.loss for start in starts]))
-            self._list_again(starts[best], self._joined(from_sketch, len(variants))[best].mean())
-        return starts
+        table, d = self._joined(pieces, len(variants)), space.features.bags.n_features
+        return self._scored(variants, table[..., : d + 1], table[..., d + 1 :])
 
-    def _first_list(self, variants: list[Variant]) -> Floats | None:
-        """Start on the sketch, and fill an empty shortlist by that. Return those directions."""
+    def _first_list(self, variants: list[Variant]) -> list[Found]:
+        """Start on the sketch, and fill an empty shortlist by that. Return each batch's start."""
         search, sketch, shortlist = self.search, self.search.survey.sketch, self.space.shortlist
         if sketch is None or shortlist is None or len(shortlist.instances):
-            return None
-        n_folds, means, pieces = len(search.folds.trains), search.statistics.bag_means, []
+            return []
+        n_folds, means, found = len(search.folds.trains), search.statistics.bag_means, []
         for _, batch in self._batches(variants):
             rest = batch.beyond(self.covariates)
-            pieces.append(
+            found.append(
                 start_on_sketch(sketch, means, rest.values, rest.costs, n_folds, search.rng())
             )
-        directions = self._joined(pieces, len(variants))
+        directions = self._joined([each.directions for each in found], len(variants))
         by_fold = np.moveaxis(directions, 2, 0).reshape(n_folds, -1, directions.shape[-1])
         quotas = np.full(len(search.bags), search.survey.quota)
         list_by_sketch(shortlist, sketch, by_fold, search.folds.testing, quotas)
-        return None if self.space.nystroem else self.space.from_sketch(sketch.axes, directions)
-
-    def _list_again(self, start: Trained, from_sketch: float) -> None:
-        """Make a pass for a better list, if the start found witnesses that the sketch missed."""
-        search, effort = self.search, self.search.settings.effort
-        missed = from_sketch < 1 / 2 and search.evidence([start]) > CONSTANTS.null_evidence
-        if effort == Effort.thorough or (missed and effort == Effort.standard):
-            scorers = [self._scorer(of_fold) for of_fold in np.moveaxis(start.solution, 1, 0)]
-            shortlist = cast(Shortlist, self.space.shortlist)
-            list_in_full(shortlist, scorers, search.folds.testing, search.survey.quota)
+        return found
 
     def train(self, starts: list[Trained], variants: list[Variant]) -> list[Trained]:
         """Train each variant from its start, until all have converged."""
@@ -180,7 +173,7 @@ class Trials:
             each, loss = len(trains) * target.n_columns, target.fitting_loss
             yield columns, Batch(values, costs, k.repeat(each), loss, whitened.repeat(each))
 
-    def _joined(self, pieces: list[Floats], n_variants: int) -> Floats:
+    def _joined(self, pieces: Sequence[Floats], n_variants: int) -> Floats:
         """From a row a problem in each batch, return variants × columns × folds of rows."""
         shape = n_variants, -1, len(self.search.folds.trains), pieces[0].shape[1]
         return np.concatenate([piece.reshape(shape) for piece in pieces], axis=1)

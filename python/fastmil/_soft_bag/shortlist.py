@@ -1,7 +1,7 @@
 """Which instances of large bags a soft-bag model trains on.
 
-The sketch chooses a first list: each bag's top instances, its oddest ones, and ordinary ones. Later
-passes add the top instances by all features.
+The sketch chooses a first list: each bag's top instances, its oddest ones, and ordinary ones.
+CCCP's passes then add the top instances by all features.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,6 @@ from .. import _core
 from .._bags.bags import Bags
 from .._bags.derived import bags_in, join
 from .._bags.store import Part
-from .._models.fitted import Scorer
 from .._passes.sampling import spread_over_each, top_of_each
 from .._passes.shortlist import COPIES, Shortlist, room_for
 from .._passes.sketch import Sketch
@@ -76,28 +75,6 @@ def list_by_sketch(
         marks = top_of_each(merit, some.sizes, np.minimum(some.sizes, quota))
         chosen.append(instances.start + np.flatnonzero(marks))
     shortlist.fetch(join(chosen))
-
-
-def list_in_full(
-    shortlist: Shortlist, scorers: Sequence[Scorer], folds: Indices, quota: int
-) -> None:
-    """The same in a pass over whole bags, by `scorers[folds[b]]`. Listed ones fill the rest."""
-    listed = shortlist.instances
-
-    def choose(part: Part) -> Mask:
-        bags, fold_of = bags_in(part), folds[part.bags]
-        merit = np.empty(part.sizes.sum())
-        for fold in np.unique(fold_of):
-            some = bags[fold_of == fold]
-            ranks = _core.best_ranks(
-                scorers[fold](some), some.sizes, int(TOP_SHARE * quota), workers()
-            )
-            merit[np.repeat(fold_of == fold, part.sizes)] = -ranks
-        first, last = np.searchsorted(listed, [part.instances.start, part.instances.stop])
-        merit[listed[first:last] - part.instances.start] += 0.5
-        return top_of_each(merit, part.sizes, np.minimum(part.sizes, quota))
-
-    shortlist.renew(choose)
 
 
 def pays_for_cccp(bags: Bags, k: Indices) -> bool:

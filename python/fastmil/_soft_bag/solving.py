@@ -17,7 +17,7 @@ from .cccp import Descent, Problem, Steps
 from .first_round import Start, best_descent, means_of
 from .shortlist import Ranking, extend, list_by_sketch, pays_for_cccp, quota_for
 from .space import Space
-from .starts import start_in_full, start_on_sketch
+from .starts import start_in_full, start_on_shortlist, start_on_sketch
 
 R = TypeVar("R")
 INNER_ROUNDS = 50  # on a shortlist, between full passes
@@ -60,20 +60,23 @@ def _prepare(problems: list[Problem], space: Space, init: str, seed: int) -> lis
     rng, bags, k = np.random.default_rng(seed), space.whole.bags, problems[0].k
     signs = np.column_stack([problem.sign for problem in problems])
     costs = np.column_stack([problem.cost for problem in problems])
-    space.shortlist, given = None, None
+    space.shortlist = None
     space.release()
     if pays_for_cccp(bags, k):
         sketch = Sketch(bags, Pooled(["mean"]), rng)
-        directions = start_on_sketch(sketch, sketch.pooled, signs, costs, 1, rng)
+        found = start_on_sketch(sketch, sketch.pooled, signs, costs, 1, rng)
         space.shortlist = Shortlist(bags, room_for(bags, allowance(bags._in_memory)), rng)
         quotas, one_fold = np.maximum(quota_for(bags), k), np.zeros_like(k)
-        list_by_sketch(space.shortlist, sketch, directions[None], one_fold, quotas)
-        given = None if space.nystroem else space.from_sketch(sketch.axes, directions)
+        list_by_sketch(space.shortlist, sketch, found.directions[None], one_fold, quotas)
     if init != "auto":
         return [[init] for _ in problems]
     if np.median(bags.sizes / k) < RARE:
         return [["mean", "density"] for _ in problems]
-    return [[w, "mean"] for w in start_in_full(space, signs, costs, 1, rng, given)[0]]
+    if space.shortlist and not space.nystroem:
+        W = start_on_shortlist(space, sketch, found, signs, costs, 1, rng)
+    else:
+        W, _ = start_in_full(space, signs, costs, 1, rng)
+    return [[w, "mean"] for w in W]
 
 
 def solve(

@@ -9,6 +9,7 @@ and a bag of zero cost has no say in a problem.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from .._bags.derived import bags_of, stack
 from .._bags.store import locate, offsets_of
 from .._passes.features import Features
 from .._passes.sampling import sample_evenly, top_of_each
+from .._passes.shortlist import Shortlist
 from .._passes.sketch import Sketch
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
@@ -31,7 +33,13 @@ ROWS_AT_ONCE = 4096
 SIZE_PER_START = 8  # a small bag's mean tells more, and so it gets fewer starts
 CANDIDATES_PER_START = 32
 MAX_WORK = 1 << 32  # multiply-adds in a round. Past that, many problems get fewer starts each
+ODD_PER_BAG = 32
 LATER_ROUNDS = 2  # for directions that were refined before
+
+
+class Found(NamedTuple):
+    directions: Floats  # a row a problem
+    merits: Floats  # how well the witnesses under each follow the values, as a correlation
 
 
 def start_from_means(space: Space, values: Floats, costs: Floats) -> Floats:
@@ -46,17 +54,14 @@ def start_in_full(
     costs: Floats,
     folds: int,
     rng: np.random.Generator,
-    given: Floats | None = None,
-) -> tuple[Floats, Floats]:
-    """Return a w for each problem, and 1 where that grew from a `given` one.
-
-    See `Sample.search` for `folds`. With given directions, no single instances are tried.
-    """
+    among: Indices | None = None,
+) -> Found:
+    """Seek witnesses by all features, `among` some instances or all. `folds` is for `Sample`."""
     signed, covariance = _signed(values, costs), space.covariance
-    features, of_means = space.features, start_from_means(space, values, costs)
-    contrasts, from_given = covariance.times(of_means, 0.5), np.zeros(len(of_means))
+    features = space.features if among is None else space.features.subset(among)
+    of_means = start_from_means(space, values, costs)
     if features.bags.is_sparse or features.sizes.max() == 1 or not signed.any():
-        return of_means, from_given
+        return Found(of_means, np.zeros(len(of_means)))
 
     def rows(bags: Indices, instances: Indices) -> Floats:
         some, firsts = features[bags], range(0, len(instances), ROWS_AT_ONCE)
@@ -66,11 +71,31 @@ def start_in_full(
         return stack((covariance.times(block, -0.5) for block in blocks), len(instances))
 
     sample = Sample(rows, features.sizes, space.whole.sizes, features.bags.n_features, signed, rng)
-    if given is None:
-        return covariance.times(sample.search(contrasts, folds, rng), -0.5), from_given
-    starts = np.stack([covariance.times(given, 0.5), sample.of_oddest(), contrasts], axis=1)
-    directions, chosen = sample.best_of(starts, LATER_ROUNDS)
-    return covariance.times(directions, -0.5), 1.0 * (chosen == 0)
+    directions, merits = sample.search(covariance.times(of_means, 0.5), folds, rng)
+    return Found(covariance.times(directions, -0.5), merits)
+
+
+def start_on_shortlist(
+    space: Space,
+    sketch: Sketch,
+    on_sketch: Found,
+    values: Floats,
+    costs: Floats,
+    folds: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Return a w for each problem: that from the sketch, unless another is better.
+
+    Witnesses that lie off the sketch's axes are odd. So the oddest instances get a search of their
+    own, by all features.
+    """
+    W, sizes = space.from_sketch(sketch.axes, on_sketch.directions), space.features.sizes
+    if len(sketch.axes.whitened) == W.shape[1]:
+        return W
+    oddness = sketch.oddness[cast(Shortlist, space.shortlist).instances]
+    odd = np.flatnonzero(top_of_each(oddness, sizes, np.minimum(sizes, ODD_PER_BAG)))
+    of_odd = start_in_full(space, values, costs, folds, rng, odd)
+    return np.where((on_sketch.merits >= of_odd.merits)[:, None], W, of_odd.directions)
 
 
 def start_on_sketch(
@@ -80,12 +105,12 @@ def start_on_sketch(
     costs: Floats,
     folds: int,
     rng: np.random.Generator,
-) -> Floats:
-    """Return a direction along the sketch's axes for each problem. The bags' `means` are raw."""
+) -> Found:
+    """Seek witnesses along the sketch's axes. The bags' `means` are raw."""
     signed, axes = _signed(values, costs), sketch.axes
     contrasts = _balanced(signed).T @ axes.scaling(means) @ axes.whitened.T
     if not signed.any():
-        return np.asarray(contrasts)
+        return Found(contrasts, np.zeros(len(contrasts)))
 
     def rows(bags: Indices, instances: Indices) -> Floats:
         return sketch[bags].places(instances)
@@ -117,7 +142,7 @@ class Sample:
         self.shares, self.usual_size = shares[used], float(np.median(whole_sizes))
         self.beyond_size = _beyond_size(self.shares, whole_sizes[used])
 
-    def search(self, contrasts: Floats, folds: int, rng: np.random.Generator) -> Floats:
+    def search(self, contrasts: Floats, folds: int, rng: np.random.Generator) -> Found:
         """Return each problem's best direction, from all kinds of start.
 
         Of each `folds` neighbouring problems the last has all bags, and so may also start from what
@@ -126,21 +151,17 @@ class Sample:
         work = float(self.sizes @ np.count_nonzero(self.shares, axis=1)) * self.X.shape[1]
         affordable = min(self.usual_size / SIZE_PER_START, MAX_WORK / work - 2)
         instances = self._telling(int(np.clip(affordable, 1, CONSTANTS.instance_starts)), rng)
-        starts = np.concatenate([contrasts[:, None], self.of_oddest()[:, None], instances], axis=1)
-        directions, _ = self.best_of(starts, CONSTANTS.witness_rounds)
+        oddest = self.shares.T @ self.X[top_of_each(self.norms.astype(float), self.sizes)]
+        starts = np.concatenate([contrasts[:, None], oddest[:, None], instances], axis=1)
+        directions, merits = self._best_of(starts, CONSTANTS.witness_rounds)
         if folds > 1:
             last = slice(folds - 1, None, folds)
             of_folds = directions.reshape(-1, folds, directions.shape[1])[:, ::-1]
-            directions[last], _ = self.best_of(of_folds, LATER_ROUNDS, last)
-        return directions
+            directions[last], merits[last] = self._best_of(of_folds, LATER_ROUNDS, last)
+        return Found(directions, merits)
 
-    def of_oddest(self) -> Floats:
-        return np.asarray(self.shares.T @ self.X[top_of_each(self.norms.astype(float), self.sizes)])
-
-    def best_of(
-        self, starts: Floats, rounds: int, problems: slice = slice(None)
-    ) -> tuple[Floats, Indices]:
-        """Refine problems × starts of directions. Return each problem's best, and its number."""
+    def _best_of(self, starts: Floats, rounds: int, problems: slice = slice(None)) -> Found:
+        """Refine problems × starts of directions, and return each problem's best."""
         shares, (n_problems, n_starts, d) = self.shares[:, problems], starts.shape
         k = np.full(n_starts, CONSTANTS.start_k if self.usual_size > SIZE_PER_START else 1)
         k[1::4] = 1  # for a single witness, as the oddest instance is
@@ -154,8 +175,9 @@ class Sample:
             workers(),
         )
         scores = scores.reshape(-1, n_problems, n_starts)
-        best = _agreement(scores, self.beyond_size[:, problems], shares != 0).argmax(axis=1)
-        return directions.reshape(starts.shape)[np.arange(n_problems), best].astype(float), best
+        merits = _agreement(scores, self.beyond_size[:, problems], shares != 0)
+        best = np.arange(n_problems), merits.argmax(axis=1)
+        return Found(directions.reshape(starts.shape)[best].astype(float), merits[best])
 
     def _telling(self, count: int, rng: np.random.Generator) -> Floats:
         """Return problems × count instances, whose best cosine with a bag follows its share."""
@@ -210,5 +232,5 @@ def _agreement(scores: Floats, shares: Floats, used: Mask) -> Floats:
     """From bags × problems × starts, return how well the scores follow the shares."""
     counts = np.maximum(used.sum(axis=0), 1)[:, None]
     centred = (scores - scores.sum(axis=0) / counts) * used[..., None]
-    spreads = np.sqrt(np.sum(centred**2, axis=0))
+    spreads = np.linalg.norm(centred, axis=0) * np.linalg.norm(shares, axis=0)[:, None]
     return np.asarray(np.einsum("bps,bp->ps", centred, shares) / np.where(spreads, spreads, 1))

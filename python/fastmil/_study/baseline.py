@@ -7,7 +7,7 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._bags.convert import to_dense
-from .._models.ridge import EXACT_BAGS, Ridge
+from .._models.ridge import Ridge
 from .._passes.coding import Coding
 from .._passes.plan import summarize
 from .._passes.statistics import Statistics
@@ -85,7 +85,7 @@ def _tuned_answer(options: list[Floats], target: Task, fold: Fold) -> Predicted:
     except ValueError:  # too few bags to tune on
         return target.answer(own.uninformed[[0] * len(test)])
     wide = 2 * options[0].shape[1] > len(train)
-    ridge = Ridge(own, inner, own.blocks, np.random.default_rng(0), EXACT_BAGS if wide else 1)
+    ridge = Ridge(own, inner, own.blocks, np.random.default_rng(0), None if wide else 1)
     held_out, tested = [], []
     for rows in options:
         centred = np.asarray(rows - rows[train].mean(axis=0), np.float32)
