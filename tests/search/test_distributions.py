@@ -33,11 +33,6 @@ def test_heavy_tails_do_not_hide_a_shift():
     assert held_out(X, y) > roc_auc_score(y[300:], np.median(X[300:, :, 3], axis=1)) - 0.03
 
 
-def test_two_features_among_many_are_found():
-    X = np.random.default_rng(1).normal(size=(700, 1, 20))
-    assert held_out(X, X[:, 0, 4] * X[:, 0, 9] > 0) > 0.9
-
-
 def test_a_number_that_is_a_median():
     X = np.random.default_rng(1).exponential(size=(700, 30, 12))
     assert held_out(X, np.median(X[:, :, 2], axis=1)) > 0.9

@@ -53,8 +53,9 @@ def test_a_fit_reads_twice(files):
 def test_folds_share_the_passes_without_labels(files):
     bags, y, passes = files
     assert fastmil.evaluate(AutoMIL(effort="quick"), bags, y, cv=FOLD).auc > 0.97
-    # One shared read; one of each fold's training bags and one of its test bags; and examples.
-    assert sum(passes) <= (1 + 2 + 1 + 0.3) * N
+    # One shared read; one of each fold's training bags and two of its test bags, which
+    # are so few that the check for a shift takes all; and examples.
+    assert sum(passes) <= (1 + 2 + 2 + 0.3) * N
 
 
 def test_no_label_of_a_test_fold_touches_its_model():

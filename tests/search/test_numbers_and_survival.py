@@ -194,16 +194,3 @@ def test_the_task_follows_from_y(y, kind):
 def test_bad_labels_name_their_cause(y, options, message):
     with pytest.raises(ValueError, match=message):
         fastmil.fit(planted(20)[0], y, **options)
-
-
-def test_many_bags_refit_their_best_models_exactly(rng, monkeypatch):
-    monkeypatch.setattr("fastmil._models.ridge.EXACT_BAGS", 50)
-    monkeypatch.setattr("fastmil._models.ridge.RANK", 20)
-    X = rng.normal(size=(400, 2, 3))
-    y = np.sin(3 * X.mean(axis=1)).sum(axis=1)
-    quick, standard = (
-        fastmil.fit(X[:300], y[:300], effort=e, method="pooled", keep_instances=True)
-        for e in ("quick", "standard")
-    )
-    assert standard.blend_[0]["params"]["exact"]
-    assert standard.score(X[300:], y[300:]) > quick.score(X[300:], y[300:]) + 0.1

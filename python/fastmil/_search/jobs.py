@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -26,6 +26,13 @@ class Needs(IntEnum):
     instances = 2
 
 
+class Standard(Enum):
+    """Why the blend should leave a model only as far as the others are better."""
+
+    plain = 1  # it is hard to beat, and the others' lead may be luck
+    robust = 2  # it bears new batches, which held-out bags of the known ones cannot show
+
+
 @dataclass(eq=False)
 class Candidate:
     params: dict[str, Any]  # as the leaderboard shows them
@@ -34,9 +41,7 @@ class Candidate:
     side: int = 0  # 1 or -1, if the model looks for witnesses on one side
     k: K | Literal["sum"] | None = None  # if a bag's score is that of its top k instances
     viewed: bool = True  # whether the model takes `Search.bags`, and not `Search.given`
-    # The blend leaves a *standard* model only as far as it has proof. This is the least lead in
-    # evidence at which it goes half way.
-    standard: float | None = None
+    standard: Standard | None = None
     # The search sets the rest: slope * scores + offset are outputs, such as log odds, of this loss.
     family: str = field(init=False)
     explains: bool = field(init=False)

@@ -11,8 +11,7 @@ from .._models.linear import fit_cox
 from .._models.steps import AddCovariates, Linear
 from .._soft_bag.top_model import soft_bag_model, sum_model
 from .._targets.survival_times import Survival
-from .._util.constants import CONSTANTS
-from .jobs import Candidate, Job, Needs
+from .jobs import Candidate, Job, Needs, Standard
 from .row_models import statistics_rows
 from .search import Search
 
@@ -91,5 +90,5 @@ def _cox(search: Search, target: Survival) -> list[Candidate]:
         model = rows.model(of_folds[-1:].copy(), np.zeros(1))
         candidates.append(Candidate(params, np.concatenate(risks)[:, None], model))
         if penalty == STANDARD_COX_PENALTY:
-            candidates[-1].standard = CONSTANTS.standard_lead
+            candidates[-1].standard = Standard.plain
     return candidates

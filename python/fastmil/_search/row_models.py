@@ -15,7 +15,7 @@ from .._targets.target import Target
 from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices
 from .batches import damping, site_damping
-from .jobs import Candidate, Effort, Job, Needs
+from .jobs import Candidate, Effort, Job, Needs, Standard
 from .rows import TUNED_BAGS, Rows, fit_in_each_fold, fit_rows
 from .search import Search
 
@@ -33,7 +33,7 @@ class RowModel(NamedTuple):
     applies: Callable[[Search], Any] = lambda search: True
     factor: float | None = 1  # on the usual penalty; or None, to tune that
     adapt: Callable[[Floats, Target], Step] | None = None  # fits a last step to each fold's labels
-    standard: Callable[[Search], float | None] = lambda search: None  # see `Candidate.standard`
+    standard: Callable[[Search], Standard | None] = lambda search: None
 
 
 def statistics_rows(search: Search, statistics: Sequence[Statistic], how: str) -> Rows:
@@ -131,15 +131,14 @@ def _sparse(search: Search) -> bool:
     return search.wide_view is not None
 
 
-def _quantiles_as_standard(search: Search) -> float | None:
+def _quantiles_as_standard(search: Search) -> Standard | None:
     """On large bags that model is hard to beat. Survival has a standard of its own."""
     large = np.median(search.bags.sizes) >= STANDARD_SIZE
-    return CONSTANTS.standard_lead if large and search.target.task != "survival" else None
+    return Standard.plain if large and search.target.task != "survival" else None
 
 
-def _damped_as_standard(search: Search) -> float | None:
-    """Prefer it if it is about as good: held-out bags are seldom of a wholly new batch."""
-    return None if search.target.task == "survival" else 0.0
+def _damped_as_standard(search: Search) -> Standard | None:
+    return None if search.target.task == "survival" else Standard.robust
 
 
 QUICK, THOROUGH, LANDMARKS, INSTANCES = (

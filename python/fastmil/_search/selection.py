@@ -14,13 +14,14 @@ from .._targets.target import Target
 from .._targets.witness import DECISIVE, better_side
 from .._util.constants import CONSTANTS
 from .._util.types import Floats
-from .jobs import Candidate
+from .jobs import Candidate, Standard
 from .search import Search
 
 EXPLAINER_STEPS = 3
 COVARIATE_SHARES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6)
 TAIL_SAMPLE = 60  # bags
 MIN_OFF_STANDARD = 0.25  # of the blend
+MIN_SHARE = 0.01  # of the blend: a smaller one does not repay its time in `predict`
 MIN_TRUST = 0.1  # keeps the bags' order
 LEEWAY = 0.5  # of the range of a member's held-out scores: how far past it a new score may count
 QUANTITY_LEEWAY = 10.0  # a sum may well be over a larger bag than any so far
@@ -106,19 +107,23 @@ def _with_covariates(target: Target, members: Shares, options: list[Candidate]) 
 
 
 def _toward_standard(target: Target, members: Shares, options: list[Candidate]) -> Shares:
-    """Draw the blend toward a standard model unless it is clearly better.
-
-    Held-out scores are noisy, and cannot show what batches that are yet to come would change.
-    """
-    standard = next((c for c in options if c.standard is not None), None)
+    """Draw the blend toward a standard model. At an `even` lead over that, each gets half."""
+    standard = next((c for c in options if c.standard), None)
     if standard is None:
         return members
-    own = target.evidence(standard.outputs)
-    lead = max(0, target.evidence(_mix(target, members)[2]) - own)
-    even = max(standard.standard or 0, CONSTANTS.standard_share * own)
-    trust = max(MIN_OFF_STANDARD, lead**2 / ((lead**2 + even**2) or 1))
+    _, _, outputs = _mix(target, members)
+    if standard.standard == Standard.plain:
+        lead, even = (
+            target.evidence(outputs) - target.evidence(standard.outputs),
+            CONSTANTS.plain_lead,
+        )
+    else:  # it must be about as good, beside both what it has learnt and what is left to learn
+        loss, blind = float(target.loss(outputs)), float(target.loss(target.uninformed))
+        lead, even = standard.loss - loss, CONSTANTS.robust_lead * min(loss, blind - standard.loss)
+    trust = max(MIN_OFF_STANDARD, lead**2 / (lead**2 + max(even, 0) ** 2) if lead > 0 else 0)
     mixed = {c: trust * share for c, share in members.items()}
-    return mixed | {standard: mixed.get(standard, 0) + 1 - trust}
+    mixed[standard] = mixed.get(standard, 0) + 1 - trust
+    return mixed if 1 - trust > MIN_SHARE else members
 
 
 def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:

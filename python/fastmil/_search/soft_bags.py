@@ -16,6 +16,7 @@ from .trials import Trained, Trials, Variant, soft_bag_params
 MEANS_PENALTY = 4.0  # of the ridge model on the bag means
 FINER_FACTOR = 4  # the best model is also trained at so many times its k, and its C
 SIZE_PER_WITNESS = 8  # instances: a small bag has fewer witnesses
+MANY_COLUMNS = 16  # past so many labels or classes, few variants repay their cost
 PLAIN_EVIDENCE = 20.0
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
@@ -93,7 +94,10 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
     starts = _of_plausible_sides(trials.start(sides, k, thorough or not _means_suffice(search)))
 
     whitened = trials.standardize == "bounded"
-    ks = sorted({1, k}) if thorough or size >= CONSTANTS.large_bag else [1]
+    many = search.target.n_columns > MANY_COLUMNS and not thorough
+    ks = sorted({1, k})
+    if many or (size < CONSTANTS.large_bag and not thorough):
+        ks = ks[-1:] if many else ks[:1]
     variants = [Variant(start.side, own, trials.C, whitened) for start in starts for own in ks]
     trained = trials.train([start for start in starts for _ in ks], variants)
 
@@ -101,6 +105,7 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
     behind = search.evidence([best, *search.candidates]) - search.evidence([best])
     if thorough or (settings.effort == Effort.standard and behind <= CONSTANTS.null_evidence):
         finer = _finer(best.variant, {k, k // 2, k * FINER_FACTOR} - {0, *ks}, longest)
+        finer = [best.variant._replace(k=min(k * FINER_FACTOR, longest))] if many else finer
         trained += trials.train([best] * len(finer), finer)
     return trials.on_whole_bags(_of_plausible_sides(starts + trained))
 

@@ -97,12 +97,11 @@ class Trials:
                 W, _ = start_in_full(space, *problems, n_folds, search.rng())
             else:
                 W = start_from_means(space, *problems)
-            scores = scores_of(space.features, W, np.zeros(len(W)), batch.k)
-            factor, bias = rest.along(W, scores)
-            effects = batch.covariate_coef(covariates, factor * scores)
-            pieces.append(np.column_stack([factor[:, None] * W, bias, effects]))
-        table, d = self._joined(pieces, len(variants)), space.features.bags.n_features
-        return self._scored(variants, table[..., : d + 1], table[..., d + 1 :])
+            solution, scores = rest.along(space.features, W)
+            pieces.append([solution, batch.covariate_coef(covariates, scores), scores.T])
+        return self._candidates(
+            variants, *(self._joined(t, len(variants)) for t in zip(*pieces, strict=True))
+        )
 
     def _first_list(self, variants: list[Variant]) -> list[Found]:
         """Start on the sketch, and fill an empty shortlist by that. Return each batch's start."""
@@ -125,14 +124,21 @@ class Trials:
         """Train each variant from its start, until all have converged."""
         solutions = np.array([start.solution for start in starts])
         effects, pieces = np.array([start.effects for start in starts]), []
+        ks = np.array([start.variant.k for start in starts])
         features, tol = self.space.features, TOL[self.search.settings.effort]
         for columns, batch in self._batches(variants):
             if self.covariates.size:
                 offsets = self.covariates @ _by_problem(effects[:, columns]).T
                 batch = replace(batch, offsets=offsets)
-            first = _by_problem(solutions[:, columns])
-            pieces.append(batch.descend(features, self.space.covariance, first, MAX_PASSES, tol)[0])
-        return self._scored(variants, self._joined(pieces, len(variants)), effects)
+            first = _by_problem(solutions[:, columns]).copy()
+            # Another k gives the bags' scores another level and spread.
+            moved = np.flatnonzero(batch.k != ks.repeat(len(first) // len(starts)))
+            if len(moved):
+                first[moved], _ = batch[moved].along(features, split_solution(first[moved])[0])
+            solution, _ = batch.descend(features, self.space.covariance, first, MAX_PASSES, tol)
+            pieces.append([solution, scores_of(features, *split_solution(solution), batch.k).T])
+        solutions, scores = (self._joined(t, len(variants)) for t in zip(*pieces, strict=True))
+        return self._candidates(variants, solutions, effects, scores)
 
     def on_whole_bags(self, trained: list[Trained]) -> list[Trained]:
         """After a shortlist, score each held-out bag whole by its fold's models, in one pass."""
@@ -175,18 +181,22 @@ class Trials:
 
     def _joined(self, pieces: Sequence[Floats], n_variants: int) -> Floats:
         """From a row a problem in each batch, return variants × columns × folds of rows."""
-        shape = n_variants, -1, len(self.search.folds.trains), pieces[0].shape[1]
-        return np.concatenate([piece.reshape(shape) for piece in pieces], axis=1)
+        n_folds = len(self.search.folds.trains)
+        shaped = (
+            p.reshape(n_variants, len(p) // (n_variants * n_folds), n_folds, p.shape[1])
+            for p in pieces
+        )
+        return np.concatenate(list(shaped), axis=1)
 
     def _scorer(self, solutions: Floats) -> Scorer:
         return self.space.scorer(*split_solution(solutions))
 
-    def _scored(self, variants: list[Variant], solutions: Floats, effects: Floats) -> list[Trained]:
-        """Score the held-out bags in one pass, and return the calibrated candidates."""
+    def _candidates(
+        self, variants: list[Variant], solutions: Floats, effects: Floats, scores: Floats
+    ) -> list[Trained]:
+        """Return them calibrated. Each table is variants × columns × folds of rows."""
         search, folds = self.search, self.search.folds
-        k = np.repeat([variant.k for variant in variants], solutions[0, ..., 0].size)
-        scores = scores_of(self.space.features, *split_solution(_by_problem(solutions)), k)
-        scores = scores.reshape(-1, *solutions.shape[:-1])  # bags × variants × columns × folds
+        scores = np.moveaxis(scores, -1, 0)  # the bags come first
         tops = np.vstack([scores[test, ..., fold] for fold, test in enumerate(folds.tests)])
         scores += np.tensordot(self.covariates, effects, (1, 3))
         held_out = folds.held_out(list(np.moveaxis(scores, 3, 0))).astype(np.float32)

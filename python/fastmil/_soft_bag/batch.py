@@ -40,15 +40,24 @@ class Batch:
     whitened: Mask | None = None  # the problems in which |w|² is that for whitened features
     offsets: Floats | None = None  # what each bag's covariates add to its scores
 
-    def along(self, W: Floats, scores: Floats) -> tuple[Floats, Floats]:
-        """Return the factor and the bias that fit W's bag scores best."""
-        total, norms = self.costs.sum(axis=0), np.sum(W**2, axis=1)
+    def __getitem__(self, problems: Indices) -> "Batch":
+        values, costs = self.values.take(problems, axis=1), self.costs.take(problems, axis=1)
+        whitened = None if self.whitened is None else self.whitened[problems]
+        offsets = None if self.offsets is None else self.offsets.take(problems, axis=1)
+        return Batch(values, costs, self.k[problems], self.loss, whitened, offsets)
+
+    def along(self, features: Features, W: Floats) -> tuple[Floats, Floats]:
+        """Return the solution in W's directions that fits best by least squares, and its scores."""
+        values = self.values if self.offsets is None else self.values - self.offsets
+        scores = scores_of(features, W, np.zeros(len(W)), self.k)
         centred = scores - self._mean(scores)
         variance = self._mean(centred**2)
         variance[variance == 0] = np.inf  # so a direction that tells nothing gets a factor of 0
-        factor = self._mean(centred * self.values) / (variance + norms / total)
+        penalty = np.sum(W**2, axis=1) / self.costs.sum(axis=0)
+        factor = self._mean(centred * values) / (variance + penalty)
         factor = np.maximum(factor, MIN_START_SPREAD / np.sqrt(variance))
-        return factor, self._mean(self.values - factor * scores)
+        bias = self._mean(values - factor * scores)
+        return np.column_stack([factor[:, None] * W, bias]), factor * scores + bias
 
     def beyond(self, covariates: Floats) -> "Batch":
         """Return the problems of what the covariates leave unexplained."""
@@ -94,36 +103,46 @@ class Batch:
         tol: float,
         on_pass: Callable[[], Any] = lambda: None,
     ) -> tuple[Floats, list[Floats]]:
-        """Take steps of L-BFGS, until some in a row gain under `tol` of the objective on average.
+        """Take steps of L-BFGS. A problem ends once some gain under `tol` of its objective.
 
         Return the best solution, and each problem's least objective after each pass.
         """
-        totals = self.costs.sum(axis=0)[:, None]
+        totals, active = self.costs.sum(axis=0)[:, None], np.arange(len(solution))
         history: list[Floats] = []
 
         def objective(x: Floats) -> tuple[Floats, Floats]:
-            W, bias = split_solution(x)
-            _, sums = self.gradient(features, W, bias)
-            by_penalty = W.copy()
-            if self.whitened is not None:
-                by_penalty[self.whitened] = covariance.times(W[self.whitened], 1) / covariance.mean
-            sums[:, :-2] += by_penalty
-            values = sums[:, -1] + np.sum(W * by_penalty, axis=1) / 2
+            values, gradients = np.full(len(x), np.inf), np.zeros_like(x)
+            values[active], gradients[active] = self[active]._objective(
+                features, covariance, x[active]
+            )
             history.append(np.minimum(values, history[-1]) if history else values)
             on_pass()
-            return values, sums[:, :-1]
+            return values, gradients
 
-        def precondition(gradient: Floats) -> Floats:
-            whitened = covariance.times(gradient[:, :-1], -1)
-            return np.asarray(np.column_stack([whitened, gradient[:, -1]]) / totals)
+        def precondition(gradients: Floats) -> Floats:
+            steps = gradients.copy()
+            steps[active, :-1] = covariance.times(gradients[active, :-1], -1)
+            return np.asarray(steps / totals)
 
         def converged() -> bool:
-            if len(history) <= PATIENCE:
-                return False
-            before, now = history[-1 - PATIENCE], history[-1]
-            return bool(np.mean((before - now) / np.where(now > 0, now, 1)) <= tol)
+            nonlocal active
+            if len(history) > PATIENCE:
+                gains = history[-1 - PATIENCE] - history[-1]
+                active = active[gains[active] > tol * history[-1][active]]
+            return not len(active)
 
         return minimize_together(objective, precondition, solution, max_passes, converged), history
+
+    def _objective(
+        self, features: Features, covariance: Covariance, solution: Floats
+    ) -> tuple[Floats, Floats]:
+        W, bias = split_solution(solution)
+        _, sums = self.gradient(features, W, bias)
+        by_penalty = W.copy()
+        if self.whitened is not None:
+            by_penalty[self.whitened] = covariance.times(W[self.whitened], 1) / covariance.mean
+        sums[:, :-2] += by_penalty
+        return sums[:, -1] + np.sum(W * by_penalty, axis=1) / 2, sums[:, :-1]
 
     def _mean(self, table: Floats) -> Floats:
         return np.asarray(np.einsum("bp,bp->p", self.costs, table) / self.costs.sum(axis=0))

@@ -17,6 +17,7 @@ from .._passes.features import Standardize
 from .._passes.statistics import Statistics
 from .._targets.classes import Classes
 from .._targets.witness import Side, solve_sides
+from .._util.constants import CONSTANTS
 from .._util.messages import progress_bar, warn
 from .._util.parameters import (
     COUNT,
@@ -41,6 +42,7 @@ from .space import Space
 from .top_model import K, soft_bag_model, top_counts
 from .weights import GMMWeights, WeightFunction, weigh
 
+WIDE = 128  # features
 KERNEL = one_of("rbf", "linear", "chi2")
 _MIXTURE = Rule(lambda value: isinstance(value, GMMWeights), "GMMWeights")
 
@@ -60,7 +62,9 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         smaller bag uses all it has. 1 is MI-SVM, and "all" the normalised set kernel.
     C : float, default=10.0
         The cost of a margin violation; lower values regularise more.
-    kernel : {"rbf", "linear", "chi2"}, default="rbf"
+    kernel : {"auto", "rbf", "linear", "chi2"}, default="auto"
+        "auto" is "linear" for large bags of 128 features or more, such as embeddings, where a few
+        hundred points would miss rare witnesses. Otherwise, or if `gamma` is given, it is "rbf".
         "chi2" is exp(-gamma * sum((x - y)² / (x + y))), for histograms.
     gamma : float, optional
         On the features after `standardize`. By default 1 / their total variance for "rbf", and
@@ -76,7 +80,7 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         `weights`.
     init : {"auto", "mean", "density"}, default="auto"
         Start from the bag means, or from the instances least like those of negative bags. "auto"
-        tries further starts while bags are large and the fit is poor, and keeps the best.
+        takes the means in small bags. In large ones it first seeks the witnesses, as `fit` does.
     standardize : bool or "pareto", default=True
         Divide each feature by its standard deviation, or for "pareto" by the root of that, and
         make the variances sum to 1. Ignored by "chi2".
@@ -118,7 +122,7 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     k: K = parameter(1, COUNT | SHARE | one_of("all"))
     _: KW_ONLY
     C: float = parameter(10.0, POSITIVE)
-    kernel: str = parameter("rbf", KERNEL)
+    kernel: str = parameter("auto", one_of("auto") | KERNEL)
     gamma: float | None = parameter(None, NONE | POSITIVE)
     n_components: int = parameter(400, COUNT)
     keep_instances: bool = parameter(False, FLAG)
@@ -134,11 +138,12 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     def _train(self, bags: Bags, target: Classes) -> None:
         rng = generator(self.random_state)
         seed = int(rng.integers(2**31))
-        d = bags.n_features if self.kernel == "linear" else self.n_components
+        kernel = self._kernel_for(bags)
+        d = bags.n_features if kernel == "linear" else self.n_components
         many = self.weighting == "uniform" and are_many(bags, self.k, d)
-        statistics = (column_statistics if many and self.kernel != "chi2" else Statistics.of)(bags)
+        statistics = (column_statistics if many and kernel != "chi2" else Statistics.of)(bags)
         self._training = statistics.training_hashes
-        of_kernel = self.kernel, self.standardize, self.gamma, self.n_components
+        of_kernel = kernel, self.standardize, self.gamma, self.n_components
         space = Space(statistics, *of_kernel, rng, self.keep_instances)
         k, signs = top_counts(self.k, bags.sizes), np.where(target.member, 1.0, -1.0)
         weighting: dict[Side, WeightFunction] = {}
@@ -178,6 +183,12 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         model = soft_bag_model(space.scorer(W, bias), self.k, witness, functions)
         self._keep(Blend.of(model), target, witness[0])
         self._keep_histories(target, [solution.history for solution in solutions])
+
+    def _kernel_for(self, bags: Bags) -> str:
+        if self.kernel != "auto":
+            return self.kernel
+        embedded = bags.n_features >= WIDE and np.median(bags.sizes) >= CONSTANTS.large_bag
+        return "linear" if embedded and self.gamma is None else "rbf"
 
     def _weight_function(self, statistics: Statistics, sign: Floats, seed: int) -> WeightFunction:
         if callable(self.weighting):

@@ -1,6 +1,6 @@
 """Starts CCCP: the witnesses of its first round, and the bundle that holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -19,7 +19,8 @@ WIDEST_DENSITY = 1 << 15  # features of sparse bags: the sources are dense
 START_TOL = 0.01  # a start need not be exact
 COLLAPSED = 0.99  # w = 0 is a local optimum, which traps the means of unbalanced bags
 
-Start = str | Floats  # "mean" or "density", or a direction under which to choose witnesses
+# "mean" or "density", or a function that gives a direction under which to choose witnesses.
+Start = str | Callable[[], Floats]
 
 
 def best_descent(
@@ -31,14 +32,14 @@ def best_descent(
     too_wide = space.inputs.bags.is_sparse and space.inputs.bags.n_features > WIDEST_DENSITY
     for start in starts:
         bundle = _bundle_at_zero(problem, means, space.features.origin)
-        if isinstance(start, str) and (start == "mean" or too_wide):
+        if start == "mean" or (start == "density" and too_wide):
             w = bundle.ask(START_TOL, workers())  # the paper's: that of an SVM on whole bags
             bundle.restart(w, *(yield problem.query(w, True)))
         else:
             if isinstance(start, str):
                 witnesses = _least_negative(problem, space, np.random.default_rng(seed))
             else:
-                _, _, witnesses = yield problem.query(start, positive)
+                _, _, witnesses = yield problem.query(start(), positive)
             bundle.restart(bundle.w, np.zeros(len(positive)), np.flatnonzero(positive), witnesses)
         descents.append(Descent(problem, bundle))
         yield from descents[-1].descend()

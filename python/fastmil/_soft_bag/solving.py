@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -25,7 +26,7 @@ NO_CUT = np.finfo(float).max  # a floor that asks for a bag's score alone
 THREADED_VALUES = 50_000  # of the bag means: a solver's step is then long enough to repay a thread
 SOLVER_BYTES = 48  # for each of those values, since a solver holds a few cuts a bag in float64
 MIN_AT_ONCE = 12  # solvers on small bags, which gain little from sharing a pass
-RARE = 20  # witnesses can hide from the bag means if the usual bag has this many times k instances
+MIN_SIZE, MIN_SIZE_OVER_K = 20, 8  # of the usual bag, if witnesses are to hide from its mean
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,22 @@ def _prepare(problems: list[Problem], space: Space, init: str, seed: int) -> lis
         list_by_sketch(space.shortlist, sketch, found.directions[None], one_fold, quotas)
     if init != "auto":
         return [[init] for _ in problems]
-    if np.median(bags.sizes / k) < RARE:
-        return [["mean", "density"] for _ in problems]
-    if space.shortlist and not space.nystroem:
-        W = start_on_shortlist(space, sketch, found, signs, costs, 1, rng)
-    else:
-        W, _ = start_in_full(space, signs, costs, 1, rng)
-    return [[w, "mean"] for w in W]
+
+    @cache
+    def directions() -> Floats:
+        if space.shortlist and not space.nystroem:
+            return start_on_shortlist(
+                space, sketch, found, signs, costs, 1, np.random.default_rng(seed)
+            )
+        return start_in_full(space, signs, costs, 1, np.random.default_rng(seed)).directions
+
+    def direction(number: int) -> Floats:
+        return np.asarray(directions()[number])
+
+    if np.median(bags.sizes) < MIN_SIZE or np.median(bags.sizes / k) < MIN_SIZE_OVER_K:
+        return [["mean", partial(direction, number)] for number in range(len(problems))]
+    directions()  # on all threads, before the solvers take one each
+    return [[partial(direction, number), "mean"] for number in range(len(problems))]
 
 
 def solve(

@@ -40,8 +40,8 @@ class Constants:
     # The blend. Evidence is a log likelihood ratio.
     blend_steps: int = 10  # more would fit the noise of the held-out scores
     null_evidence: float = 5.0  # that a search of pure noise seldom passes
-    standard_lead: float = 8.0  # over the standard model, which wins half of the blend
-    standard_share: float = 0.35  # of the standard model's evidence: the same, where that is more
+    plain_lead: float = 8.0  # over a plain standard model, which wins half of the blend
+    robust_lead: float = 0.35  # the same over a robust one, as a share of a loss
 
 
 CONSTANTS = Constants()
