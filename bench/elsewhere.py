@@ -107,7 +107,7 @@ def hospitals() -> None:
         "`fit`, with `sites`": _fit,
         "`fit`, told only the patients": _fit_instances_alone,
         "Logistic regression on the mean": _logistic_on_means,
-        "Attention network": lambda split: Attention().fit(split.train, split.y),
+        "Gated attention": lambda split: Attention().fit(split.train, split.y),
     }
     _table({task: list(site_splits(task)) for task in COHORTS}, learners)
 

@@ -93,7 +93,7 @@ def objective() -> None:
         y = np.arange(n) % 2
         loaded, model = Bags(list(files)), SoftBagSVM(kernel="linear")
         values = [model.fit(bags, y).objective_history_[-1] for bags in (files, loaded)]
-        with mock.patch.object(solving, "shortlist_pays", return_value=False):
+        with mock.patch.object(solving, "pays_for_cccp", return_value=False):
             values.append(model.fit(loaded, y).objective_history_[-1])
         row(n, *(f"{value:.2f}" for value in values))
 

@@ -1,19 +1,16 @@
 """Synthetic slides of a real size in .h5 files, with 1% witnesses and a quarter of labels wrong."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import h5py
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
 
 import fastmil
 from common import header, main, row, timed
 from fastmil import AutoMIL, BagPooler, Bags, evaluate
 from large import fit_files, in_fresh_process, slide_files
-from slides import make_cohort
 
 
 def _cohort() -> tuple[Bags, np.ndarray, Bags, np.ndarray]:
@@ -47,18 +44,7 @@ def times() -> None:
     for name, work in works.items():
         seconds, result = timed(work, runs=2, limit=20)
         aucs = _aucs(result, test, truth) if isinstance(result, AutoMIL) else ["", ""]
-        row(name, seconds, f"{seconds / read:.0f}", *aucs)
-
-
-def network() -> None:
-    """Beside the attention network, which has the slides in memory; one thread each"""
-    from attention import Attention  # torch takes seconds to load
-
-    header("", "Seconds", "Bag AUC")
-    bags, y, test, truth = _cohort()
-    for name, model in {"`fit`": AutoMIL(n_jobs=1), "Attention network": Attention()}.items():
-        seconds = timed(partial(model.fit, bags, y), runs=1)[0]
-        row(name, seconds, f"{roc_auc_score(truth.any(axis=1), model.decision_function(test)):.3f}")
+        row(name, seconds, f"{seconds / read:.1f}", *aucs)
 
 
 def many() -> None:
@@ -69,22 +55,5 @@ def many() -> None:
         row(f"{n:,}", *in_fresh_process(fit_files, AutoMIL(), paths[:n], paths[5000:]))
 
 
-def sharing() -> None:
-    """Mean AUC of five folds over four cohorts of 100 × 1,500 × 1,024, with faint witnesses"""
-    header("Labels", "The folds share a survey", "Each has its own")
-    found = []
-    for seed in range(4):
-        X, y, _ = make_cohort(100, 1500, 1024, first=100 * seed, shift=4.6)
-        bags, shuffled = Bags(X.astype("f2")), np.random.default_rng(seed).permutation(y)
-        models = AutoMIL(), make_pipeline(AutoMIL())  # nothing is shared with a pipeline's step
-        with warnings.catch_warnings(action="ignore"):
-            found.append(
-                [[evaluate(m, bags, own, cv=5).auc for m in models] for own in (y, shuffled)]
-            )
-    for name, own in zip(("True", "Shuffled"), np.swapaxes(found, 0, 1), strict=True):
-        errors = own.std(axis=0, ddof=1) / np.sqrt(len(own))
-        row(name, *(f"{a:.3f} ± {b:.3f}" for a, b in zip(own.mean(axis=0), errors, strict=True)))
-
-
 if __name__ == "__main__":
-    main(__doc__, times, network, many, sharing)
+    main(__doc__, times, many)

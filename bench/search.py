@@ -10,7 +10,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import fastmil
-from attention import Attention
+from attention import Attention, TopK
 from common import header, load, main, row, timed
 from fastmil import ISMIL, AutoMIL, SoftBagSVM
 from slides import make_cohort
@@ -36,7 +36,7 @@ PLANTED = {
 def _auc_and_time(model: Any, split: Split) -> tuple[float, float]:
     begin = time.perf_counter()
     model.fit(split.train, split.y)
-    seconds = time.perf_counter() - begin
+    seconds = getattr(model, "seconds_", time.perf_counter() - begin)
     return auc(split.truth, model.decision_function(split.test)), seconds
 
 
@@ -58,12 +58,12 @@ def _stored_table(tasks: dict[str, tuple[str, str]], models: dict[str, Any]) -> 
 def cohorts() -> None:
     """AUC and seconds a fit on real slides: the stored folds, one thread"""
     models = {f"`fit`, {e}": AutoMIL(effort=e, n_jobs=1) for e in ("quick", "standard")}
-    _stored_table(COHORTS, {**models, "Attention network": Attention()})
+    _stored_table(COHORTS, {**models, "Gated attention": Attention(), "Top-k network": TopK()})
 
 
 def fields() -> None:
     """The same on molecules and on texts"""
-    _stored_table(FIELDS, {"`fit`": AutoMIL(n_jobs=1), "Attention network": Attention()})
+    _stored_table(FIELDS, {"`fit`": AutoMIL(n_jobs=1), "Gated attention": Attention()})
 
 
 def _planted_row(name: str, make: Callable[[], Split]) -> list[str]:
@@ -89,7 +89,7 @@ def witnesses() -> None:
 def growth() -> None:
     """Planted bags of 10 × 128, two classes, shift 4, one thread"""
     header("Bags", "Seconds", "Accuracy")
-    for n in (1000, 10_000, 100_000):
+    for n in (300, 3000, 30_000):
         split = planted(2, n, 10, 128, 4, n_test=5000)
         seconds, model = timed(partial(fastmil.fit, split.train, split.y, n_jobs=1), 1)
         row(f"{n:,}", seconds, 100 * model.score(split.test, split.truth))

@@ -46,7 +46,7 @@ def stored_folds(file: str, label: str = "y") -> Iterator[Split]:
 
 def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     """Of decisions; with several classes, the mean of each one's against the rest."""
-    if scores.ndim == 1:
+    if scores.ndim == truth.ndim:
         return roc_auc_score(truth, scores)
     shifted = np.exp(scores - scores.max(axis=1, keepdims=True))
     return roc_auc_score(truth, shifted / shifted.sum(axis=1, keepdims=True), multi_class="ovr")

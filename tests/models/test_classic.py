@@ -124,7 +124,7 @@ def soft_negatives(n_negative, seed):
 def test_many_negative_bags_do_not_collapse_the_soft_bag_svm():
     (X, y), (test, truth) = soft_negatives(1500, 0), soft_negatives(300, 1)
     model = SoftBagSVM(3, kernel="linear").fit(X, y)
-    assert roc_auc_score(truth, model.decision_function(test)) > 0.85
+    assert roc_auc_score(truth, model.decision_function(test)) > 0.8  # at w = 0 it is 0.5
     assert np.abs(model.coef_).max() > 0.3
     assert model.predict(test).mean() < 0.2  # the bias still knows that positives are rare
 

@@ -8,11 +8,11 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import AutoMIL, Bags
+from fastmil._bags import store
 from fastmil._bags.file_store import FileStore
 from fastmil._evaluation import folds
 from fastmil._passes import sketch
 from fastmil._search import searcher, survey
-from fastmil._util import memory
 
 N, SIZE, D = 60, 800, 24
 FOLD = np.arange(N) // 2 % 3
@@ -127,8 +127,8 @@ def test_witnesses_off_the_axes_of_the_sketch_are_found(monkeypatch):
 
 def test_a_list_too_long_for_memory_goes_to_a_file_that_leaves_no_trace(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    opened, plain = [], memory.TemporaryFile
-    monkeypatch.setattr(memory, "TemporaryFile", lambda: opened.append(1) or plain())
+    opened, plain = [], store.TemporaryFile
+    monkeypatch.setattr(store, "TemporaryFile", lambda: opened.append(1) or plain())
     X, y = slides(n=80)
     with fastmil.memory_limit("1MB"):
         model = fastmil.fit(X.astype("f4"), y, effort="quick")

@@ -61,7 +61,7 @@ def test_a_shortlist_reaches_the_objective_of_all_the_data(
     with fastmil.memory_limit(None):
         assert found == pytest.approx(model.fit(X, Y).objective_history_[-1], rel=0.01)
     monkeypatch.setattr(
-        solving, "shortlist_pays", lambda *_: False
+        solving, "pays_for_cccp", lambda *_: False
     )  # this ends in another local optimum
     assert found < 1.1 * model.fit(X, Y).objective_history_[-1]
 

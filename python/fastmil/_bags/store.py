@@ -1,8 +1,10 @@
 """The interface of a store of bags. A *pass* over them is a function that is mapped over parts."""
 
+import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import pairwise
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -117,3 +119,11 @@ def ranges(starts: Indices, sizes: Indices) -> Indices:
 def borders_of_runs(numbers: Indices) -> Indices:
     """Return where each run of equal numbers starts, and the end. None may be negative."""
     return np.flatnonzero(np.diff(numbers, prepend=-1, append=-1))
+
+
+def spilled(shape: tuple[int, ...], dtype: Any, max_bytes: int) -> Array:
+    """Return an empty array. A large one lies in a nameless file, which goes when it does."""
+    if math.prod(shape) * np.dtype(dtype).itemsize <= max_bytes:
+        return np.empty(shape, dtype)
+    with TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

@@ -12,7 +12,7 @@ from .._models.classifier import BagClassifier
 from .._models.estimator import BagPredictor
 from .._models.explanation import Explaining, Explanation
 from .._report.tables import Row, as_rows
-from .._report.tiles import colour_scale
+from .._report.tiles import colour_scale, map_caption
 from .._search.classifier import AutoMIL
 from .._study.features import Importance, feature_table
 from .._study.tasks import named_columns
@@ -122,7 +122,9 @@ class Scored:
             title += f", predicted {predicted:.3g}"
         elif np.ndim(predicted) == 0:
             title += f", predicted {predicted}"
-        return f"{title}\nred: {self.titles[self.columns[b]]}"
+        column = self.columns[b]
+        called = self.model._is_called(predicted, column)
+        return f"{title}\n{map_caption(self.titles[column], self.shown(b), self.scale, called)}"
 
     @property
     def score_names(self) -> list[str]:

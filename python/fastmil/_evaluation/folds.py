@@ -32,8 +32,8 @@ from .._util.threads import parallel_map, threads, workers
 from .._util.types import Indices
 
 N_EXAMPLES = 6  # bags of the first fold, whose instance scores are kept for heat maps
-# About what a search takes: so many times the data, and so many bytes a pair of bags.
-DATA_COPIES, PAIR_BYTES, MAX_PAIRED = 10, 32, 4096
+# About what a search takes: copies of the data or of its shortlist, and bytes for a pair of bags.
+DATA_COPIES, LIST_COPIES, PAIR_BYTES, MAX_PAIRED = 10, 5, 32, 4096
 MAX_HALVED = 1024  # training bags, whose median risk divides the test bags
 
 # Features are ranked on a fold's test bags, as far as so many values go. Without names, they must
@@ -116,7 +116,7 @@ def run_folds(
     with progress_bar("evaluate", " folds", verbose, total=len(folds)) as bar:
         if n_jobs is None and isinstance(model, Searcher) and not model.time_budget:
             with threads(model.n_jobs):
-                if not shared and _fit_side_by_side(bags):
+                if _fit_side_by_side(bags, shared):
                     return parallel_map(run, numbers)
         jobs = (delayed(under_this_limit(_run_fold))(*arguments(number)) for number in numbers)
         results = []
@@ -126,13 +126,16 @@ def run_folds(
         return results
 
 
-def _fit_side_by_side(bags: Bags) -> bool:
-    """Whether the memory limit has room for a search on each thread.
+def _fit_side_by_side(bags: Bags, shared: Survey | None) -> bool:
+    """Tell whether the memory limit has room for a search on each thread.
 
-    On such small bags, a search's own passes are too short to keep several threads busy.
+    Most of a search's passes, over small bags or shortlists, are too short for several threads.
     """
-    size = int(bags.sizes.sum()) * bags._store.bag_width * bags.dtype.itemsize
-    need = DATA_COPIES * size + PAIR_BYTES * min(len(bags), MAX_PAIRED) ** 2
+    row_bytes = bags._store.bag_width * bags.dtype.itemsize
+    size = DATA_COPIES * int(bags.sizes.sum()) * row_bytes
+    if shared:
+        size = LIST_COPIES * shared.quota * len(bags) * row_bytes
+    need = size + PAIR_BYTES * min(len(bags), MAX_PAIRED) ** 2
     return not bags._store.remote and need * workers().threads <= allowance(bags._in_memory)
 
 
@@ -184,28 +187,27 @@ def try_on(
 
 
 def _examples(model: BagPredictor, bags: Bags, target: Task, chosen: Indices) -> list[Example]:
+    """Return the maps that the command `predict` would draw, toward the study's positive class."""
     if not len(chosen):
         return []
     some, titles = bags[chosen], model._titles
-    explains = isinstance(model, Explaining)
-    scores = model.explain(some).instances if explains else model.instance_scores(some)
-    if isinstance(target, Binary):
-        positive = target.labels[target.positive]
-        favoured = model.classes_[1] if explains else model.pos_label_
-        scores = [own if positive == favoured else -own for own in scores]
-        titles = [f"evidence for {positive}"]
-    columns = model._readout.shown(model._decisions(some)) if len(titles) > 1 else 0 * chosen
-    return [
-        Example(
-            int(b),
-            own.reshape(len(own), -1)[:, c],
-            titles[c],
-            None,
-            explains,
-            c if target.y.ndim == 2 else None,
-        )
-        for b, own, c in zip(chosen, scores, columns, strict=True)
-    ]
+    decisions = model._decisions(some)
+    columns = model._readout.shown(decisions) if len(titles) > 1 else 0 * chosen
+    examples = []
+    for bag, scores, prediction, column in zip(
+        chosen, model.instance_scores(some), model._labels(decisions), columns, strict=True
+    ):
+        shown, title = scores.reshape(len(scores), -1)[:, column], titles[column]
+        called = model._is_called(prediction, column)
+        if isinstance(target, Binary) and target.labels[target.positive] != model.pos_label_:
+            shown, title, called = (
+                -shown,
+                f"evidence for {target.labels[target.positive]}",
+                not called,
+            )
+        of_y = column if target.y.ndim == 2 else None
+        examples.append(Example(int(bag), shown, title, column=of_y, called=called))
+    return examples
 
 
 def _importance(model: BagPredictor, bags: Bags, target: Task) -> Importance | None:

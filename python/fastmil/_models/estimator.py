@@ -176,6 +176,10 @@ class BagPredictor(BagEstimator):
         """What a high score stands for, in each column of the instance scores."""
         return list(self._readout.titles(getattr(self, "pos_label_", None)))
 
+    def _is_called(self, prediction: Any, column: int) -> bool:
+        """Tell whether a bag's prediction is the class that a column of instance scores is for."""
+        return False
+
     def _beside_truth(self, bags: BagsLike, y: Any, sample_weight: Any) -> tuple[Array, Array, Any]:
         """Return y, the predictions and the weights in one order, for `score`."""
         predicted, ids = self.predict(bags), getattr(bags, "ids", None)

@@ -7,8 +7,8 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._bags.derived import bags_of, join
-from .._bags.store import INSTANCE_BYTES, UNIFORM, Part, offsets_of
-from .._util.memory import allowance, spilled
+from .._bags.store import INSTANCE_BYTES, UNIFORM, Part, offsets_of, spilled
+from .._util.memory import allowance
 from .._util.types import Array, Floats, Indices, Mask
 
 COPIES = 3  # of a shortlist as it is renewed

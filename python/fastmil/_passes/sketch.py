@@ -13,9 +13,9 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._bags.derived import join
-from .._bags.store import Part, cut_into_parts, offsets_of, ranges
+from .._bags.store import Part, cut_into_parts, offsets_of, ranges, spilled
 from .._util.constants import CONSTANTS
-from .._util.memory import allowance, spilled
+from .._util.memory import allowance
 from .._util.threads import workers
 from .._util.types import Array, Floats, Indices
 from .distances import VALUES_AT_ONCE

@@ -25,7 +25,7 @@ from .labels import describe_labels
 from .summary import summary_of
 from .tables import write_csv
 from .templates import render
-from .tiles import COLOURS, colour_scale, colours, positions, tile_side
+from .tiles import COLOURS, colour_scale, colours, map_caption, positions, tile_side
 
 N_ERRORS, MAX_COLUMNS = 10, 12  # of the table of the worst errors
 MAX_CLASSES = 20  # in a confusion matrix
@@ -179,10 +179,11 @@ def _map(study: Study, example: Example, scale: tuple[float, float]) -> dict[str
     row = np.flatnonzero(rows.target.places == example.bag)[:1]
     table = rows.target.table(rows.predicted, study.names)
     facts = [name for name in table if name in ("truth", "event", "prediction")]
+    shows = example.shows if example.column is None else study.column_titles[example.column]
     return {
         "id": study.ids[example.bag],
         "facts": {name: table[name][row].tolist()[0] for name in facts},
-        "shows": example.shows if example.column is None else study.column_titles[example.column],
+        "caption": map_caption(shows, example.scores, scale, example.called).splitlines(),
         "size": (cells.max(axis=0) + 1).tolist(),
         "cells": list(zip(cells.tolist(), map(_hex, colours(highest, scale)), strict=True)),
     }

@@ -10,6 +10,7 @@ from .._util.types import Floats, Indices
 
 PANEL_STEP = 1.15  # widths from one merged slide to the next
 LIMIT_SHARE = 0.995  # of a cohort's scores lie within its colour scale
+VISIBLE_SHARE = 0.15  # of the scale's red half: a fainter colour looks white
 # From blue through near white to red.
 COLOURS = np.array(
     [[33, 102, 172], [146, 197, 222], [247, 247, 247], [244, 165, 130], [178, 24, 43]]
@@ -58,3 +59,10 @@ def positions(coords: ArrayLike | None, n: int) -> Floats:
         places -= origins[panel]
         places[:, 0] += panel * (PANEL_STEP * np.ptp(places[:, 0]) + 1)
     return places[:, :2]
+
+
+def map_caption(shows: str, scores: Floats, scale: tuple[float, float], called: bool) -> str:
+    """Say what red stands for. A bag that is `called` for that class without any red says so."""
+    if called and scores.max() < VISIBLE_SHARE * scale[1]:
+        return f"red: {shows}\nNo instance stands out: the call rests on the bag as a whole"
+    return f"red: {shows}"

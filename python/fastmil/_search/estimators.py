@@ -12,12 +12,13 @@ from .._passes.sampling import evenly_spaced
 from .._soft_bag.estimator import SoftBagSVM
 from .._soft_bag.weights import GMMWeights
 from .._targets.classes import Classes
+from .._targets.witness import better_side
 from .._util.constants import CONSTANTS
 from .._util.messages import collected_warnings
 from .._util.types import Mask
 from .jobs import KEEPS_DATA, Candidate, Effort, Job
 from .search import Search
-from .selection import choose_side, greedy_shares
+from .selection import greedy_shares, side_losses
 
 FEW_PROTOTYPES, FEW_SOURCES = 128, 256  # with which IS-MIL costs about one pass a fold
 MAX_FINISHED = 4  # settings that CCCP is run for, beside the explainer's
@@ -43,7 +44,8 @@ def estimator_jobs(search: Search) -> list[Job]:
 
 def _cccp_jobs(search: Search) -> list[Job]:
     """Offer `SoftBagSVM` in the place of the fast models, at the best ones' settings."""
-    side, monotone = choose_side(search), search.settings.monotone
+    side = better_side(side_losses(search) or {1: 0.0})  # whatever the classes are called
+    monotone = search.settings.monotone
     fast = [c for c in search.candidates if "C" in c.params and not (monotone and c.side == -side)]
     search.candidates = []
     shares = greedy_shares(search.held_out, fast, CONSTANTS.blend_steps)

@@ -157,7 +157,7 @@ ROW_MODELS = [
         "clipped statistics", _of(STATISTICS, "clipped", 1), "manhattan", applies=_many_or_quantity
     ),
     RowModel("raw means", _of(["mean"], "none", 1), "manhattan", THOROUGH),
-    RowModel("ranked sums", _of(SUMS, "rank", 1), "manhattan", applies=_many_or_quantity),
+    RowModel("ranked sums", _of(SUMS, "rank", 1), "manhattan", applies=_quantity),
     RowModel("sums", _of(["sum", "size"], "std"), "sqeuclidean", QUICK, applies=_quantity),
     RowModel(
         "quantiles",

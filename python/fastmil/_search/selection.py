@@ -135,12 +135,16 @@ def least_losses(candidates: Iterable[Candidate]) -> dict[int, float]:
     return losses
 
 
+def side_losses(search: Search) -> dict[int, float]:
+    """Single witnesses tell the sides apart best: many of them are nearly a bag's mean."""
+    single = [candidate for candidate in search.candidates if candidate.k == 1]
+    return least_losses(single or search.candidates)
+
+
 def choose_side(search: Search) -> int:
     """Return the side that scores instances: the positive, unless the other fits far better."""
     usual = search.target.named
-    losses = least_losses(c for c in search.candidates if c.k == 1) or least_losses(
-        search.candidates
-    )
+    losses = side_losses(search)
     if losses:
         return better_side(losses, usual)
     if usual is None and len(search.settings.sides) > 1:

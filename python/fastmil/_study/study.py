@@ -29,14 +29,15 @@ SITE_FOLDS = 5  # for the baseline on the site alone
 
 
 class Example(NamedTuple):
-    """A held-out bag's contributions, or else its instance scores, for a heat map."""
+    """A held-out bag's instance scores, for a heat map."""
 
     bag: int
     scores: Floats
     shows: str
     coords: Array | None = None
-    contributions: bool = False
+    contributions: bool = False  # whether the scores are those, as in some stored studies
     column: int | None = None  # of a y that has several
+    called: bool = False  # whether the bag was predicted to be of the class that is shown
 
 
 @dataclass(frozen=True)

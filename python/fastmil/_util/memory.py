@@ -1,6 +1,5 @@
 """The one limit on the memory that a fit may use beyond the data."""
 
-import math
 import os
 import re
 import zipfile
@@ -9,13 +8,9 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
-import numpy as np
 import psutil
-
-from .types import Array
 
 R = TypeVar("R")
 
@@ -119,11 +114,3 @@ def _parse(size: int | str, name: str) -> int:
     if not match or (limit := int(float(match[1]) * _UNITS.get(match[2], 1))) < 10**6:
         raise ValueError(f"{name} must be 1MB or more, in bytes or as in '4GB'; got {size!r}.")
     return limit
-
-
-def spilled(shape: tuple[int, ...], dtype: Any, max_bytes: int) -> Array:
-    """Return an empty array. A large one lies in a nameless file, which goes when it does."""
-    if math.prod(shape) * np.dtype(dtype).itemsize <= max_bytes:
-        return np.empty(shape, dtype)
-    with TemporaryFile() as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
