@@ -101,9 +101,8 @@ def halved() -> None:
     """Points of AUC or R² that are gained: the mean over the sets, and the largest change"""
     header("Constant", "Value", "Halved", "Doubled")
     usual = {name: _score(name, {}) for name in SETS}
-    for cells in Parallel(-1, backend="multiprocessing")(
-        delayed(_changes)(c, usual) for c in USUAL
-    ):
+    jobs = (delayed(_changes)(constant, usual) for constant in USUAL)
+    for cells in Parallel(-1, backend="multiprocessing")(jobs):
         row(*cells)
 
 

@@ -56,7 +56,7 @@ def _survival_fold(bags: Bags, y: np.ndarray, test: np.ndarray) -> list[list[flo
         found.append(
             [
                 concordance_index_censored(y["event"][test], y["time"][test], risks)[0],
-                time.perf_counter() - begin,
+                getattr(model, "seconds_", time.perf_counter() - begin),
             ]
         )
     return found

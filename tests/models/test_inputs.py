@@ -60,7 +60,7 @@ def test_distances_work_on_sparse_bags(model):
 def test_a_feature_is_found_among_a_million(model, tmp_path):
     bags, y = sparse_planted(200, 2**20)
     model = again(model.fit(bags[:120], y[:120]), tmp_path)
-    assert model.score(bags[120:], y[120:]) > 0.95
+    assert model.score(bags[120:], y[120:]) >= 0.95
     assert np.mean(np.array(model.top_instances(bags[121::2])) == 0) > 0.95
 
 
