@@ -76,7 +76,7 @@ def cohort() -> None:
         ("Linear", linear, 40, False),
         ("Linear", linear, 400, False),
         ("Linear, one-row chunks", linear, 40, True),
-        ("RBF", SoftBagSVM(), 400, False),
+        ("RBF", SoftBagSVM(kernel="rbf"), 400, False),
         ("`ISMIL`", ISMIL(), 400, False),
         ("`fastmil.fit`", AutoMIL(), 40, False),
         ("`fastmil.fit`", AutoMIL(), 400, False),
@@ -116,14 +116,14 @@ def threads() -> None:
     """Two threads against one, on 200 × 1,000 × 256 in memory and on real slides"""
     header("Work", "One thread, s", "Two, s", "Ratio")
     X, y, _ = make_cohort(200, 1000, 256)
-    bags, rbf = Bags(X), SoftBagSVM().fit(X, y)
+    bags, rbf = Bags(X), SoftBagSVM(kernel="rbf").fit(X, y)
     brca, nsclc = (stored(*COHORTS[name])[:2] for name in ("BRCA", "NSCLC"))
     works = {
         "`fit`, BRCA": lambda n: AutoMIL(n_jobs=n).fit(*brca),
         "`fit`, NSCLC": lambda n: AutoMIL(n_jobs=n).fit(*nsclc),
         "`fit`": lambda n: AutoMIL(n_jobs=n).fit(bags, y),
         "`ISMIL.fit`": lambda n: ISMIL(n_jobs=n).fit(bags, y),
-        "RBF `SoftBagSVM.fit`": lambda n: SoftBagSVM(n_jobs=n).fit(bags, y),
+        "RBF `SoftBagSVM.fit`": lambda n: SoftBagSVM(kernel="rbf", n_jobs=n).fit(bags, y),
         "RBF `SoftBagSVM.predict`": lambda n: rbf.set_params(n_jobs=n).predict(bags),
     }
     for name, work in works.items():

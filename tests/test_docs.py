@@ -116,7 +116,8 @@ def test_the_new_pooling_of_the_architecture_page(tmp_path):
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     (source,) = re.findall(r"```python notest\n(.*?)```", page, re.DOTALL)
     shutil.copytree(Path(fastmil.__file__).parent, tmp_path / "fastmil")
-    (tmp_path / "fastmil" / "_search" / "families" / "trend.py").write_text(source, "utf-8")
+    with (tmp_path / "fastmil" / "_search" / "row_models.py").open("a", encoding="utf-8") as file:
+        file.write(source)
     data = (
         "import fastmil, numpy as np; X = np.random.default_rng(0).normal(size=(200, 9, 3)); "
         "y = X[:, -1, 0] > X[:, 0, 0]; "

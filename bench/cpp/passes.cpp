@@ -1,7 +1,7 @@
 // The passes over instances. Scoring is bound by memory, and distances by arithmetic.
 #include "harness.hpp"
 #include "passes/distances.hpp"
-#include "passes/summary.hpp"
+#include "passes/sketch.hpp"
 #include "passes/top_instances.hpp"
 
 using namespace fastmil;
@@ -22,6 +22,10 @@ void score(Index d, Storage storage) {
                  [&] { top_pass(block, {{w, counts, floors, uniform}}, one); });
   }
   report_bytes("column statistics" + label, bags.bytes(), [&] { summarize(block, one); });
+  const Matrix axes = random_matrix(64, d);
+  const Vector ones = Vector::Ones(axes.rows());
+  report_bytes("statistics and sketch" + label, bags.bytes(),
+               [&] { sketch(block, axes, ones, one); });
 }
 
 void compare(Index d) {

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._bags.derived import join
-from .._bags.store import Part, cut_into_parts, offsets_of, ranges, spilled
+from .._bags.store import Part, cut_into_parts, locate, offsets_of, ranges, spilled
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
@@ -28,6 +28,7 @@ from .whitening import Whitening
 SAMPLE = 4096  # instances behind the covariance
 WORK, MIN_AXES, PANEL = 1 << 36, 64, 16  # there are as many axes as so many multiply-adds allow
 FEATURE_UNITS, AXIS_UNITS, ZERO = 16, 8, 128  # a deviation in bytes, and the byte that stands for 0
+MAX_WIDTH = 1 << 17  # features, whose products still add up in 32 bits
 LIMIT_SHARE = 1 / 4  # of the memory limit. A larger sketch goes to a file
 
 
@@ -98,16 +99,21 @@ class Sketch:
         )
         return some
 
-    def places(self, instances: Indices | slice = slice(None)) -> Floats:
+    def places(self, instances: Indices | None = None) -> Floats:
         """Return the instances' whitened places along the axes."""
-        rows = self._bytes.take(ranges(self._starts, self.sizes)[instances], axis=0)
+        rows = self._bytes.take(self._rows(instances), axis=0)
         places = np.subtract(rows, ZERO, dtype=np.float32)
         places /= AXIS_UNITS
         return places
 
-    @property
-    def oddness(self) -> Floats:
-        return self._oddness[ranges(self._starts, self.sizes)].astype(float)
+    def oddness(self, instances: Indices | None = None) -> Floats:
+        return self._oddness[self._rows(instances)].astype(float)
+
+    def _rows(self, instances: Indices | None) -> Indices:
+        if instances is None:
+            return ranges(self._starts, self.sizes)
+        bags, rows = locate(self.sizes, instances)
+        return np.asarray(self._starts[bags] + rows)
 
     def runs(self) -> Iterator[tuple[slice, slice]]:
         """Yield the bags and the instances of runs whose `places` stay in cache."""

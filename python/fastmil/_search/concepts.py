@@ -49,7 +49,9 @@ def concept_jobs(search: Search) -> list[Job]:
 def _kinds_of_odd(search: Search, sketch: Sketch) -> Floats:
     bags = np.sort(search.rng().permutation(len(search.bags))[: SAMPLE // ODD_PER_BAG])
     some, features = sketch[bags], Features(search.bags[bags], sketch.axes.scaling)
-    odd = np.flatnonzero(top_of_each(some.oddness, some.sizes, np.minimum(some.sizes, ODD_PER_BAG)))
+    odd = np.flatnonzero(
+        top_of_each(some.oddness(), some.sizes, np.minimum(some.sizes, ODD_PER_BAG))
+    )
     order = search.rng().permutation(len(odd))
     points = sketch.axes.whitening.times(features.take(odd, np.float32)[order], -0.5)
     kinds, _ = k_means(points, CONSTANTS.concepts, spherical=True)

@@ -14,7 +14,7 @@ import numpy as np
 from .._bags.bags import Bags
 from .._models.fitted import Model
 from .._models.ridge import Fit, PenaltyPath, Ridge
-from .._models.steps import Beside, Center, KernelValues, Linear, Step, Waves
+from .._models.steps import Beside, Center, Damp, KernelValues, Linear, Step, Waves
 from .._passes.centres import draw_centres
 from .._passes.distances import Kernel, Nystroem, decayed, distances, row_distances, usual_gamma
 from .._passes.plan import summarize
@@ -60,7 +60,10 @@ class Rows(NamedTuple):
         return self._replace(values=values - center, steps=(*self.steps, kind(center)))
 
     def model(self, coef: Floats, bias: Floats, *last_steps: Step) -> Model:
-        return Model(self.summary, [*self.steps, *last_steps], Linear(coef, bias), view=self.view)
+        steps = [*self.steps, *last_steps]
+        if steps and isinstance(steps[-1], Damp):  # its axes could show a batch of one patient
+            coef = steps.pop().forward(coef, self.bags)
+        return Model(self.summary, steps, Linear(coef, bias), view=self.view)
 
 
 def fit_rows(

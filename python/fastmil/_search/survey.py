@@ -10,7 +10,7 @@ from .._passes.centres import ROWS_PER_CENTRE, draw_centres
 from .._passes.distances import VALUES_AT_ONCE, Nystroem
 from .._passes.plan import Plan, summarize
 from .._passes.sampling import thinned
-from .._passes.sketch import Sketch, affordable_width
+from .._passes.sketch import MAX_WIDTH, Sketch, affordable_width
 from .._passes.statistics import Statistics
 from .._passes.summaries import STATISTICS, MeanKernel, Nearest, Pooled
 from .._soft_bag.shortlist import quota_for
@@ -43,7 +43,7 @@ class Survey(NamedTuple):
         few = bags.n_features <= MAX_FEATURES and bags.sizes.sum() * bags.n_features <= MAX_SORTED
         quantiles = QUANTILES if few and size >= MIN_SIZE else ()
         pooled = Pooled([*STATISTICS, *quantiles])
-        if size < CONSTANTS.large_bag and not quota:
+        if not quota and (size < CONSTANTS.large_bag or bags.n_features > MAX_WIDTH):
             return cls(quantiles, summarize(bags, pooled), None, 0)
         sketch = Sketch(bags, pooled, rng)
         return cls(quantiles, sketch.pooled, sketch, quota)

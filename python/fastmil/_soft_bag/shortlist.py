@@ -15,7 +15,7 @@ from .._bags.derived import bags_in, join
 from .._bags.store import Part
 from .._passes.sampling import spread_over_each, top_of_each
 from .._passes.shortlist import COPIES, Shortlist, room_for
-from .._passes.sketch import Sketch
+from .._passes.sketch import MAX_WIDTH, Sketch
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
@@ -49,7 +49,7 @@ def quota_for(bags: Bags) -> int:
     longest = int(bags.sizes.mean() / MIN_SIZE_RATIO)
     room = room_for(bags, allowance()) // len(bags)
     quota = min(CONSTANTS.shortlist, max(room, min(SPILLED_QUOTA, longest)))
-    return quota if MIN_QUOTA <= quota <= longest else 0
+    return quota if MIN_QUOTA <= quota <= longest and bags.n_features <= MAX_WIDTH else 0
 
 
 def list_by_sketch(
@@ -71,7 +71,7 @@ def list_by_sketch(
             merit[np.repeat(tested, some.sizes)] = -ranks
         merit[spread_over_each(some.sizes, int(quota.min()))] += 0.5
         n_odd = np.minimum(some.sizes, ODD_SHARE * quota).astype(np.int64)
-        merit[top_of_each(some.oddness, some.sizes, n_odd)] = 1
+        merit[top_of_each(some.oddness(), some.sizes, n_odd)] = 1
         marks = top_of_each(merit, some.sizes, np.minimum(some.sizes, quota))
         chosen.append(instances.start + np.flatnonzero(marks))
     shortlist.fetch(join(chosen))

@@ -92,7 +92,7 @@ def start_on_shortlist(
     W, sizes = space.from_sketch(sketch.axes, on_sketch.directions), space.features.sizes
     if len(sketch.axes.whitened) == W.shape[1]:
         return W
-    oddness = sketch.oddness[cast(Shortlist, space.shortlist).instances]
+    oddness = sketch.oddness(cast(Shortlist, space.shortlist).instances)
     odd = np.flatnonzero(top_of_each(oddness, sizes, np.minimum(sizes, ODD_PER_BAG)))
     of_odd = start_in_full(space, values, costs, folds, rng, odd)
     return np.where((on_sketch.merits >= of_odd.merits)[:, None], W, of_odd.directions)
