@@ -1,8 +1,5 @@
 """Rare witnesses in wide features, batches that nobody named, and groups at levels of their own."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from sklearn.metrics import r2_score, roc_auc_score
@@ -53,10 +50,9 @@ def test_a_model_with_damped_batches_holds_no_axis_of_theirs(monkeypatch):
     assert model.score(X, np.arange(192) % 2) > 0.9
 
 
-@pytest.mark.skipif("FASTMIL_DATA" not in os.environ, reason="needs the benchmark data")
-def test_real_hospitals_are_allowed_for_without_being_named():
+def test_real_hospitals_are_allowed_for_without_being_named(data_folder):
     """Without damping, the AUC on these folds is 0.73."""
-    folder = Path(os.environ["FASTMIL_DATA"]) / "slides"
+    folder = data_folder / "slides"
     slides, y = fastmil.read(folder / "tcga_nsclc.npz")
     bags = fastmil.Bags(list(slides), groups=slides.groups)
     with np.load(folder / "site_folds.npz") as stored:
