@@ -67,3 +67,13 @@ def hinge_objective(w, scores, sign, cost):
 def sksurv(module):
     """scikit-survival needs a newer numpy than the lowest that fastmil takes."""
     return pytest.importorskip(f"sksurv.{module}")
+
+
+def within_folds(metric, table, truth, scores):
+    """The mean of a metric over a table's folds, each weighted by the spread of its labels."""
+    truth, scores = np.asarray(truth), np.asarray(scores)
+    folds = 1000 * np.asarray(table["repeat"]) + np.asarray(table["fold"])
+    masks = [folds == fold for fold in np.unique(folds)]
+    masks = [own for own in masks if truth[own].var(axis=0).any()]
+    weights = [own.sum() * truth[own].var(axis=0).sum() for own in masks]
+    return np.average([metric(truth[own], scores[own]) for own in masks], weights=weights)

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil._cli.main import main
+from oracles import within_folds
 from samples import times_for
 
 pytestmark = [
@@ -100,7 +101,7 @@ def test_three_studies_of_which_one_lacks_slides(run):
     table = pd.read_csv("out/comparison.csv").query("metric == 'auc'")
     assert list(table.study + table.other) == ["a_studyb_study", "a_studyc_study", "b_studyc_study"]
     shared = pd.read_csv("c_study/predictions.csv")[:54]
-    right = roc_auc_score(shared.truth == "plain", shared.probability_plain)
+    right = within_folds(roc_auc_score, shared, shared.truth == "plain", shared.probability_plain)
     assert table.other_value.iloc[1] == pytest.approx(right)
     assert table.low.iloc[1] > 0
 
@@ -126,7 +127,7 @@ def test_a_study_of_an_earlier_release_also_as_a_spreadsheet_saves_it(run):
     assert found["left_out"] == {"saved": ["s0", "s1", "s2", "s3"]}
     (auc,) = (row for row in found["differences"] if row["metric"] == "auc")
     assert auc["value"] == pytest.approx(
-        roc_auc_score(table.truth == "tumor", table.probability_tumor)
+        within_folds(roc_auc_score, table, table.truth == "tumor", table.probability_tumor)
     )
 
 

@@ -113,7 +113,7 @@ def test_each_class_is_rated_against_the_rest(n_classes):
     for name, own in result.per_label.items():
         truth = table.truth == name
         assert own["auc"]["value"] == pytest.approx(
-            roc_auc_score(truth, table[f"probability_{name}"])
+            within_folds(roc_auc_score, table, truth, table[f"probability_{name}"])
         )
         assert own["sensitivity"]["value"] == pytest.approx(
             recall_score(truth, table.prediction == name)

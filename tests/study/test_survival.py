@@ -73,6 +73,11 @@ def test_hazard_ratios(result, patients, name):
     columns = patients[["riskier"]]
     if name.startswith("adjusted"):
         columns = columns.join(pd.get_dummies(FACTS[TEST], drop_first=True).reset_index(drop=True))
+        # Harrell's form of the natural cubic spline.
+        *knots, before, last = np.quantile(columns.age, [0.05, 0.35, 0.65, 0.95])
+        for knot in knots:
+            a, b, c = ((columns.age - own).clip(0) ** 3 for own in (knot, before, last))
+            columns[str(knot)] = a - (b * (last - knot) - c * (before - knot)) / (last - before)
     cox = CoxPHSurvivalAnalysis(ties="efron").fit(columns.astype(float), Y[TEST])
     assert result.metrics[name]["value"] == pytest.approx(np.exp(cox.coef_[0]), 1e-5)
     table, y = columns.to_numpy(float), Y[TEST]
@@ -148,4 +153,7 @@ def test_curves_as_functions_suit_scikit_survival_s_scorer(model):
 
 def test_the_patients_of_one_hospital_are_not_one_patient(model, result):
     again = evaluate(model, BAGS[TEST], Y[TEST], cv="prefit", groups=np.arange(150) % 5)
-    assert again.log_rank == pytest.approx(result.log_rank)
+    ratios = again.metrics["hazard_ratio"], result.metrics["hazard_ratio"]
+    assert ratios[0]["value"] == pytest.approx(ratios[1]["value"])
+    assert 1 < ratios[0]["low"] <= ratios[1]["low"]  # five hospitals tell less than 150 patients
+    assert result.log_rank["p"] <= again.log_rank["p"] < 0.01

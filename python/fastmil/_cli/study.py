@@ -17,7 +17,8 @@ from .._report.page import chart_files, write_report
 from .._report.tables import as_rows, write_csv
 from .._report.templates import p_text
 from .._study.held_out import HeldOut
-from .._study.titles import TITLES, main_metric
+from .._study.study import Study
+from .._study.titles import BASELINES, TITLES, main_metric
 from .._util.files import Drafts
 from .._util.threads import count_threads
 from .inputs import check_outputs
@@ -72,8 +73,25 @@ def finish_study(
     if study.target.n_columns > 1:
         parts.insert(0, ("label", details["per_label"], study.labels))
     tables = [f"\n{_table(heading, own, rows.values())}\n" for heading, own, rows in parts if own]
-    text = [aligned({"data": dataset.bags}), str(evaluation), *tables, aligned(lines)]
+    text = [
+        aligned({"data": dataset.bags}),
+        str(evaluation),
+        *_baselines(study),
+        *tables,
+        aligned(lines),
+    ]
     return for_json(result), "\n".join(text)
+
+
+def _baselines(study: Study) -> list[str]:
+    """Return a table of the plain models, and of what the study's model adds to each."""
+    main = main_metric(study.held_out.metrics)
+    rows = [
+        [BASELINES[name], own.metrics[main]["value"], *study.held_out.less(own)[main].values()]
+        for name, own in study.baselines.items()
+    ]
+    header = ["baseline", TITLES[main], "the model adds", "low", "high"]
+    return [f"\n{as_text([header, *rows])}\n"] if rows else []
 
 
 def _details(evaluation: Evaluation) -> dict[str, Any]:

@@ -155,7 +155,7 @@ def evaluate(
             target = find_positive_class(model, whole, target, shared)
             results = run_folds(model, whole, target, folds, shared, n_jobs, verbose)
     warnings += [message for result in results for message in result.warnings]
-    held_out = HeldOut.of(target, [test for _, test in folds], [own.predicted for own in results])
+    held_out = HeldOut.of(target, folds, [own.predicted for own in results])
     shown = repr(cv) if isinstance(cv, str | Integral) or hasattr(cv, "split") else "given_folds"
     options = f"cv={shown}, n_repeats={n_repeats}, random_state={random_state!r}"
     fold_names = None

@@ -27,22 +27,22 @@ class Evaluation(Record, tag="evaluation", version=3):
     Attributes
     ----------
     predictions : dict of columns, for `pandas.DataFrame`
-        A row for each time that a bag was tested: `bag`, `group`, `repeat`, `fold`, `truth`,
-        `prediction`, and for classes a `probability_CLASS` or `score_CLASS`. For survival, the
-        truth is the time, beside an `event`, and the prediction a risk.
+        A row for each time that a bag was tested: `bag`, `group`, `repeat`, `fold`, any held-out
+        `site`, `truth`, `prediction`, and for classes a `probability_CLASS` or `score_CLASS`. For
+        survival, the truth is the time, beside an `event`, and the prediction a risk.
     metrics : dict
         Each metric on all those rows together, as its "value", and the "low" and "high" end of a
-        95% interval that allows for groups. If a patient has several bags, "auc_per_group" and so
-        on rate the mean of their scores. Where folds differ, as sites do, the metrics that rank
-        bags compare only those of one fold. For survival, "hazard_ratio" sets the patients above
-        the median risk of the training bags against the rest, and "adjusted_hazard_ratio" allows
-        for the covariates.
+        95% interval that allows for groups, for five held-out sites or more, and for folds that
+        share training data. If a patient has several bags, "auc_per_group" and so on rate the mean
+        of their scores. The metrics that rank bags compare only those of one fold, but for numbers
+        and times in small folds. For survival, "hazard_ratio" sets the patients above the median
+        risk of the training bags against the rest, and "adjusted_hazard_ratio" allows for the
+        covariates.
     per_label : dict
         For each class, label or output: its own `metrics` on the bags for which it is known, a
         one-sided p-value "p" against chance, and the false discovery rate "q" among them all.
     log_rank : dict or None
-        For survival, the "chi2" and "p" of the log-rank test between those two halves. After
-        cross-validation, its variance and that of the hazard ratios are doubled.
+        For survival, the "chi2" and "p" of the log-rank test between those two halves.
     pos_label : label or None
         Of two classes, the one that sensitivity, average precision and the maps are about.
     warnings : list of str

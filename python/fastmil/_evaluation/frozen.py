@@ -58,7 +58,10 @@ def without_foreign_curves(model: Any, target: Task, predicted: Predicted) -> Pr
     """Drop a model's survival curves if the times seem to be in another unit than it learnt."""
     if not isinstance(target, SurvivalTask) or predicted.curves is None:
         return predicted
-    learnt, given = np.median(last_step(model).unique_times_), np.median(target.time[target.event])
+    readout = last_step(model)._readout
+    passed = 1 - readout.survival(np.zeros(1), readout.times)[0]
+    learnt = readout.times[np.searchsorted(passed, passed[-1] / 2)]
+    given = np.median(target.time[target.event])
     if max(learnt, given) <= MAX_TIME_RATIO * min(learnt, given):
         return predicted
     warn(

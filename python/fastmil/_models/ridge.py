@@ -2,10 +2,12 @@
 
     minimise  penalty * |f|² + sum over bags of weight * (value - f(bag) - b)²
 
-All columns of values share one factorisation. Kernels are scaled so that bags have unit variance.
-Held-out scores are those of a fold's f with the bias that suits all bags: see `Folds.held_out`.
+Columns that are known for the same bags share a factorisation. Kernels are scaled so that bags have
+unit variance. Held-out scores are those of a fold's f with the bias that suits all bags: see
+`Folds.held_out`.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -22,7 +24,7 @@ from .._bags.store import borders_of_runs, offsets_of
 from .._targets.folds import Folds
 from .._targets.target import Target
 from .._util.threads import workers
-from .._util.types import Floats, Indices, Matrix
+from .._util.types import Floats, Indices, Mask, Matrix
 
 EXACT_BAGS = 2048  # up to so many, the whole kernel matrix is factorised, at a cubic cost
 RANK = 1024  # past that, f is a sum over so many bags, and the cost is linear
@@ -64,8 +66,7 @@ class Ridge:
         exact_bags: int | None = None,
     ) -> None:
         self.target, self.values, self.folds = target, target.values, folds
-        weights = target.weights.mean(axis=1)
-        self.weights = np.minimum(weights / weights.mean(), MAX_WEIGHT)
+        self.weights = _capped(target.weights)
         self.basis = np.arange(len(target))
         self.exact = len(target) <= (exact_bags or EXACT_BAGS)
         if not self.exact:
@@ -74,6 +75,35 @@ class Ridge:
 
     def on_kernel(self, rows: RowGetter, gram: Floats, basis: Indices) -> PenaltyPath:
         """Prepare fits from the kernel values with the basis' bags, and the `gram` among those."""
+        return self._by_pattern(lambda part: part._on_kernel(rows, gram, basis))
+
+    def on_features(self, X: Matrix) -> PenaltyPath:
+        """Prepare linear fits on centred or sparse features, with one `coef` a feature."""
+        return self._by_pattern(lambda part: part._on_features(X))
+
+    def _by_pattern(self, prepare: Callable[["Ridge"], PenaltyPath]) -> PenaltyPath:
+        """Fit the columns that are known for the same bags together, and on those bags alone."""
+        known = self.target.known
+        if known.all():
+            return prepare(self)
+        patterns = np.unique(known, axis=1, return_inverse=True)[1].ravel()
+        paths = []
+        for pattern in range(patterns.max() + 1):
+            part, columns = copy.copy(self), patterns == pattern
+            part.values = self.values[:, columns]
+            part.weights = _capped(self.target.weights[:, columns], known[:, columns.argmax()])
+            paths.append(prepare(part))
+        order = np.argsort(np.argsort(patterns, kind="stable"))
+
+        def fit(penalty: float) -> Fit:
+            held_out, coef, bias = zip(*(path(penalty) for path in paths), strict=True)
+            return Fit(
+                np.hstack(held_out)[:, order], np.vstack(coef)[order], np.hstack(bias)[order]
+            )
+
+        return fit
+
+    def _on_kernel(self, rows: RowGetter, gram: Floats, basis: Indices) -> PenaltyPath:
         if not np.isfinite(gram).all():
             raise np.linalg.LinAlgError("the kernel is not finite")
         if np.ptp(gram[0]) == 0 and np.ptp(gram) == 0:  # the bias does its work, without rounding
@@ -91,8 +121,7 @@ class Ridge:
 
         return fit
 
-    def on_features(self, X: Matrix) -> PenaltyPath:
-        """Prepare linear fits on centred or sparse features, with one `coef` a feature."""
+    def _on_features(self, X: Matrix) -> PenaltyPath:
         if not self.exact and sparse.issparse(X):
             return partial(self._iteratively, X)
         if not self.exact and X.shape[1] <= RANK:
@@ -100,7 +129,7 @@ class Ridge:
             solve = self._by_folds(X.__getitem__, X.shape[1])
             return lambda penalty: solve(penalty * variance * np.eye(X.shape[1]))
         points = X[self.basis]
-        path = self.on_kernel(
+        path = self._on_kernel(
             lambda bags: X[bags] @ points.T, to_dense(points @ points.T), self.basis
         )
 
@@ -131,7 +160,7 @@ class Ridge:
     def _error(self, fit: Fit) -> float:
         tested = self.folds.tested
         errors = self.target[tested].comparable(fit.held_out - self.values[tested])
-        return float(np.sum(self.weights[tested] @ errors**2))
+        return float(np.sum(self.weights[tested] @ (self.target.known[tested] * errors**2)))
 
     def _exactly(self, gram: Floats, penalty: float) -> Fit:
         """Solve on the whole kernel matrix: see cpp/solvers/ridge.hpp."""
@@ -186,6 +215,12 @@ class Ridge:
             return Fit(np.vstack(held_out), solution[:-1].T.copy(), solution[-1])
 
         return solve
+
+
+def _capped(weights: Floats, known: Mask | slice = slice(None)) -> Floats:
+    """Return one weight a bag, which is 1 on average over the known ones."""
+    mean = weights.mean(axis=1)
+    return np.asarray(np.minimum(mean / mean[known].mean(), MAX_WEIGHT))
 
 
 def _blocks(bags: Indices) -> Iterator[Indices]:

@@ -65,8 +65,8 @@ def _of_classes(each: dict[str, HeldOut], baseline: HeldOut | None) -> dict[str,
     each = {name: rows for name, rows in each.items() if np.ptp(rows.target.values) > 0}
     compared = [*each.items(), *([("bag mean", baseline)] if baseline and each else [])]
     roc, precision = (
-        [Series(name, *_mean_curve(rows, curve)) for name, rows in compared]
-        for curve in (_roc, _precision)
+        [Series(name, *_mean_curve(rows, _roc)) for name, rows in compared],
+        [Series(name, *_mean_curve(rows.ranked, _precision)) for name, rows in compared],
     )
     charts = {
         "roc": Chart("ROC", Axis("1 − specificity"), Axis("sensitivity"), [*roc, DIAGONAL]),

@@ -147,7 +147,7 @@ def _worst(study: Study) -> dict[str, list[Any]]:
     table = study.predictions
     if rows.target.y.ndim == 2:  # a column for each would be too many
         table = {name: table[name] for name in ("bag", "group")} | _worst_labels(study)
-    hidden = {"repeat", "fold"}
+    hidden = {"repeat", "fold", "site"}
     if study.bags.groups is None:
         hidden.add("group")
     shown = [name for name in list(table)[:MAX_COLUMNS] if name not in hidden]

@@ -27,11 +27,14 @@ class Summary(NamedTuple):
     folds: str
     blend: str
     p: str  # of a single label, with its sign
+    resampled: str  # what the intervals take to be independent
 
 
 def summary_of(study: Study) -> Summary:
     p = p_with_sign(next(iter(study.p_values.values())))
-    return Summary(_subject(study), _cohort(study), _folds(study), _blend(study), p)
+    resampled = "bags" if study.bags.groups is None else "whole groups"
+    resampled = "whole sites" if study.held_out.by_sites else resampled
+    return Summary(_subject(study), _cohort(study), _folds(study), _blend(study), p, resampled)
 
 
 def _subject(study: Study) -> str:

@@ -186,10 +186,8 @@ def _assemble(target: Target, members: Shares, explainers: Shares) -> tuple[Blen
     the uninformed ones only as far as it errs: a blend without errors keeps its decisions.
     """
     slopes, offsets, outputs = _mix(target, members)
-    trust = max(
-        MIN_TRUST,
-        1 - CONSTANTS.null_evidence / max(target.evidence(outputs), CONSTANTS.null_evidence),
-    )
+    luck = target.shrinking * CONSTANTS.null_evidence
+    trust = max(MIN_TRUST, 1 - luck / max(target.evidence(outputs), luck))
     errors = 1 - target.score(outputs)
     blind_errors = 1 - target.score(target.uninformed)
     error_ratio = errors / blind_errors if errors < blind_errors else 1

@@ -23,6 +23,7 @@ from .tasks import Predicted, Task
 
 PENALTIES = np.logspace(-3, 2.5, 12)  # times the rows' total variance
 INNER_FOLDS = 5
+KNOTS = (0.05, 0.35, 0.65, 0.95)  # the quantiles at which Harrell puts them
 MAX_SPARSE_FEATURES, MAX_SITES = 4096, 256
 
 
@@ -39,7 +40,7 @@ def baseline_answers(
         if source is not None:
             tables["mean"] = _with_covariates(_standardized_means(source), facts)
         if facts is not None:
-            tables["covariates"] = [facts]
+            tables["covariates"] = [facts, with_splines(facts)]
         if np.ptp(sizes := np.log(summarize(outline, Pooled(["mean"])))) > 1e-3:
             tables["size"] = [sizes]
         return {
@@ -54,6 +55,22 @@ def site_answers(sites: Array, target: Task, folds: list[Fold]) -> list[Predicte
     rows = (codes[:, None] == np.argsort(-np.bincount(codes))[:MAX_SITES]).astype(np.float32)
     with threads(None), collected_warnings():
         return [_tuned_answer([rows], target, fold) for fold in folds]
+
+
+def with_splines(covariates: Floats) -> Floats:
+    """Let each number bend, by the two further terms of a natural cubic spline with four knots.
+
+    A search learns bent effects of covariates, and would else get the credit for them.
+    """
+    columns = [covariates]
+    for values in covariates.T.astype(float):
+        knots = np.quantile(values, KNOTS)
+        if len(np.unique(values)) > 2 * len(KNOTS) and np.diff(knots).all():
+            cubes = np.maximum(values[:, None] - knots, 0) ** 3
+            bends = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+            terms = bends[:, :-1] - bends[:, -1:]
+            columns.append((terms - terms.mean(axis=0)) / terms.std(axis=0) * values.std())
+    return np.hstack(columns, dtype=float)
 
 
 def _standardized_means(bags: Bags) -> Floats:
@@ -73,7 +90,8 @@ def _with_covariates(means: Floats, facts: Floats | None) -> list[Floats]:
     """A covariate may count as one feature does, or as all do, so that the penalty spares it."""
     if facts is None:
         return [means]
-    return [np.hstack([means, factor * facts]) for factor in (means.shape[1] ** -0.5, 1)]
+    options = [means.shape[1] ** -0.5 * facts, facts, with_splines(facts)]
+    return [np.hstack([means, own]) for own in options]
 
 
 def _tuned_answer(options: list[Floats], target: Task, fold: Fold) -> Predicted:

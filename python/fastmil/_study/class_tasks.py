@@ -184,6 +184,7 @@ def against_rest(
         1,
         np.array([True, False]),
         groups=some.groups,
+        sites=some.sites,
         copy_of=some.copy_of,
     )
     scores = predicted.scores[:, [column]] * [1, -1] + [0, predicted.calibrated]

@@ -50,7 +50,12 @@ class Comparison:
         groups = linked(
             [np.unique(own["group"], return_inverse=True)[1] for own in firsts.values()]
         )
-        target = replace(target, groups=groups)
+        sites = [
+            np.unique(own["site"], return_inverse=True)[1]
+            for own in firsts.values()
+            if "site" in own
+        ]
+        target = replace(target, groups=groups, sites=linked([groups, *sites]) if sites else None)
         everyone = set.union(*tested.values())
         return cls(
             {name: _held_out(table, target, labels) for name, table in shared.items()},
@@ -175,6 +180,7 @@ def _held_out(table: Table, target: Task, labels: list[str]) -> HeldOut:
     rows = HeldOut(
         target[places], predicted.rows(np.arange(len(places))), target.units[places], repeat, fold
     )
+    rows = replace(rows, cross_validated=bool(fold.any() or repeat.any()))
     return _with_thresholds(rows, target) if isinstance(target, Binary) else rows
 
 

@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._targets.folds import Fold
 from .._util.threads import threads
 from .._util.types import Floats, Indices
+from .class_tasks import ClassTask
 from .intervals import PROPORTIONS, Interval, Resampled, interval, paired_interval
-from .levels import folds_differ
+from .levels import are_small, is_ranked_within, pooled_ranks
 from .metrics import RANKINGS, ratio
 from .tasks import Predicted, Task
 from .titles import PER_GROUP
 
 RESAMPLES, COUNTS_AT_ONCE = 1000, 1 << 18
+MIN_SITES = 5  # from which it can be told how much sites vary
+PRECISION = "average_precision"
 AGREEING = 0.9  # groups are patients if this share of them have one label
 
 Metrics = dict[str, Interval]
@@ -32,10 +36,14 @@ class HeldOut:
     fold: Indices
     # Whether to rank within folds, if a larger study has settled it.
     folds_apart: bool | None = None
+    pools_small_folds: bool = True  # for precision: see `ranked`
+    cross_validated: bool = False  # whether some fold's model learnt from another's test bags
 
     @classmethod
-    def of(cls, target: Task, tests: list[Indices], answers: list[Predicted]) -> "HeldOut":
+    def of(cls, target: Task, splits: list[Fold], answers: list[Predicted]) -> "HeldOut":
         """A repeat ends where a bag would be tested a second time."""
+        tests = [test for _, test in splits]
+        trained_on = np.concatenate([train for train, _ in splits])
         repeats, folds, seen = [0], [0], set(tests[0].tolist())
         for test in tests[1:]:
             if seen.isdisjoint(test.tolist()):
@@ -63,6 +71,7 @@ class HeldOut:
             target.units[tested[order]],
             repeat[order],
             fold[order],
+            cross_validated=bool(np.isin(tested, trained_on).any()),
         )
 
     def __getitem__(self, rows: Indices) -> "HeldOut":
@@ -72,11 +81,31 @@ class HeldOut:
             self.group[rows],
             self.repeat[rows],
             self.fold[rows],
+            cross_validated=self.cross_validated,
         )
 
     @property
     def n_bags(self) -> int:
         return len(np.unique(self.target.places))
+
+    @property
+    def variance_factor(self) -> int:
+        """Cross-validation doubles every variance (Bengio and Grandvalet, 2004).
+
+        Two patients that agree by chance count twice: each is tested by a model of the other.
+        """
+        return 2 if self.cross_validated else 1
+
+    @property
+    def by_sites(self) -> bool:
+        """Whether intervals are for new sites. With too few, they are for these sites' patients."""
+        sites = self.target.sites
+        return sites is not None and len(np.unique(sites)) >= MIN_SITES
+
+    @property
+    def blocks(self) -> Indices:
+        """For each row, the number of what is taken to be independent: its site or its group."""
+        return self.target.blocks if self.by_sites else self.group
 
     @cached_property
     def fold_rows(self) -> list[Indices]:
@@ -93,27 +122,40 @@ class HeldOut:
             )
 
     @cached_property
-    def strata(self) -> list[tuple[float, "HeldOut"]]:
-        """The sets of rows within which scores can be compared, each with its weight.
+    def _mixed_folds(self) -> list[tuple[float, Indices]]:
+        """The weight and the rows of each fold that has unlike labels.
 
-        That is all rows, unless the folds differ: see levels.py. A fold then counts by the spread
-        of its labels, which for two classes is van Elteren's weight.
+        A fold counts by the spread of its labels, which for two classes is van Elteren's weight.
         """
-        apart = self.folds_apart
-        if apart is None:
-            apart = folds_differ(self.target, self.predicted.scores, self.fold_rows)
-        if not apart:
-            return [(1.0, self)]
-        spreads = [
-            len(rows) * self.target.values[rows].var(axis=0).sum() for rows in self.fold_rows
-        ]
+        values = self.target.values
+        spreads = [len(rows) * values[rows].var(axis=0).sum() for rows in self.fold_rows]
         pairs = zip(spreads, self.fold_rows, strict=True)
-        mixed = [(spread / sum(spreads), self[rows]) for spread, rows in pairs if spread > 0]
-        return mixed or [(1.0, self)]
+        return [(spread / sum(spreads), rows) for spread, rows in pairs if spread > 0]
 
     @property
+    def strata(self) -> list[tuple[float, "HeldOut"]]:
+        """The sets of rows within which scores can be compared, each with its weight."""
+        if not self.within_folds:
+            return [(1.0, self)]
+        return [(weight, self[rows]) for weight, rows in self._mixed_folds]
+
+    @property
+    def ranked(self) -> "HeldOut":
+        """The rows for a curve of precision, which within small folds would be too high."""
+        target = self.target
+        small = self.pools_small_folds and self.within_folds and are_small(self.fold_rows)
+        if not (small and isinstance(target, ClassTask)):
+            return self
+        ranks = pooled_ranks(target.per_class(target.member), self.predicted.scores, self.fold_rows)
+        return replace(self, predicted=self.predicted._replace(scores=ranks), folds_apart=False)
+
+    @cached_property
     def within_folds(self) -> bool:
-        return self.strata[0][1] is not self
+        """Whether bags are ranked only against those of their own fold: see levels.py."""
+        apart = self.folds_apart
+        if apart is None:
+            apart = is_ranked_within(self.target, self.fold_rows)
+        return apart and bool(self._mixed_folds)
 
     @cached_property
     def per_group(self) -> "HeldOut | None":
@@ -131,7 +173,12 @@ class HeldOut:
         curves = None if own.curves is None else averaging @ own.curves
         labels = self.target.decide(scores, thresholds)
         predicted = Predicted(labels, scores, own.calibrated, thresholds, curves)
-        return replace(self[first], predicted=predicted)
+        return replace(
+            self[first],
+            predicted=predicted,
+            folds_apart=self.folds_apart,
+            pools_small_folds=self.pools_small_folds,
+        )
 
     def units(self, apart: Indices) -> tuple[Indices, Indices]:
         """The first row of each unit, and each row's unit: its group, labels and number `apart`."""
@@ -150,6 +197,7 @@ class HeldOut:
                 target=own.target,
                 predicted=own.predicted,
                 folds_apart=self.within_folds,
+                pools_small_folds=self.pools_small_folds,
             )
             for own in self.target.each_label(self.predicted, names)
         }
@@ -181,24 +229,26 @@ class HeldOut:
     def _resampled(self, name: str, paired: "HeldOut | None" = None) -> Resampled:
         values = self._draws[name]
         defined = ~np.isnan(values + (paired._draws[name] if paired else 0))
-        shares = np.bincount(self.group, self.target.influence(name))
-        several_groups = np.ptp(self.group) > 0
-        one_row_each = np.bincount(self.group).max() == 1 and self.target.y.ndim == 1
+        shares = np.bincount(self.blocks, self.target.influence(name))
+        several_groups = np.ptp(self.blocks) > 0
+        one_row_each = np.bincount(self.blocks).max() == 1 and self.target.y.ndim == 1
         return Resampled(
             float(values[0]),
             values[1:][defined[1:] & several_groups],
             n_groups=float(shares.sum() ** 2 / (shares @ shares or 1)),
             exact=name in PROPORTIONS and bool(one_row_each),
             most=2.0 if name == "brier" and self.target.exclusive else 1.0,
+            variance_factor=max(self.variance_factor, paired.variance_factor if paired else 1),
+            worse=self.target.with_unseen_error(name, self.predicted),
         )
 
     @cached_property
     def _draws(self) -> dict[str, Floats]:
-        """Each metric on all rows, and then on each resample of whole groups.
+        """Each metric on all rows, and then on each resample of whole `blocks`.
 
-        The draws depend on the groups alone, so two studies of the same bags are paired.
+        The draws depend on the blocks alone, so two studies of the same bags are paired.
         """
-        groups = np.unique(self.group)
+        groups = np.unique(self.blocks)
         rng = np.random.default_rng(0)
         pieces = []
         step = max(1, COUNTS_AT_ONCE // len(groups))
@@ -210,20 +260,24 @@ class HeldOut:
                 pieces.append(self._metrics(groups, counts))
         return _joined(pieces)
 
-    def _metrics(self, groups: Indices, counts: Floats) -> dict[str, Floats]:
-        """`counts` is resamples × `groups`."""
-
-        def of(rows: HeldOut) -> dict[str, Floats]:
-            own = counts.take(np.searchsorted(groups, rows.group), axis=1)
-            return rows.target.metrics(rows.predicted, own)
-
-        found = of(self)
-        if self.within_folds:
-            weights = np.array([weight for weight, _ in self.strata])
-            each = [of(rows) for _, rows in self.strata]
-            for name in (name for name in found if name.startswith(RANKINGS)):
-                table = np.array([own[name] for own in each])
-                found[name] = ratio(weights @ np.nan_to_num(table), weights @ ~np.isnan(table))
+    def _metrics(self, blocks: Indices, counts: Floats) -> dict[str, Floats]:
+        """`counts` is resamples × `blocks`."""
+        counts = counts.take(np.searchsorted(blocks, self.blocks), axis=1)
+        found = self.target.metrics(self.predicted, counts)
+        if not self.within_folds:
+            return found
+        each, weights = [], []
+        for weight, rows in self._mixed_folds:
+            own = counts.take(rows, axis=1)
+            each.append(self.target[rows].metrics(self.predicted.rows(rows), own))
+            weights.append(weight * own.mean(axis=1))  # a fold may be a site, which is drawn whole
+        for name in (name for name in found if name.startswith(RANKINGS)):
+            table = np.array([own[name] for own in each])
+            found[name] = ratio(
+                np.nansum(weights * table, 0), np.sum(weights * ~np.isnan(table), 0)
+            )
+        if self.ranked is not self:
+            found[PRECISION] = self.target.metrics(self.ranked.predicted, counts)[PRECISION]
         return found
 
 

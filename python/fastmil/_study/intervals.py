@@ -26,11 +26,12 @@ Interval = dict[str, float]  # the value, low and high
 class Resampled(NamedTuple):
     value: float
     draws: Floats  # the metric on each resample in which it is defined
-    n_groups: (
-        float  # of equal weight that would tell as much: few, if the metric rests on a rare class
-    )
+    # So many groups of equal weight would tell as much: few, if the metric rests on a rare class.
+    n_groups: float
     exact: bool  # whether it is a plain share of independent bags
     most: float  # that the metric can be, if it is bounded
+    variance_factor: int  # on that of the draws
+    worse: float  # the factor by which the errors may be larger than any resample shows
 
 
 def interval(name: str, metric: Resampled) -> Interval:
@@ -52,7 +53,9 @@ def paired_interval(name: str, own: Resampled, other: Resampled) -> Interval:
     half = np.nan
     if len(draws) > 1 and n > 1:
         unseen = 0 if name in NOT_SHARES else _unseen(name)
-        half = _student(n) * np.sqrt(draws.var() * n / (n - 1) + unseen / n**2)
+        half = _student(n) * np.sqrt(
+            own.variance_factor * draws.var() * n / (n - 1) + unseen / n**2
+        )
     reach = np.inf if name in NOT_SHARES else own.most
     low, high = np.clip([value - half, value + half], -reach, reach).tolist()
     return {"value": value, "low": low, "high": high}
@@ -70,6 +73,7 @@ def _of_a_share(name: str, metric: Resampled) -> list[float]:
         variance = np.var(metric.draws / metric.most) + unseen / n**2
         few = (ndtri(1 - TAIL) / _student(n + 1)) ** 2
         n = few * (share * (1 - share) + unseen / n) / variance
+    n /= metric.variance_factor
     hits, misses = n * share, n * (1 - share)
     low = betaincinv(hits, misses + 1, TAIL) if hits > 0 else 0.0
     high = betaincinv(hits + 1, misses, 1 - TAIL) if misses > 0 else 1.0
@@ -84,8 +88,9 @@ def _on_a_scale(name: str, metric: Resampled) -> list[float]:
         scaled = np.arctanh(values.clip(-1 + 1e-9, 1 - 1e-9))
     else:
         scaled = np.log(np.maximum(1 - values if name == "r2" else values, tiny))
-    spread = MARGIN * np.sqrt(scaled[1:].var() * n / max(n - 3, 0.5))
+    spread = MARGIN * np.sqrt(metric.variance_factor * scaled[1:].var() * n / max(n - 3, 0.5))
     ends = scaled[0] + _student(n / 2) * spread * np.array([-1, 1])
+    ends[1] += np.log(metric.worse)
     if name == "spearman":
         return list(np.tanh(ends))
     with np.errstate(over="ignore"):

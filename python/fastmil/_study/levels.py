@@ -10,29 +10,46 @@ from scipy.special import fdtrc
 from scipy.stats import rankdata
 
 from .._targets.folds import Fold
-from .._util.types import Floats, Indices
+from .._util.types import Floats, Indices, Mask
 from .tasks import Task
 
-SIGNIFICANCE, SPREAD_SIGNIFICANCE = 0.01, 1e-6  # only spreads that differ grossly do harm
+SIGNIFICANCE = 0.01  # of the test that the folds' labels are alike
+LARGE_FOLD = 30  # bags
 BAGS_PER_RANGE = 8  # at least, in each range of a number whose share is kept
 MAX_DROPPED = 0.2  # of a fold's training bags
 
 
-def folds_differ(target: Task, scores: Floats, folds: list[Indices]) -> bool:
-    """Whether scores should be ranked within each fold's rows alone.
+def is_ranked_within(target: Task, folds: list[Indices]) -> bool:
+    """Tell whether scores should be compared within each fold's rows alone.
 
-    They are if that is possible, and an F test finds the folds unlike in their labels, or in the
-    level or the spread of their scores: a fold's model may be shrunk far more than the others.
+    The labels and the folds decide, and never the scores, so that any two models get one rule.
+    Numbers and times in small, like folds are pooled: a few of them correlate badly.
     """
-    if len(folds) == 1 or not _can_rank_within(target, folds):
+    if len(folds) == 1 or not can_rank_within(target, folds):
         return False
-    ranks = rankdata(scores, axis=0)
-    levels = _p_values(np.hstack([target.values, ranks]), folds)
-    spreads = _p_values(np.abs(ranks - (len(ranks) + 1) / 2), folds)
-    return bool(levels.min() < SIGNIFICANCE / len(levels) or spreads.min() < SPREAD_SIGNIFICANCE)
+    if target.task == "classification" or not are_small(folds):
+        return True
+    return bool(p_values_of_folds(target.values, folds).min() < SIGNIFICANCE / target.n_columns)
 
 
-def _p_values(table: Floats, folds: list[Indices]) -> Floats:
+def are_small(folds: list[Indices]) -> bool:
+    return sum(map(len, folds)) < LARGE_FOLD * len(folds)
+
+
+def pooled_ranks(member: Mask, scores: Floats, folds: list[Indices]) -> Floats:
+    """Return each score's rank in its own fold, as a share, for bags × classes of both tables.
+
+    In folds of one mix, they are moved so that a model without errors has one border in all.
+    """
+    ranks, counts = np.empty(scores.shape), np.array([member[rows].sum(axis=0) for rows in folds])
+    expected = np.outer(list(map(len, folds)), member.mean(axis=0))
+    one_mix = (np.abs(counts - expected) < 1).all(axis=0)
+    for rows, count in zip(folds, counts, strict=True):
+        ranks[rows] = (rankdata(scores[rows], axis=0) - 0.5 + one_mix * count) / len(rows)
+    return ranks
+
+
+def p_values_of_folds(table: Floats, folds: list[Indices]) -> Floats:
     """For each column, of the F test that its folds have one mean."""
     n, k = len(table), len(folds)
     within = sum(len(rows) * table[rows].var(axis=0) for rows in folds)
@@ -46,7 +63,7 @@ def rebalanced(folds: list[Fold], target: Task, state: np.random.RandomState) ->
     That leaves their models at one level (Austin and others, 2025). When one bag is left out at a
     time, it costs a few more. Where it would cost many, the folds are refused.
     """
-    if len(folds) == 1 or _can_rank_within(target, [test for _, test in folds]):
+    if len(folds) == 1 or can_rank_within(target, [test for _, test in folds]):
         return folds
     strata, _ = target.stratify(BAGS_PER_RANGE)
     strata = np.unique(strata, return_inverse=True)[1]
@@ -65,7 +82,7 @@ def rebalanced(folds: list[Fold], target: Task, state: np.random.RandomState) ->
     return [(thinned(train), test) for train, test in folds]
 
 
-def _can_rank_within(target: Task, folds: list[Indices]) -> bool:
+def can_rank_within(target: Task, folds: list[Indices]) -> bool:
     """Whether most bags are tested beside one of another label."""
     mixed = sum(len(rows) for rows in folds if np.ptp(target.values[rows], axis=0).any())
     return 2 * mixed > sum(map(len, folds))

@@ -18,6 +18,7 @@ from .metrics import AUC_AT
 from .tasks import Label, Predicted, Task, named_columns
 
 GRID_POINTS = 51
+UNSEEN_ERROR = 1.5  # times the largest: heavy tails hide such a one from most samples
 
 
 class NumberTask(Numbers, Task):
@@ -44,6 +45,18 @@ class NumberTask(Numbers, Task):
                 alone = Predicted(scores, scores).rows(bags)
                 name = names[column] if names else column
                 yield Label(name, bags, replace(own, numbers=own.numbers[:, 0]), alone)
+
+    def with_unseen_error(self, metric: str, predicted: Predicted) -> float:
+        if metric == "spearman":
+            return 1.0
+        power, errors = (
+            1 if metric == "mae" else 2,
+            predicted.scores - self.numbers.reshape(len(self), -1),
+        )
+        terms = np.abs(np.nan_to_num(errors)) ** power
+        unseen = UNSEEN_ERROR**power * self.repeats * terms.max(axis=0)
+        factor = 1 + float(np.mean(np.nan_to_num(metrics.ratio(unseen, terms.sum(axis=0)))))
+        return factor**0.5 if metric == "rmse" else factor
 
     def misses(self, predicted: Predicted) -> Floats:
         standardised = (predicted.scores - self.center) / self.spread

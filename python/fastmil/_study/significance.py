@@ -3,29 +3,32 @@
 import numpy as np
 from scipy.stats import false_discovery_control, norm, rankdata
 
+from .._bags.derived import join
 from .._util.types import Floats
 from .held_out import HeldOut
 
 
-def p_value(rows: HeldOut, folds_share_bags: bool) -> float:
+def p_value(rows: HeldOut) -> float:
     """One-sided, for a single label. NaN if the label or the scores never vary.
 
     The statistic is the covariance of the label with the rank of the score, as in Wilcoxon's test.
-    Its terms are summed for each patient, and the spread of those sums gives its variance.
-
-    In cross-validation, a pair of patients that agree by chance counts twice: each is tested by a
-    model that learnt from the other. That doubles the variance (Bengio and Grandvalet, 2004).
+    Its terms are summed for each patient, and the spread of those sums gives its variance. Where
+    bags of several sites are ranked together, they are summed for each site.
     """
-    sums = np.zeros(rows.group.max() + 1)
-    for _, own in rows.strata:
+    strata = [own for _, own in rows.strata]
+    by_sites = rows.by_sites and any(np.ptp(own.target.blocks) > 0 for own in strata)
+    terms, blocks = [], []
+    for own in strata:
         values, ranks = own.target.values[:, 0], _shares_below(own.predicted.scores[:, 0])
         if own.target.task == "regression":
             values = _shares_below(values)
-        np.add.at(sums, own.group, (values - values.mean()) * (ranks - ranks.mean()))
-    n_groups, n_means = len(np.unique(rows.group)), len(rows.strata) / (rows.repeat.max() + 1)
-    if not sums.any() or n_groups <= n_means:
+        terms.append((values - values.mean()) * (ranks - ranks.mean()))
+        blocks.append(own.target.blocks if by_sites else own.group)
+    sums = np.bincount(join(blocks), join(terms))
+    n_blocks, n_means = len(np.unique(join(blocks))), len(strata) / (rows.repeat.max() + 1)
+    if not sums.any() or n_blocks <= n_means:
         return np.nan
-    variance = sums @ sums * n_groups / (n_groups - n_means) * (2 if folds_share_bags else 1)
+    variance = rows.variance_factor * (sums @ sums) * n_blocks / (n_blocks - n_means)
     return float(norm.sf(sums.sum() / np.sqrt(variance)))
 
 

@@ -76,21 +76,23 @@ class Study:
     @property
     def predictions(self) -> dict[str, Array]:
         rows, groups = self.held_out, self.bags.groups
+        sites = None if rows.target.sites is None else self.bags.sites
         return {
             "bag": self.ids[rows.target.places],
             "group": (self.ids if groups is None else groups)[rows.target.places],
             "repeat": rows.repeat,
             "fold": rows.fold,
+            **({} if sites is None else {"site": sites[rows.target.places]}),
             **rows.target.table(rows.predicted, self.names),
         }
 
     @cached_property
     def halves(self) -> Halves | None:
-        return Halves.of(self.held_out, self.bags, self.folds_share_bags)
+        return Halves.of(self.held_out, self.bags)
 
     def metrics_of(self, rows: HeldOut) -> Metrics:
         """Of all held-out rows or of some, with any hazard ratios."""
-        halves = Halves.of(rows, self.bags, self.folds_share_bags)
+        halves = Halves.of(rows, self.bags)
         own = {name: dict(interval) for name, interval in rows.metrics.items()}
         return own | (halves.hazard_ratios if halves else {})
 
@@ -98,16 +100,9 @@ class Study:
     def labels(self) -> dict[Any, HeldOut]:
         return self.held_out.each_label(self.names)
 
-    @property
-    def folds_share_bags(self) -> bool:
-        """Whether some fold trains on a bag that another tests."""
-        trained_on = np.concatenate([train for train, _ in self.folds])
-        return bool(np.isin(self.held_out.target.places, trained_on).any())
-
     @cached_property
     def p_values(self) -> dict[Any, float]:
-        shared = self.folds_share_bags
-        return {name: p_value(rows, shared) for name, rows in self.labels.items()}
+        return {name: p_value(rows) for name, rows in self.labels.items()}
 
     @property
     def per_label(self) -> dict[Any, dict[str, Any]]:
@@ -145,13 +140,12 @@ class Study:
                 "classification", target.y, self.sizes, None, class_weight=self.class_weight
             )
             target = replace(target, weights=weighted.weights)
-        tests = [test for _, test in self.folds]
         answers = baseline_answers(self.bags, self.means, target, self.folds)
-        found = {name: HeldOut.of(self.target, tests, own) for name, own in answers.items()}
+        found = {name: HeldOut.of(self.target, self.folds, own) for name, own in answers.items()}
         if self.bags.sites is not None:
             folds = self._folds_by_patient
             own = site_answers(self.bags.sites, replace(target, sites=None), folds)
-            found["site"] = HeldOut.of(self.target, [test for _, test in folds], own)
+            found["site"] = HeldOut.of(self.target, folds, own)
         return found
 
     @cached_property

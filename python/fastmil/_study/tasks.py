@@ -31,6 +31,10 @@ class Task(Target):
         """Each bag's share in a metric, in which the bags of a rare class count for more."""
         return np.full(len(self), 1 / len(self))
 
+    def with_unseen_error(self, metric: str, predicted: "Predicted") -> float:
+        """Return the factor by which a large error that a sample may lack would worsen a metric."""
+        return 1.0
+
     @abstractmethod
     def table(self, predicted: "Predicted", names: list[str] | None) -> dict[str, Array]:
         """The truth and the predictions, as columns for people. `names` are y's own."""

@@ -85,6 +85,7 @@ class Survival(Target):
     time: Floats
 
     task = "survival"
+    shrinking = 0.2
     fitting_loss = Loss.squared
     per_bag = (*Target.per_bag, "event", "time")
 

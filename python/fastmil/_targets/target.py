@@ -13,7 +13,7 @@ from .._util.records import Record
 from .._util.types import Array, Floats, Indices, Mask
 
 # A label that is not known stands at its column's mean, with so small a share of its bag's weight
-# that no loss feels it. Ridge models, whose columns share their weights, do fit that mean.
+# that no loss feels it.
 UNKNOWN_WEIGHT = 1e-6
 
 
@@ -43,6 +43,8 @@ class Target(ABC):
     # Whether the label is a quantity, which may add up over a bag's instances. Instance scores are
     # then in its units.
     quantity: ClassVar[bool] = False
+    # The share of `null_evidence` by which a blend is shrunk. Survival's is drawn to Cox's already.
+    shrinking: ClassVar[float] = 1.0
     task: ClassVar[str]  # as `fit` names it
     per_bag: ClassVar[tuple[str, ...]] = ("values", "weights", "places")  # the fields to slice
 

@@ -5,21 +5,18 @@ retired becomes another object, which a function in `RETIRED` makes of its field
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ..._bags.derived import counted
 from ..._bags.view_store import ColumnChoice, ViewStore
 from ..._models.estimator import BagEstimator
 from ..._models.fitted import Blend
-from ..._study.study import outline_of, with_coords
 from ..._targets.classes import ClassReadout
 from ..._util.records import Fields, NewerRecord, Record
-from ..._util.values import number_by_appearance
 from .retired import RETIRED
+from .studies import upgrade_study
 
 Upgrade = Callable[[Fields, int], Fields]  # from the fields of any earlier version to today's
 
@@ -83,7 +80,10 @@ def _column_store(stored: Fields, version: int) -> Fields:
 
 
 def _evaluation(stored: Fields, version: int) -> Fields:
-    return {"folds": stored["folds"], "_study": upgrade_study(stored.get("study"))}
+    return {
+        "folds": stored["folds"],
+        "_study": upgrade_study(stored["study"]) if stored.get("study") else None,
+    }
 
 
 def _with(**added: Any) -> Upgrade:
@@ -101,23 +101,6 @@ UPGRADES: dict[str, Upgrade] = {
     "source": _with(weights=None, missing="error", encoder=None),
     "survival": _with(median=0.0),  # which was the mean of the held-out risks
 }
-
-
-def upgrade_study(study: Any) -> Any:
-    """Put an outline in the place of the bags that a pickled study held."""
-    if study is None or "sizes" in vars(study):
-        return study
-    bags = study.bags
-    groups = None if bags.groups is None else number_by_appearance(bags.groups, "groups")[1]
-    vars(study).update(
-        bags=outline_of(bags),
-        sizes=bags.sizes,
-        n_features=bags.n_features,
-        means=None if bags.dtype == object else counted(bags),
-        target=replace(study.target, groups=groups),
-        examples=[with_coords(example, bags) for example in study.examples],
-    )
-    return study
 
 
 class Retired(Record):
