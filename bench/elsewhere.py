@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sksurv.metrics import concordance_index_censored
@@ -55,12 +55,6 @@ def _fit(split: Split, **options: Any) -> Any:
 def _fit_instances_alone(split: Split) -> Any:
     """With the patients, but like the peers without sites and covariates."""
     return _fit(split._replace(train=Bags(list(split.train), groups=split.train.groups)))
-
-
-def _with_random_sites(split: Split) -> Split:
-    patients = np.unique(split.train.groups, return_inverse=True)[1]
-    sites = np.random.default_rng(0).integers(25, size=len(patients))[patients]
-    return split._replace(train=Bags(split.train, sites=sites))
 
 
 def _logistic_on_means(split: Split) -> Any:
@@ -112,12 +106,6 @@ def hospitals() -> None:
     _table({task: list(site_splits(task)) for task in COHORTS}, learners)
 
 
-def random_sites() -> None:
-    """AUC on folds by patient, where the sites are 25 random labels"""
-    tasks = {name: list(stored_folds(*task)) for name, task in COHORTS.items()}
-    _table(tasks, {"`fit`, with random sites": lambda split: _fit(_with_random_sites(split))})
-
-
 def _rates(split: Split) -> tuple[float, float]:
     model = _fit(split, threshold={"sensitivity": 0.9})
     called, positive = (
@@ -152,23 +140,9 @@ def survival() -> None:
     _table({cohort: list(_survival_splits(cohort)) for cohort in SURVIVAL}, learners)
 
 
-def _reshuffled(name: str, seed: int) -> Iterator[Split]:
-    bags, y, _ = stored(f"large/{name}")
-    kinds = (KFold, GroupKFold) if y.dtype.kind == "f" else (StratifiedKFold, StratifiedGroupKFold)
-    folds = kinds[bags.groups is not None](5, shuffle=True, random_state=seed)
-    for train, test in folds.split(y, y, bags.groups):
-        yield Split(bags[train], y[train], bags[test], y[test])
-
-
 def distributions() -> None:
     """AUC, or R² for apnea_ecg, on the stored folds"""
     tasks = {name: list(stored_folds(f"large/{name}")) for name in LARGE}
-    _table(tasks, {"`fit`": _fit_instances_alone, "Linear, on quantiles": _linear_on_quantiles})
-
-
-def reshuffled() -> None:
-    """The same on five new folds from each of three seeds"""
-    tasks = {name: [s for seed in (1, 2, 3) for s in _reshuffled(name, seed)] for name in LARGE}
     _table(tasks, {"`fit`": _fit_instances_alone, "Linear, on quantiles": _linear_on_quantiles})
 
 
@@ -191,6 +165,4 @@ def instances() -> None:
 
 
 if __name__ == "__main__":
-    main(
-        __doc__, hospitals, random_sites, thresholds, survival, distributions, reshuffled, instances
-    )
+    main(__doc__, hospitals, thresholds, survival, distributions, instances)

@@ -10,13 +10,16 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
 from fastmil._cli.main import main
+from oracles import within_folds
 from samples import adds_up, outputs, planted
 
 FOLDER = Path(__file__).parent / "released"
@@ -108,6 +111,7 @@ def test_a_released_study_keeps_its_predictions_and_can_be_reported(release, nam
 @pytest.mark.parametrize("name", ["classes", "three", "labels", "numbers", "survival"])
 def test_a_released_study_keeps_its_metrics(name):
     old, _, _, metrics = opened(FOLDER / "f96b9f8" / "results.pkl")[name]
+    metrics.pop("adjusted_hazard_ratio", None)  # which gave the bags credit for bent covariates
     for metric, interval in metrics.items():
         assert old.metrics[metric]["value"] == pytest.approx(interval["value"], nan_ok=True)
 
@@ -125,9 +129,10 @@ def test_a_released_study_folder_can_be_compared(release, tmp_path, capsys):
     shutil.copytree(study, tmp_path / "copy")
     assert main(["compare", str(study), str(tmp_path / "copy"), "--json"]) == 0
     (auc,) = (r for r in json.loads(capsys.readouterr().out)["differences"] if r["metric"] == "auc")
-    # Its own figure pooled the folds' scores, where a comparison ranks within each fold.
-    stored = json.loads((study / "metrics.json").read_text())["auc"]["value"]
-    assert auc["value"] == pytest.approx(stored, abs=0.02)
+    table = pd.read_csv(study / "predictions.csv")
+    label = table.truth[0]
+    right = within_folds(roc_auc_score, table, table.truth == label, table[f"probability_{label}"])
+    assert auc["value"] == pytest.approx(right)
 
 
 def test_an_old_pickle_loads_before_fastmil_is_imported():

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import claims
 import fastmil
 from fastmil import AutoMIL, AutoMILRegressor, BagPooler, Bags, classic, evaluate
+from oracles import within_folds
 
 pytestmark = pytest.mark.filterwarnings("ignore:No bag was predicted")
 RNG = np.random.default_rng(0)

@@ -44,9 +44,8 @@ def test_two_classes_for_each_bag_and_each_patient():
     table = pd.DataFrame(result.predictions)
     assert table.groupby(["repeat", "bag"]).size().tolist() == [1] * 180
     assert (table.groupby(["repeat", "group"]).fold.nunique() == 1).all()
-    each = table.groupby(["repeat", "fold", "group"], as_index=False).agg(
-        {"truth": "first", "probability_b": "mean"}
-    )
+    by_patient = table.groupby(["repeat", "fold", "group"], as_index=False)
+    each = by_patient.agg({"truth": "first", "probability_b": "mean"})
     expected = binary_metrics(table, table.prediction == "b")
     grouped = binary_metrics(each, each.probability_b > 0.5)
     expected |= {f"{name}_per_group": value for name, value in grouped.items()}

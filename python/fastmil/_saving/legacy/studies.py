@@ -1,6 +1,6 @@
 """Brings the studies in earlier releases' pickled results to today's form.
 
-Their metrics keep their values. Their intervals are computed by today's rules.
+Their metrics keep their values. Intervals and the adjusted hazard ratio follow today's rules.
 """
 
 from dataclasses import replace
