@@ -34,12 +34,11 @@ def best_of_three_on_numbers():
 
 def expected():
     """For each row of the README's table: our figures, and the peer's."""
-    yield [
-        figure("search.cohorts", own, "Mean") for own in ("`fit`, standard", "Attention network")
-    ]
+    yield [figure("witnesses.embeddings", own, "Mean") for own in ("`fit`", "Top-k network")]
+    yield [figure("search.cohorts", own, "Mean") for own in ("`fit`, standard", "Gated attention")]
     yield [
         figure("elsewhere.hospitals", own, "Mean")
-        for own in ("`fit`, with `sites`", "Attention network")
+        for own in ("`fit`, told only the patients", "Gated attention")
     ]
     yield [
         figure("elsewhere.distributions", own, "Mean") for own in ("`fit`", "Linear, on quantiles")
@@ -50,7 +49,6 @@ def expected():
     ]
     yield [figure("fields.numbers", "Mean", "`fit`")[:1], [best_of_three_on_numbers()]]
     yield [figure("study.survival", "Mean", own)[:1] for own in ("`fit`", "Ridge Cox on the mean")]
-    yield [figure("real_size.network", own, "Seconds") for own in ("`fit`", "Attention network")]
 
 
 @pytest.mark.parametrize("row", range(7))

@@ -70,3 +70,10 @@ def test_three_groups_at_levels_of_their_own_do_not_flatten_a_regression(seed):
     predicted = model.predict(X[150:])
     assert r2_score(y[150:], predicted) > 0.85
     assert all(r2_score(y[150 + g :: 3], predicted[g::3]) > 0.4 for g in range(3))
+
+
+def test_the_params_of_a_fast_soft_bag_model_are_arguments_of_the_svm():
+    (X, y), (new, truth) = stained(60, 0), stained(60, 1)
+    rows = [row for row in fastmil.fit(X, y).blend_ if row["family"] == "soft_bag"]
+    model = SoftBagSVM(**rows[0]["params"]).fit(X, y)
+    assert roc_auc_score(truth, model.decision_function(new)) > 0.9

@@ -18,7 +18,7 @@ from .sampling import sample_evenly
 
 R = TypeVar("R")
 
-Standardize = bool | Literal["pareto", "bounded"]  # users cannot ask for the last
+Standardize = bool | Literal["pareto", "bounded"]
 
 # Values that differ by less than this share of their size differ by rounding alone. That is four
 # steps of float32, and for float64 leaves room for the errors of long sums.

@@ -34,8 +34,6 @@ def describe(row: Row) -> str:
     """Put a row in a few words."""
     params = dict(row["params"])
     words = [params.pop(name) for name in ("rows", "kernel", "metric") if name in params]
-    if params.pop("whitened", False):
-        words.append("whitened")
     if not params.pop("standardize", True):
         words.append("unscaled")
     if params.pop("weighting", "uniform") != "uniform":

@@ -37,7 +37,7 @@ def whole_bag_jobs(search: Search) -> list[Job]:
 
 
 def witness_jobs(search: Search) -> list[Job]:
-    # A method may be choosing settings for `SoftBagSVM`, which has no "bounded" scale.
+    # A method may be choosing settings for `SoftBagSVM`, which does not whiten.
     standardize: Standardize = True if search.settings.method == "soft_bag" else "bounded"
     jobs = [_job(search, "linear", standardize, Effort.quick)]
     if view := search.wide_view:

@@ -228,8 +228,6 @@ class Trials:
         params["gamma"] = self.space.gamma
         if variant.C:
             params["C"] = variant.C * self.unit
-        if variant.whitened:
-            params["whitened"] = True
         if self.view:
             params["features"] = len(self.view.columns)
         return params

@@ -81,9 +81,10 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     init : {"auto", "mean", "density"}, default="auto"
         Start from the bag means, or from the instances least like those of negative bags. "auto"
         takes the means in small bags. In large ones it first seeks the witnesses, as `fit` does.
-    standardize : bool or "pareto", default=True
+    standardize : bool, "pareto" or "bounded", default=True
         Divide each feature by its standard deviation, or for "pareto" by the root of that, and
-        make the variances sum to 1. Ignored by "chi2".
+        make the variances sum to 1. "bounded" only brings each deviation within a factor of two of
+        the median one, as `fit` does. Ignored by "chi2".
     pos_label : label, optional
         Of two classes, the positive one, whose bags hold the witnesses. Without it, the witnesses
         are sought in each class in turn, which takes longer.
@@ -128,7 +129,7 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     keep_instances: bool = parameter(False, FLAG)
     weighting: Any = parameter("uniform", one_of("uniform", "gmm") | _MIXTURE | FUNCTION)
     init: str = parameter("auto", one_of("auto", "mean", "density"))
-    standardize: Standardize = parameter(True, STANDARDIZE)
+    standardize: Standardize = parameter(True, STANDARDIZE | one_of("bounded"))
     tol: float = parameter(1e-3, POSITIVE)
     max_iter: int = parameter(50, COUNT)
     verbose: bool = parameter(False, VERBOSE)
