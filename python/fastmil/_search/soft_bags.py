@@ -104,8 +104,12 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
     best = min(trained, key=lambda each: each.loss)
     behind = search.evidence([best, *search.candidates]) - search.evidence([best])
     if thorough or (settings.effort == Effort.standard and behind <= CONSTANTS.null_evidence):
-        finer = _finer(best.variant, {k, k // 2, k * FINER_FACTOR} - {0, *ks}, longest)
-        finer = [best.variant._replace(k=min(k * FINER_FACTOR, longest))] if many else finer
+        others = {1, k * FINER_FACTOR} if many else {k, k // 2, k * FINER_FACTOR}
+        finer = [
+            best.variant._replace(k=own)
+            for own in sorted({min(own, longest) for own in others} - {0, *ks})
+        ]
+        finer += [] if many and finer else _other_penalties(best.variant)
         trained += trials.train([best] * len(finer), finer)
     return trials.on_whole_bags(_of_plausible_sides(starts + trained))
 
@@ -123,7 +127,6 @@ def _of_plausible_sides(trained: list[Trained]) -> list[Trained]:
     return [each for each in trained if each.side in sides]
 
 
-def _finer(best: Variant, ks: set[int], longest: int) -> list[Variant]:
-    variants = [best._replace(k=k) for k in sorted({min(k, longest) for k in ks} - {best.k})]
-    variants.append(best._replace(C=best.C * FINER_FACTOR))
-    return [*variants, best._replace(whitened=False)] if best.whitened else variants
+def _other_penalties(best: Variant) -> list[Variant]:
+    weaker = best._replace(C=best.C * FINER_FACTOR)
+    return [weaker, best._replace(whitened=False)] if best.whitened else [weaker]

@@ -18,6 +18,7 @@ DENSITY_SOURCES = 512
 WIDEST_DENSITY = 1 << 15  # features of sparse bags: the sources are dense
 START_TOL = 0.01  # a start need not be exact
 COLLAPSED = 0.99  # w = 0 is a local optimum, which traps the means of unbalanced bags
+POOR_FIT = 0.15  # of the objective at w = 0: above it, a further start may find missed witnesses
 
 # "mean" or "density", or a function that gives a direction under which to choose witnesses.
 Start = str | Callable[[], Floats]
@@ -26,10 +27,11 @@ Start = str | Callable[[], Floats]
 def best_descent(
     problem: Problem, space: Space, starts: Sequence[Start], seed: int
 ) -> Steps[Descent]:
-    """Train from the first start, and from the next while the fit is no better than w = 0."""
+    """Train from the first start, and from the next while the fit is poor. Return the best."""
     means = means_of(space.features, space.narrow(problem.weights))
     positive, descents = problem.signed_cost > 0, []
     too_wide = space.inputs.bags.is_sparse and space.inputs.bags.n_features > WIDEST_DENSITY
+    enough = POOR_FIT if "density" in starts else COLLAPSED
     for start in starts:
         bundle = _bundle_at_zero(problem, means, space.features.origin)
         if start == "mean" or (start == "density" and too_wide):
@@ -44,7 +46,7 @@ def best_descent(
         descents.append(Descent(problem, bundle))
         yield from descents[-1].descend()
         # Judged by the first round, so that a larger max_iter never leads to a worse model.
-        if descents[-1].history[0] <= COLLAPSED * problem.trivial_objective:
+        if descents[-1].history[0] <= enough * problem.trivial_objective:
             break
     return min(descents, key=lambda descent: descent.history[-1])
 

@@ -86,7 +86,9 @@ def _prepare(problems: list[Problem], space: Space, init: str, seed: int) -> lis
     if np.median(bags.sizes) < MIN_SIZE or np.median(bags.sizes / k) < MIN_SIZE_OVER_K:
         return [["mean", partial(direction, number)] for number in range(len(problems))]
     directions()  # on all threads, before the solvers take one each
-    return [[partial(direction, number), "mean"] for number in range(len(problems))]
+    # A kernel's features can be too many for few bags to show their witnesses. Density needs none.
+    then: list[Start] = ["density", "mean"] if space.nystroem else ["mean"]
+    return [[partial(direction, number), *then] for number in range(len(problems))]
 
 
 def solve(
