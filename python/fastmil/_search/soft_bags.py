@@ -17,6 +17,8 @@ MEANS_PENALTY = 4.0  # of the ridge model on the bag means
 FINER_FACTOR = 4  # the best model is also trained at so many times its k, and its C
 SIZE_PER_WITNESS = 8  # instances: a small bag has fewer witnesses
 MANY_COLUMNS = 16  # past so many labels or classes, few variants repay their cost
+TOL = {Effort.quick: 0.2, Effort.standard: 0.01, Effort.thorough: 0.005}
+ROUGH_TOL = 0.05  # enough to choose a first variant by, and for small bags and many columns
 PLAIN_EVIDENCE = 20.0
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
@@ -95,11 +97,11 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
 
     whitened = trials.standardize == "bounded"
     many = search.target.n_columns > MANY_COLUMNS and not thorough
-    ks = sorted({1, k})
+    ks, tol = sorted({1, k}), TOL[settings.effort]
     if many or (size < CONSTANTS.large_bag and not thorough):
-        ks = ks[-1:] if many else ks[:1]
+        ks, tol = ks[-1:] if many else ks[:1], max(tol, ROUGH_TOL)
     variants = [Variant(start.side, own, trials.C, whitened) for start in starts for own in ks]
-    trained = trials.train([start for start in starts for _ in ks], variants)
+    trained = trials.train([start for start in starts for _ in ks], variants, max(tol, ROUGH_TOL))
 
     best = min(trained, key=lambda each: each.loss)
     behind = search.evidence([best, *search.candidates]) - search.evidence([best])
@@ -110,7 +112,7 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
             for own in sorted({min(own, longest) for own in others} - {0, *ks})
         ]
         finer += [] if many and finer else _other_penalties(best.variant)
-        trained += trials.train([best] * len(finer), finer)
+        trained += trials.train([best] * len(finer), finer, tol)
     return trials.on_whole_bags(_of_plausible_sides(starts + trained))
 
 

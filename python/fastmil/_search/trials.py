@@ -26,13 +26,12 @@ from .._soft_bag.top_model import K, soft_bag_model, top_of, with_covariate_term
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.types import Floats
-from .jobs import Candidate, Effort
+from .jobs import Candidate
 from .search import Search
 
 FEW_LANDMARKS = 128  # for a kernel beside other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
-TOL = {Effort.quick: 0.2, Effort.standard: 0.05, Effort.thorough: 0.02}
 MAX_PASSES = 40
 
 
@@ -120,12 +119,12 @@ class Trials:
         list_by_sketch(shortlist, sketch, by_fold, search.folds.testing, quotas)
         return found
 
-    def train(self, starts: list[Trained], variants: list[Variant]) -> list[Trained]:
-        """Train each variant from its start, until all have converged."""
+    def train(self, starts: list[Trained], variants: list[Variant], tol: float) -> list[Trained]:
+        """Train each variant from its start, until it has converged: see `Batch.descend`."""
         solutions = np.array([start.solution for start in starts])
         effects, pieces = np.array([start.effects for start in starts]), []
         ks = np.array([start.variant.k for start in starts])
-        features, tol = self.space.features, TOL[self.search.settings.effort]
+        features = self.space.features
         for columns, batch in self._batches(variants):
             if self.covariates.size:
                 offsets = self.covariates @ _by_problem(effects[:, columns]).T
