@@ -107,7 +107,7 @@ def hospitals() -> None:
 
 
 def _rates(split: Split) -> tuple[float, float]:
-    model = _fit(split, threshold={"sensitivity": 0.9})
+    model = _fit(split, threshold={"sensitivity": 0.9}, pos_label=np.unique(split.y)[1])
     called, positive = (
         own == model.classes_[1] for own in (model.predict(split.test), split.truth)
     )

@@ -77,6 +77,11 @@ class Statistics:
         return patients if patients.max() > 0 else self.originals
 
     @property
+    def are_counts(self) -> bool:
+        """Whether most features are mostly zero, as those of words are. Scaling them would hurt."""
+        return bool(self.lowest.min() >= 0 and np.mean(4 * self.mean**2 < self.variance) > 1 / 2)
+
+    @property
     def training_hashes(self) -> Indices:
         """What a model keeps: the sorted hashes, in which the copies of a bag count once."""
         return np.sort(self.hashes[np.unique(self.originals)[: len(self.hashes)]])

@@ -119,15 +119,6 @@ def _many_or_quantity(search: Search) -> bool:
     return search.target.quantity or len(search.target) > TUNED_BAGS
 
 
-def _are_counts(search: Search) -> bool:
-    """Tell whether most features are mostly zero, as those of words are. Scaling would hurt."""
-    statistics = search.statistics
-    return bool(
-        statistics.lowest.min() >= 0
-        and np.mean(4 * statistics.mean**2 < statistics.variance) > 1 / 2
-    )
-
-
 def _seen_whole(search: Search) -> bool:
     return not search.expensive
 
@@ -164,7 +155,12 @@ ROW_MODELS = [
     RowModel(
         "clipped statistics", _of(STATISTICS, "clipped", 1), "manhattan", applies=_many_or_quantity
     ),
-    RowModel("raw means", _of(["mean"], "none", 1), "manhattan", applies=_are_counts),
+    RowModel(
+        "raw means",
+        _of(["mean"], "none", 1),
+        "manhattan",
+        applies=lambda search: search.statistics.are_counts,
+    ),
     RowModel("ranked sums", _of(SUMS, "rank", 1), "manhattan", applies=_quantity),
     RowModel("sums", _of(["sum", "size"], "std"), "sqeuclidean", QUICK, applies=_quantity),
     RowModel(

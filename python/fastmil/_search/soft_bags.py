@@ -39,8 +39,10 @@ def whole_bag_jobs(search: Search) -> list[Job]:
 
 
 def witness_jobs(search: Search) -> list[Job]:
-    # A method may be choosing settings for `SoftBagSVM`, which does not whiten.
+    # Only "bounded" features are whitened, which `SoftBagSVM` cannot do, and which blows up words.
     standardize: Standardize = True if search.settings.method == "soft_bag" else "bounded"
+    if search.statistics.are_counts:
+        standardize = "pareto"
     jobs = [_job(search, "linear", standardize, Effort.quick)]
     if view := search.wide_view:
         jobs.append(_job(search, "linear", "pareto", Effort.quick, view))

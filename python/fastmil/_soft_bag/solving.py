@@ -83,7 +83,8 @@ def _prepare(problems: list[Problem], space: Space, init: str, seed: int) -> lis
     def direction(number: int) -> Floats:
         return np.asarray(directions()[number])
 
-    if np.median(bags.sizes) < MIN_SIZE or np.median(bags.sizes / k) < MIN_SIZE_OVER_K:
+    small = np.median(bags.sizes) < MIN_SIZE or np.median(bags.sizes / k) < MIN_SIZE_OVER_K
+    if small or bags.is_sparse:
         return [["mean", partial(direction, number)] for number in range(len(problems))]
     directions()  # on all threads, before the solvers take one each
     # A kernel's features can be too many for few bags to show their witnesses. Density needs none.
