@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator
 import fastmil
 from common import header, main, row
 from fastmil._search.fit import estimator_for
+from fastmil.study.significance import p_value
 
 PATIENTS = (20, 40, 120, 400)
 DESIGNS = ("one bag", "several bags", "ties", "copies", "rare", "uneven sites")
@@ -212,7 +213,7 @@ def false_alarms(task: str, design: str, n: int, seed: int) -> list[float]:
     repeats = 3 if design == "three repeats" else 1
     with warnings.catch_warnings(action="ignore"):
         result = fastmil.evaluate(model, X, y, cv=5, groups=groups, n_repeats=repeats)
-    found = list(result._known.p_values.values())  # `per_label` would also compute intervals
+    found = list(map(p_value, result.label_tables.values()))  # `per_label` would add intervals
     return [*found, result.log_rank["p"]] if task == "survival" else found
 
 

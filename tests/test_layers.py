@@ -17,16 +17,20 @@ LEARNING = ["_util", "_bags", "_passes", "_targets", "_models", "_soft_bag", "_i
 LAYERS = [
     ["_core", "_gather"],
     *([place] for place in LEARNING),
-    ["classic", "datasets", "_formats", "_study"],
+    ["classic", "datasets", "_formats"],
     ["_io", "_saving"],
-    ["_report"],
-    ["_evaluation"],
+    ["__init__", "base"],
+    ["study"],
     ["plot"],
     ["_cli"],
-    ["__init__", "__main__"],
+    ["__main__"],
 ]
-# The constructors of `Bags` that load their modules on first use.
-LATE = {"_formats.frame_bags", "_formats.opening", "_bags.joining"}
+# Loaded on first use: by the constructors of `Bags`, and when an old result is unpickled.
+LATE = {
+    "_bags.bags": {"_formats.frame_bags", "_formats.opening", "_bags.joining"},
+    "_saving.legacy.records": {"_saving.legacy.studies"},
+}
+TOOLS = ["study", "plot"]
 HEIGHT = {place: height for height, layer in enumerate(LAYERS) for place in layer}
 
 
@@ -54,7 +58,8 @@ def import_graph(package):
                 base += node.module.split(".") if node.module else []
                 dotted += [[*base, alias.name] for alias in node.names]
         graph[name] = {module_of(parts[1:]) for parts in dotted if parts[0] == "fastmil"}
-    return graph | {"_bags.bags": graph.get("_bags.bags", set()) - LATE}
+    graph.pop("_saving.legacy.studies", None)
+    return {name: imported - LATE.get(name, set()) for name, imported in graph.items()}
 
 
 def upward_imports(graph):
@@ -64,6 +69,13 @@ def upward_imports(graph):
 
 def test_imports_go_down_the_layers():
     assert upward_imports(import_graph(PACKAGE)) == []
+
+
+def test_the_tools_use_only_the_public_names_of_learning():
+    graph, private = import_graph(PACKAGE), {*LEARNING, "_saving"} - {"_util"}
+    used = {b for a in graph if a.split(".")[0] in TOOLS for b in graph[a]}
+    assert {name for name in used if name.split(".")[0] in private} == set()
+    assert "base" in used
 
 
 def test_no_imports_go_in_a_circle():

@@ -94,18 +94,19 @@ Witnesses find_witnesses(View<MatrixOf<float>> X, View<Indices> sizes, View<Matr
   const Indices offsets = offsets_of(sizes), counts = k.cwiseMin(sizes.maxCoeff());
   Witnesses out{MatrixOf<float>::Zero(m, X.cols()), Matrix::Zero(n_bags, m)};
   const double operations = double(X.size()) * double(m * (1 + rounds)) / 4;
-  workers.run(round_up(m, kProblemsAtOnce) / kProblemsAtOnce, operations, [&](Workers::Tasks& tasks) {
-    Rounds own(X, offsets, shares, counts, out);
-    for (Index task; tasks.next(task);) {
-      const Index first = task * kProblemsAtOnce, last = std::min(m, first + kProblemsAtOnce);
-      for (Index round = 0; round <= rounds; ++round) {
-        for (Index bag = 0; bag < n_bags; ++bag) {
-          workers.check();
-          own.choose(bag, first, last, round ? nullptr : &starts);
+  workers.run(
+      round_up(m, kProblemsAtOnce) / kProblemsAtOnce, operations, [&](Workers::Tasks& tasks) {
+        Rounds own(X, offsets, shares, counts, out);
+        for (Index task; tasks.next(task);) {
+          const Index first = task * kProblemsAtOnce, last = std::min(m, first + kProblemsAtOnce);
+          for (Index round = 0; round <= rounds; ++round) {
+            for (Index bag = 0; bag < n_bags; ++bag) {
+              workers.check();
+              own.choose(bag, first, last, round ? nullptr : &starts);
+            }
+          }
         }
-      }
-    }
-  });
+      });
   return out;
 }
 

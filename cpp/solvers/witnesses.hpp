@@ -3,8 +3,8 @@
 // A bag's *witness* is the mean of its k top instances, and the direction is the sum of the bags'
 // witnesses times their shares. The bags take turns to choose their witnesses anew, each under the
 // direction of the *other* bags. With its own share left in, a bag would choose the same instances
-// for ever: in hundreds of dimensions, nothing is as like an instance as itself. Lawrence and others
-// (Science, 1993) find a motif in protein sequences in the same way.
+// for ever: in hundreds of dimensions, nothing is as like an instance as itself. Lawrence and
+// others (Science, 1993) find a motif in protein sequences in the same way.
 #pragma once
 
 #include "runtime/arrays.hpp"

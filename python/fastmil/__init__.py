@@ -17,7 +17,7 @@ _MODULES = {
     "ISMIL": "._ismil.estimator",
     "MILES": "._ismil.miles",
     "SoftBagSVM": "._soft_bag.estimator",
-    "evaluate": "._evaluation.evaluate",
+    "evaluate": ".study",
     "fit": "._search.fit",
     "gauss_transform": "._passes.gauss",
     "load": "._saving.files",
@@ -26,7 +26,7 @@ _MODULES = {
     "save": "._saving.files",
     "show_config": "._util.config",
 }
-__all__ = [*_MODULES, "classic", "datasets", "plot"]
+__all__ = [*_MODULES, "base", "classic", "datasets", "plot", "study"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,19 +4,25 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from ._bags.bags import BagsLike
-from ._report.tiles import positions, tile_side
-from ._search.classifier import AutoMIL
-from ._search.leaderboard import describe, tried
-from ._study.features import Importance, feature_table
-from ._util.optional import need
+from . import AutoMIL
+from .base import Answers, BagsLike, describe, last_step, tried
+from .study import Evaluation, figures
+from .study.features import features_of
+from .study.maps import draw_tiles
 
-__all__ = ["features", "heatmap", "leaderboard", "score_against_k"]
-
-_CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-_MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
+__all__ = [
+    "calibration",
+    "features",
+    "forest",
+    "heatmap",
+    "kaplan_meier",
+    "leaderboard",
+    "roc",
+    "score_against_k",
+]
 
 
 def heatmap(
@@ -28,7 +34,7 @@ def heatmap(
     scale: tuple[float, float] | None = None,
     side: float | None = None,
 ) -> Any:
-    """One bag's instance scores as tiles: red is evidence for the class, and blue against.
+    """Draw one bag's instance scores as tiles: red is evidence for a class, and blue against.
 
     Parameters
     ----------
@@ -50,21 +56,8 @@ def heatmap(
             f"scores must be one bag's, for one class, but have shape {values.shape}. "
             "Use model.instance_scores(bags)[b], and with several classes one column of it."
         )
-    xy = positions(coords, len(values))
-    extent = np.ptp(xy, axis=0)
-    square = extent.max() <= _MAX_ASPECT * extent.min()
-    units = np.ones(2) if square else np.where(extent > 0, extent, 1)
-    sides = side or units * tile_side(xy / units)
-    ax, order = _axes(ax), np.argsort(values)  # where tiles overlap, the strongest shows
-    limit = np.abs(values).max() or 1.0
-    tiles = need("matplotlib.collections", "Plotting").PolyCollection(
-        xy[order, None] + sides * _CORNERS, array=values[order], cmap="RdBu_r", antialiased=False
-    )
-    tiles.set(clim=scale or (-limit, limit), linewidth=0)
-    ax.add_collection(tiles)
-    ax.set(aspect="equal" if square else "auto", facecolor="0.85")
-    ax.autoscale_view()
-    ax.yaxis.set_inverted(True)
+    ax, limit = _axes(ax), np.abs(values).max() or 1.0
+    tiles = draw_tiles(ax, values, coords, scale or (-limit, limit), side)
     if coords is None:
         ax.set(xticks=[], yticks=[], xlabel="instances, row by row")
     if title is not None:
@@ -74,21 +67,21 @@ def heatmap(
 
 
 def features(model: Any, bags: BagsLike, ax: Any = None, *, n: int = 20) -> Any:
-    """The n features that contribute most to these bags' scores, and in which direction.
+    """Draw the n features that contribute most to these bags' scores, and in which direction.
 
     Parameters
     ----------
-    model : fitted estimator with `explain`
+    model : fitted estimator with `explain`, or a Pipeline that ends in one
     bags : Bags, list of 2-D arrays or data frames, or 3-D array
         Best some that the model has not seen.
     ax : matplotlib Axes, optional
     n : int, default=20
     """
-    found, titles = model.explain(bags), model._titles
-    importance = Importance.of(model._toward_positive * found.features, model._matching(bags))
-    table = {
-        k: own[:n] for k, own in feature_table([importance], found.feature_names, titles).items()
-    }
+    answers = Answers(model, bags)
+    table, titles = (
+        {name: cells[:n] for name, cells in features_of(answers).items()},
+        answers.titles,
+    )
     ax = _axes(ax, figsize=(7, 1.2 + 0.25 * len(table["feature"])))
     kinds = np.array(list(map("{} values: {}".format, table["direction"], table["means"])))
     for kind in np.unique(kinds):
@@ -104,14 +97,14 @@ def features(model: Any, bags: BagsLike, ax: Any = None, *, n: int = 20) -> Any:
 
 
 def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
-    """The best inner score of the soft-bag models of each k, with a line for each kernel.
+    """Draw the best inner score of the soft-bag models of each k, with a line for each kernel.
 
     Parameters
     ----------
     model : fitted AutoMIL
     ax : matplotlib Axes, optional
     """
-    check_is_fitted(model)
+    check_is_fitted(model := last_step(model))
     best: dict[str, dict[Any, float]] = {}
     for row in tried(model.leaderboard_):
         if "k" in row["params"]:
@@ -137,7 +130,7 @@ def score_against_k(model: AutoMIL, ax: Any = None) -> Any:
 
 
 def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
-    """The inner scores of the n best models and of all in the blend, with their weights in it.
+    """Draw the inner scores of the n best models and of all in the blend, with their weights.
 
     Parameters
     ----------
@@ -145,7 +138,7 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
     ax : matplotlib Axes, optional
     n : int, default=12
     """
-    check_is_fitted(model)
+    check_is_fitted(model := last_step(model))
     rows = [
         row for place, row in enumerate(tried(model.leaderboard_)) if place < n or row["weight"]
     ]
@@ -164,13 +157,72 @@ def leaderboard(model: AutoMIL, ax: Any = None, *, n: int = 12) -> Any:
     return ax
 
 
+def roc(result: Evaluation, ax: Any = None) -> Any:
+    """Draw a study's ROC curve with its AUC and a pointwise 95% band, or one curve for each class.
+
+    Parameters
+    ----------
+    result : result of `evaluate`
+    ax : matplotlib Axes, optional
+    """
+    figures.roc(ax := _axes(ax, figsize=(4, 4.6)), result)
+    return ax
+
+
+def calibration(result: Evaluation, ax: Any = None) -> Any:
+    """Draw how often a class occurs against its predicted probability.
+
+    Parameters
+    ----------
+    result : result of `evaluate`
+    ax : matplotlib Axes, optional
+    """
+    if result.table.kind != "probability":
+        raise ValueError("This needs a study of classes, by a model that gives probabilities.")
+    figures.calibration(ax := _axes(ax, figsize=(4, 4.4)), result)
+    return ax
+
+
+def kaplan_meier(result: Evaluation, ax: Any = None, *, unit: str | None = None) -> Any:
+    """Draw survival in the two halves of risk, with censor marks and the numbers at risk.
+
+    Parameters
+    ----------
+    result : result of `evaluate`
+    ax : matplotlib Axes, optional
+    unit : str, optional
+        Of the times, such as "months".
+    """
+    result = result.with_notes(time_unit=unit) if unit else result
+    figures.kaplan_meier(ax := _axes(ax, figsize=(5.5, 5)), result)
+    return ax
+
+
+def forest(result: Evaluation, by: Any = "site", ax: Any = None, *, label: Any = None) -> Any:
+    """Draw the AUC, c-index or R² of each site or other subgroup, with its interval.
+
+    Parameters
+    ----------
+    result : result of `evaluate`
+    by : one value a bag, the name of a covariate, or "site"
+    ax : matplotlib Axes, optional
+    label : optional
+        One of the classes, labels or outputs, to rate alone.
+    """
+    entries, measure, null = figures.by_subgroup(result, by, label)
+    figures.forest(ax := _axes(ax, figsize=(7, 1 + 0.25 * len(entries))), entries, measure, null)
+    return ax
+
+
 def _score_name(model: AutoMIL) -> str:
-    usual = {"regression": "R²", "survival": "c-index"}.get(getattr(model, "_task", ""), "accuracy")
+    usual = "accuracy" if is_classifier(model) else "R²" if is_regressor(model) else "c-index"
     name = getattr(model, "scoring", None) or usual
     return f"inner {name if isinstance(name, str) else 'score'} (not a test result)"
 
 
 def _axes(ax: Any, **options: Any) -> Any:
     if ax is None:
-        _, ax = need("matplotlib.pyplot", "Plotting").subplots(layout="constrained", **options)
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(layout="constrained", **options)
     return ax

@@ -95,7 +95,7 @@ def test_an_error_is_one_line_and_leaves_no_file(run, cohort, line, message):
 
 
 def test_as_a_module_without_the_extras():
-    blocked = "import sys; sys.modules.update(dict.fromkeys(['pandas', 'h5py', 'matplotlib']))"
+    blocked = "import sys; sys.modules.update(dict.fromkeys(['pyarrow', 'h5py', 'anndata']))"
     code = f"{blocked}; import runpy; runpy.run_module('fastmil', run_name='__main__')"
     result = subprocess.run(
         [sys.executable, "-c", code, "info", "musk1"], capture_output=True, text=True

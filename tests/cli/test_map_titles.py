@@ -24,9 +24,9 @@ def test_a_positive_call_shows_where_or_says_that_it_cannot():
     scored = Scored(model, bags)
     said = np.array([WHOLE in scored.title(b) for b in range(len(bags))])
     reddest = np.array([scored.shown(b).max() for b in range(len(bags))]) / scored.scale[1]
-    assert (said | (reddest > 0.1))[scored.predicted == 1].all()
+    assert (said | (reddest > 0.1))[scored.answers.predictions == 1].all()
     assert said[(y == 1) & ~marked].any()
-    assert not said[marked | (scored.predicted == 0)].any()
+    assert not said[marked | (scored.answers.predictions == 0)].any()
 
 
 def test_the_report_draws_the_instance_scores_of_its_fold_s_model():
@@ -34,6 +34,6 @@ def test_the_report_draws_the_instance_scores_of_its_fold_s_model():
     tested = np.arange(160) < 40
     result = fastmil.evaluate(fastmil.AutoMIL(), bags, y, cv=np.where(tested, 0, -1))
     scored = Scored(fastmil.fit(bags[~tested], y[~tested]), bags)
-    for example in result._study.examples:
+    for example in result.setting.examples:
         assert example.scores == pytest.approx(scored.shown(example.bag))
-        assert example.called == (scored.predicted[example.bag] == 1)
+        assert example.called == (scored.answers.predictions[example.bag] == 1)

@@ -81,7 +81,7 @@ def test_the_files_of_a_study_agree(run):
     assert metrics["auc"]["value"] == pytest.approx(
         roc_auc_score(table.truth == "a", table.probability_a)
     )
-    assert metrics["auc_per_group"]["low"] > 0.8
+    assert metrics["auc_per_group"]["value"] > 0.9
     assert list(metrics["baselines"]) == ["mean"]
     assert metrics["baselines"]["mean"]["auc"].keys() == {"value", "low", "high"}
 
@@ -98,7 +98,7 @@ def test_the_files_of_a_study_agree(run):
 def test_the_report_in_a_browser(run, labels, chart, tmp_path):
     run(f"cv {QUICK} {labels} --folds 2 -o {tmp_path}")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert not re.search(r"<script|src=|href=|url\(", page)
+    assert not re.search(r'<script|src="(?!data:)|href="(?!#)|url\((?!#)', page)
     if not (browser := shutil.which("chromium")):
         pytest.skip("chromium is not installed")
     options = [
@@ -122,7 +122,7 @@ def test_the_report_in_a_browser(run, labels, chart, tmp_path):
         "Worst errors",
         "kind is not a or &lt;b&gt;",
         "fastmil cv slides",
-        'aria-label="heat map"',
+        'alt="heat map"',
     ):
         assert text in dom
 

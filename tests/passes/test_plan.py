@@ -28,4 +28,4 @@ def test_evaluate_scores_each_bag_once(monkeypatch):
         fastmil.AutoMIL, "_decisions", lambda m, b: calls.append(len(b)) or usual(m, b)
     )
     fastmil.evaluate(model, *planted(seed=1), cv="prefit")
-    assert calls == [len(bags)]
+    assert calls == [len(bags)] + [1] * 6  # and the few that get a map in the report

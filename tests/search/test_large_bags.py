@@ -10,9 +10,9 @@ import fastmil
 from fastmil import AutoMIL, Bags
 from fastmil._bags import store
 from fastmil._bags.file_store import FileStore
-from fastmil._evaluation import folds
 from fastmil._passes import sketch
 from fastmil._search import searcher, survey
+from fastmil.study import running
 
 N, SIZE, D = 60, 800, 24
 FOLD = np.arange(N) // 2 % 3
@@ -21,7 +21,7 @@ FOLD = np.arange(N) // 2 % 3
 @pytest.fixture(autouse=True)
 def _every_pass_is_expensive(monkeypatch):
     monkeypatch.setattr(survey, "MIN_EXPENSIVE_VALUES", 0)
-    monkeypatch.setattr(folds, "EXPLAINED_VALUES", 0)
+    monkeypatch.setattr(running, "EXPLAINED_VALUES", 0)
 
 
 def slides(seed=0, n=N):

@@ -77,8 +77,8 @@ def test_the_best_k_is_of_the_side_that_holds_the_witnesses():
         model = fastmil.fit(bags, y, random_state=seed, effort="thorough")
         rows = [row["params"] for row in model.leaderboard_ if row["family"] == "soft_bag"]
         own = [row for row in rows if row.get("pos_label", model.pos_label_) == model.pos_label_]
+        assert model.pos_label_ == 1
         assert model.best_k_ == own[0]["k"]
-        assert len(own) < len(rows)
 
 
 def test_noise_gives_no_confident_prediction():

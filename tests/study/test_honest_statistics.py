@@ -7,14 +7,14 @@ from sklearn.metrics import r2_score
 
 import fastmil
 from fastmil import AutoMILSurvival, Bags, evaluate
-from fastmil._study import held_out
+from fastmil.study import intervals
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 @pytest.fixture(autouse=True)
 def _fewer_resamples(monkeypatch):
-    monkeypatch.setattr(held_out, "RESAMPLES", 200)
+    monkeypatch.setattr(intervals, "RESAMPLES", 200)
 
 
 def firsts(bags):

@@ -81,7 +81,7 @@ def test_given_folds_do_not_train_on_the_patients_that_they_test(rng):
     assert result.metrics["auc"]["value"] < 0.75
     result.report("report.html")
     page = Path("report.html").read_text("utf-8")
-    assert "with no group on both sides" in page
+    assert "with no patient on both sides" in page
     assert "10 groups on both sides" in page
     with pytest.raises(ValueError, match="on both sides"):
         fastmil.evaluate(QUICK, bags, y, groups=patient, cv=np.arange(120) % 3)

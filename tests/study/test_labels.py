@@ -102,7 +102,7 @@ def test_each_label_is_rated_where_it_is_known(model, y, metric, oracle, column)
     assert max(q[:2]) < 1e-3
     assert (q[2] < 0.05) == (metric == "r2")
     assert result.compare(result.baselines["mean"]).keys() == result.metrics.keys()
-    assert pickle.loads(pickle.dumps(result)).per_label == each
+    np.testing.assert_equal(pickle.loads(pickle.dumps(result)).per_label, each)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -148,7 +148,7 @@ def test_subgroups_by_values_a_covariate_or_the_site():
         rows = table[stage == name]
         assert own["accuracy"]["value"] == pytest.approx(np.mean(rows.truth == rows.prediction))
     assert list(result.by("site")) == [0, 1, 2, 3]
-    with pytest.raises(ValueError, match=r"no 'sex'.*one of 'site', 'stage'"):
+    with pytest.raises(ValueError, match=r"no 'sex'.*one of 'stage', 'site'"):
         result.by("sex")
 
 

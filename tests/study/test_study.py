@@ -34,6 +34,8 @@ def binary_metrics(table, prediction):
         "average_precision": within_folds(sk.average_precision_score, table, truth, probability),
         "sensitivity": sk.recall_score(truth, prediction),
         "specificity": sk.recall_score(~truth, ~prediction),
+        "ppv": sk.precision_score(truth, prediction),
+        "npv": sk.precision_score(~truth, ~prediction),
         "brier": sk.brier_score_loss(truth, probability),
     }
 

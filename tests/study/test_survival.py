@@ -96,7 +96,8 @@ def test_the_log_rank_test_and_the_curves(result, patients, tmp_path):
     curves = pd.read_csv(tmp_path / "kaplan_meier.csv").groupby("series", sort=False)
     for (_, curve), (_, own) in zip(curves, patients.groupby("riskier"), strict=True):
         times, shares, band = kaplan_meier_estimator(own.event, own.time, conf_type="log-log")
-        assert_allclose(curve.iloc[1:, 1:5].T, [times, shares, *band], atol=1e-12)
+        # Where a curve has reached 0, it has no band.
+        assert_allclose(curve.iloc[1:, 1:5].fillna(0).T, [times, shares, *band], atol=1e-12)
         assert curve["at risk"].tolist() == [sum(own.time >= time) for time in curve.time]
 
 
@@ -138,7 +139,7 @@ def test_a_half_without_events_has_no_hazard_ratio(model, patients, tmp_path):
 
 def test_times_outside_the_follow_up_are_refused(model):
     with pytest.raises(ValueError, match=r"end of the follow-up.*One is 1e\+06"):
-        evaluate(model, BAGS, Y, cv="prefit", times=[2, 1e6])
+        evaluate(model, BAGS[TEST], Y[TEST], cv="prefit", times=[2, 1e6])
 
 
 def test_curves_as_functions_suit_scikit_survival_s_scorer(model):

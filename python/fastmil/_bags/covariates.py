@@ -15,7 +15,7 @@ import numpy as np
 
 from .._util.messages import name_bag
 from .._util.numbers import decimal_mark, to_number, why_no_number
-from .._util.spelling import is_missing, tidy
+from .._util.spelling import category_text, is_missing, tidy
 from .._util.types import Array
 from .._util.values import are_absent, by_id
 
@@ -113,11 +113,6 @@ def stray_word(cells: Sequence[Any] | Array, numbers: list[float | None]) -> int
     if 0 < len(words) <= STRAY_SHARE * len(set(cells)):
         return numbers.index(None)
     return None
-
-
-def category_text(cell: Any) -> str:
-    """Spell 1 and 1.0 alike, since a gap turns a column's integers into floats."""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def category_places(cells: Array, categories: list[str]) -> Array:

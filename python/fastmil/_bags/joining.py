@@ -9,13 +9,12 @@ from scipy import sparse
 
 from .._util.memory import check_growth
 from .._util.messages import listing
-from .._util.spelling import plain
+from .._util.spelling import category_text, plain
 from .._util.types import Array
 from .._util.values import are_absent
 from .array_store import ArrayStore
 from .bags import PER_BAG, Bags, BagsLike, bags_over
 from .convert import match_columns, to_floats
-from .covariates import category_text
 from .derived import join, rows_of, stack, with_features
 from .file_store import FileStore
 from .store import Store

@@ -3,40 +3,34 @@
 import io
 import time
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import AutoMILSurvival, evaluate, load, save
 from .._bags.derived import loaded_if_small
-from .._evaluation.evaluate import evaluate
 from .._io.dataset import Dataset
 from .._io.splits import read_splits
-from .._models.estimator import BagPredictor
 from .._models.inputs import Inputs
-from .._report.labels import count_classes, describe_labels
-from .._report.tables import write_csv, write_rows
-from .._saving.files import load, save
-from .._search.continuous import AutoMILSurvival
-from .._search.fit import estimator_for
-from .._search.leaderboard import describe, tried
-from .._search.searcher import Searcher
-from .._targets.reading import task_of
 from .._util.files import Drafts
 from .._util.messages import collected_warnings, listing
-from .._util.optional import need
 from .._util.parameters import NONE, POSITIVE, at_least, check_fields, check_parameters
+from ..base import BagPredictor, describe, estimator_for, task_of, tried
+from ..study.features import features_of
+from ..study.outputs import as_rows, write_csv, write_rows
+from ..study.terminal import NEXT_LINE, aligned
+from ..study.wording import count_classes, describe_labels
 from .compare import compare
 from .inputs import check_outputs, feature_files, how_it_was_read, labels_of, read_data, read_for
-from .outputs import NEXT_LINE, Result, Scored, aligned
+from .outputs import Output, Scored, left_out_lines
 from .pictures import Pictures
 from .study import check_study_outputs, finish_study
 
 __all__ = ["compare", "cv", "fit", "info", "predict", "test"]
 
 
-def info(args: Namespace) -> Result:
+def info(args: Namespace) -> Output:
     dataset = read_data(args)
     bags, y, names = dataset[:3]
     sizes = bags.sizes
@@ -80,9 +74,6 @@ def info(args: Namespace) -> Result:
     features = f"{bags.n_features:,} ({storage})"
     if bags.feature_names:
         features += f": {listing(bags.feature_names, 3)}"
-    left_out = [
-        f"{len(ids):,} ({reason}): {listing(ids, 3)}" for reason, ids in dataset.left_out.items()
-    ]
     lines = {
         "bags": count,
         "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
@@ -94,12 +85,12 @@ def info(args: Namespace) -> Result:
         "coordinates": "yes" if result["coords"] else "none",
         "weights": "yes" if result["weights"] else None,
         "covariates": listing(covariates) if covariates else None,
-        "left out": NEXT_LINE.join(left_out) if left_out else None,
+        "left out": left_out_lines(dataset.left_out),
     }
     return result, aligned(lines)
 
 
-def cv(args: Namespace) -> Result:
+def cv(args: Namespace) -> Output:
     check_study_outputs(args)
     with collected_warnings(shown=True) as warnings:
         dataset = read_data(args)
@@ -117,27 +108,20 @@ def cv(args: Namespace) -> Result:
     return finish_study(args, dataset, evaluation, warnings)
 
 
-def test(args: Namespace) -> Result:
+def test(args: Namespace) -> Output:
     check_study_outputs(args)
     model = _load(args)
     with collected_warnings(shown=True) as warnings:
         dataset = _read_for(model, args, predicting=False)
     y = labels_of(dataset, args)
-    learnt, given = model._readout.names, dataset.label_names
-    if learnt and given and sorted(learnt) == sorted(given):
-        y = y[:, [given.index(name) for name in learnt]]
-        dataset = dataset._replace(label_names=learnt)
-    elif (
-        learnt
-        and (len(given or ()) != len(learnt) or set(given or ()) & set(learnt))
-        and (given or y.ndim == 1)
-    ):
+    learnt, given = model.label_names_, dataset.label_names
+    if learnt and (y.ndim == 1 or (given and not set(learnt) <= set(given))):
         raise ValueError(f"The model predicts {listing(learnt)}. Give each of those with --label.")
     evaluation = evaluate(model, dataset.bags, y, cv="prefit", times=args.times)
     return finish_study(args, dataset, evaluation, warnings)
 
 
-def fit(args: Namespace) -> Result:
+def fit(args: Namespace) -> Output:
     check_outputs(args, args.output)
     dataset = read_data(args)
     bags = dataset.bags
@@ -147,7 +131,6 @@ def fit(args: Namespace) -> Result:
     model = _model(args, y).fit(bags, y)
     seconds = time.perf_counter() - begin
     model._reading = how_it_was_read(args, dataset)
-    model._readout = replace(model._readout, names=names)
     save(model, args.output)
     classes = None
     if hasattr(model, "classes_"):
@@ -195,7 +178,7 @@ def _read_for(model: BagPredictor, args: Namespace, *, predicting: bool) -> Data
     return dataset
 
 
-def predict(args: Namespace) -> Result:
+def predict(args: Namespace) -> Output:
     tables = args.output, args.instances, args.feature_table
     check_outputs(args, *tables, folders=[args.heatmaps, args.geojson])
     rules = {"tile_size": NONE | POSITIVE, "mpp": NONE | POSITIVE, "top_tiles": at_least(0)}
@@ -209,8 +192,6 @@ def predict(args: Namespace) -> Result:
         raise ValueError(
             f"--times is for survival, but {args.model} holds a {type(model).__name__}."
         )
-    if args.heatmaps:
-        need("matplotlib", "--heatmaps")
     bags = _read_for(model, args, predicting=True).bags
     located = bags.coords is not None and min(own.shape[1] for own in bags.coords) >= 2
     if (args.geojson or args.slides) and not located:
@@ -227,7 +208,7 @@ def predict(args: Namespace) -> Result:
         if args.instances:
             write_csv(drafts.file(args.instances), report.instances())
         if args.feature_table:
-            write_csv(drafts.file(args.feature_table), report.features())
+            write_csv(drafts.file(args.feature_table), as_rows(features_of(report.answers)))
         pictures.write(drafts)
     result = [dict(zip(table[0], row, strict=True)) for row in table[1:]]
     if args.output:
@@ -238,7 +219,7 @@ def predict(args: Namespace) -> Result:
     return result, text.getvalue().rstrip("\n")
 
 
-def _covariates_alone(model: Searcher) -> str | None:
+def _covariates_alone(model: Any) -> str | None:
     rows = tried(model.leaderboard_)
     alone = [row["inner_score"] for row in rows if row["family"] == "covariates"]
     if not alone:

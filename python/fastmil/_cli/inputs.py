@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .._formats.headings import MAX_COLUMNS_SHOWN, as_list
 from .._formats.kinds import kind_of, stem_of
 from .._formats.text import Dialect
@@ -19,7 +21,6 @@ from .._models.estimator import BagPredictor
 from .._saving.files import is_model_file
 from .._util.files import check_writable
 from .._util.messages import listing, warn
-from .._util.types import Array
 from ..datasets import _MUSK1
 
 # A model remembers these flags. Those of LAYOUT are dropped if they do not suit new data.
@@ -89,7 +90,9 @@ def read_data(args: Namespace, **purpose: Any) -> Dataset:
     return read_dataset(_data_path(args), named, join, dialect)
 
 
-def labels_of(dataset: Dataset, args: Namespace) -> Array:
+def labels_of(dataset: Dataset, args: Namespace) -> Any:
+    if dataset.label_names:
+        return pd.DataFrame(dataset.y, columns=dataset.label_names)
     if dataset.y is not None:
         return dataset.y
     advice = "Name their column with --label"

@@ -1,103 +1,64 @@
-"""What the commands print and write: predictions as tables, JSON and aligned text."""
+"""What the commands print and write of a model's answers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .._bags.bags import Bags
-from .._models.classifier import BagClassifier
-from .._models.estimator import BagPredictor
-from .._models.explanation import Explaining, Explanation
-from .._report.tables import Row, as_rows
-from .._report.tiles import colour_scale, map_caption
-from .._search.classifier import AutoMIL
-from .._study.features import Importance, feature_table
-from .._study.tasks import named_columns
-from .._targets.quantities import NumberReadout
-from .._targets.survival_times import SurvivalReadout
+from .. import Bags
+from .._util.messages import listing
 from .._util.types import Floats
+from ..base import Answers, BagPredictor
+from ..study.maps import colour_scale, map_caption
+from ..study.outputs import Row, as_rows
+from ..study.predictions import headed
+from ..study.terminal import NEXT_LINE
 
-Result = tuple[Any, str]  # of a command: for --json, and as text
-VALUE_COLUMN = 19  # where the values start in aligned lines
-NEXT_LINE = "\n" + " " * VALUE_COLUMN  # within one value
+Output = tuple[Any, str]  # of a command: for --json, and as text
 COVERAGE = 0.9  # of the intervals around numbers
 MAX_NAME_BYTES, END_LETTERS = 240, 28  # file systems take 255 bytes, and a letter up to four
 
 
 class Scored:
-    """Reads the bags once for their scores, and once more if their instances' are wanted."""
+    """A model's answers as tables. With `contributions`, those stand in for the instance scores."""
 
     def __init__(self, model: BagPredictor, bags: Bags, contributions: bool = False) -> None:
-        """With `contributions`, those stand in for the instance scores."""
-        self.contributions = contributions
-        self.model, self.bags, self.readout = model, bags, model._readout
-        self.sizes = bags.sizes
+        self.answers, self.bags, self.contributions = Answers(model, bags), bags, contributions
         self.ids = list(range(len(bags))) if bags.ids is None else bags.ids.tolist()
-        self.scores = model._decisions(bags)
-        self.predicted = model._labels(self.scores)
-        self.single = self.scores.ndim == 1
-        classes = model.classes_.tolist() if isinstance(model, BagClassifier) else None
-        self.names = self.readout.names or classes or list(range(self.scores[0].size))
-        # For a heat map: each bag's column, and what that shows.
-        self.columns = np.zeros(len(bags), int) if self.single else self.readout.shown(self.scores)
-        self.titles = model._titles
-
-    @cached_property
-    def instance_scores(self) -> list[Floats]:
-        if self.contributions:
-            scores = [self._toward * own for own in self.explanation.instances]
-        else:
-            scores = self.model.instance_scores(self.bags)
-        return [own.reshape(len(own), -1) for own in scores]
-
-    @cached_property
-    def explanation(self) -> Explanation:
-        if not isinstance(self.model, Explaining):
-            raise ValueError(f"A {type(self.model).__name__} gives no contributions.")
-        return self.model.explain(self.bags)
+        self.is_classifier = hasattr(model, "classes_")
 
     @property
-    def _toward(self) -> int:
-        return self.model._toward_positive
+    def instance_scores(self) -> list[Floats]:
+        answers = self.answers
+        return answers.instance_contributions if self.contributions else answers.instance_scores
 
     def shown(self, b: int) -> Floats:
-        """The scores that a picture of this bag shows."""
-        return self.instance_scores[b][:, self.columns[b]]
-
-    def features(self) -> list[Row]:
-        found, bags = self.explanation, self.model._matching(self.bags)
-        importance = Importance.of(self._toward * found.features, bags)
-        return as_rows(feature_table([importance], found.feature_names, self.titles))
+        """Return the scores that a picture of this bag shows."""
+        return self.instance_scores[b][:, self.answers.shown[b]]
 
     @cached_property
     def scale(self) -> tuple[float, float]:
         """One colour scale for the cohort."""
         shown = list(map(self.shown, range(len(self.bags))))
-        return colour_scale(
-            shown, signed=self.contributions or isinstance(self.model, BagClassifier)
-        )
+        return colour_scale(shown, signed=self.contributions or self.is_classifier)
 
     def predictions(self, times: list[float] | None) -> list[Row]:
-        tables = {"prediction": self.predicted}
-        if isinstance(self.model, AutoMIL):
-            tables["probability"] = self.model._readout.probabilities(self.scores).round(6)
-        elif isinstance(self.model, BagClassifier):
-            tables[f"score_{self.names[1]}" if self.single else "score"] = self.scores.round(6)
-        elif isinstance(self.readout, NumberReadout) and self.readout.covers(COVERAGE):
-            half = self.readout.half_width(COVERAGE)
-            tables |= {"low": self.scores - half, "high": self.scores + half}
+        answers, scores = self.answers, self.answers.decisions
+        tables = {"prediction": answers.predictions}
+        if (probabilities := answers.probabilities) is not None:
+            tables["probability"] = probabilities.round(6)
+        elif self.is_classifier:
+            tables[f"score_{answers.names[1]}" if scores.ndim == 1 else "score"] = scores.round(6)
+        elif (half := answers.half_width(COVERAGE)) is not None:
+            tables |= {"low": scores - half, "high": scores + half}
         columns: dict[str, Any] = {"bag": np.array(self.ids, object)}
         for key, table in tables.items():
-            if table.ndim == 1:
-                columns[key] = table
-            else:
-                columns |= named_columns({key: table}, self.names)
-        if times and isinstance(self.readout, SurvivalReadout):
-            curves = self.readout.survival(self.scores, times).round(6)
-            columns |= named_columns({"survival_at": curves}, [f"{time:g}" for time in times])
+            columns |= {key: table} if table.ndim == 1 else headed({key: table}, answers.names)
+        if times:
+            curves = answers.survival(times).round(6)
+            columns |= headed({"survival_at": curves}, [f"{time:g}" for time in times])
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:
@@ -117,41 +78,34 @@ class Scored:
                 yield cells if names is None else [*cells, str(names[b][row])]
 
     def title(self, b: int) -> str:
-        title, predicted = str(self.ids[b]), self.predicted[b]
-        if isinstance(predicted, float):
+        answers, title = self.answers, str(self.ids[b])
+        if isinstance(predicted := answers.predictions[b], float):
             title += f", predicted {predicted:.3g}"
         elif np.ndim(predicted) == 0:
             title += f", predicted {predicted}"
-        column = self.columns[b]
-        called = self.model._is_called(predicted, column)
-        return f"{title}\n{map_caption(self.titles[column], self.shown(b), self.scale, called)}"
+        shows = answers.titles[answers.shown[b]]
+        return f"{title}\n{map_caption(shows, self.shown(b), self.scale, answers.is_called(b))}"
 
     @property
     def score_names(self) -> list[str]:
         word = "contribution" if self.contributions else "score"
-        if not self.single:
-            return [f"{word}_{name}" for name in self.names]
-        if isinstance(self.model, BagClassifier):
-            return [f"{word}_{self.model.pos_label_}"]
-        return [word]
+        if self.answers.decisions.ndim == 2:
+            return [f"{word}_{name}" for name in self.answers.names]
+        return [f"{word}_{self.answers.model.pos_label_}" if self.is_classifier else word]
 
     def slides(self, b: int) -> list[tuple[Any, int]]:
-        """The name and the size of each slide of a bag."""
+        """Return the name and the size of each slide of a bag."""
         files = self.bags.files
-        return [(self.ids[b], int(self.sizes[b]))] if files is None else list(files[b])
+        return [(self.ids[b], int(self.bags.sizes[b]))] if files is None else list(files[b])
 
 
-def for_json(value: Any) -> Any:
-    """JSON has no NaN, and its keys are text."""
-    if isinstance(value, dict):
-        return {str(key): for_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(for_json, value))
-    return None if value != value else value
+def left_out_lines(reasons: Mapping[str, list[Any]]) -> str | None:
+    lines = (f"{len(ids):,} ({reason}): {listing(ids, 3)}" for reason, ids in reasons.items())
+    return NEXT_LINE.join(lines) or None
 
 
 def file_names(ids: list[Any]) -> list[str]:
-    """Names that stay inside a folder, and differ on a file system that ignores letter case."""
+    """Return names that stay inside a folder, and differ even where letter case is ignored."""
     names, taken = [], set()
     for id_ in ids:
         stem = re.sub(r"^[.-]|[^\w.+= -]", "_", str(id_)) or "_"
@@ -167,16 +121,3 @@ def file_names(ids: list[Any]) -> list[str]:
         taken.add(name.casefold())
         names.append(name)
     return names
-
-
-def aligned(lines: dict[str, Any]) -> str:
-    """Names and values in two columns. Lines whose value is None are left out."""
-    known = {name: value for name, value in lines.items() if value is not None}
-    return "\n".join(f"{name + ':':{VALUE_COLUMN}}{value}" for name, value in known.items())
-
-
-def as_text(rows: list[Row]) -> str:
-    """A table for the terminal."""
-    cells = [[f"{c:.3f}" if isinstance(c, float) else str(c) for c in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -102,6 +102,7 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="COLUMN",
             help="also give the metrics for each of its values; may be repeated",
         )
+        command.add_argument("--time-unit", metavar="NAME", help="for the charts, such as months")
     for command in (cv, test, predict):
         purpose = "write its probability" if command is predict else "measure AUC"
         command.add_argument(

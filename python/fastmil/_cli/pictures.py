@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import plot
-from .._report.folders import SOFTWARE, draft_in
-from .._report.geojson import tile_collection
-from .._report.tiles import colours, tile_side
-from .._report.tissue import Scan, find_scans, in_pixels, tiling_of
 from .._util.files import Drafts
 from .._util.messages import progress_bar
 from .._util.optional import need
 from .._util.types import Floats
+from ..study.maps import colours, tile_side
+from ..study.outputs import SOFTWARE, draft_in
+from .geojson import tile_collection
 from .outputs import Scored, file_names
+from .scans import Scan, find_scans, in_pixels, tiling_of
 
 TILE_OPACITY = 0.55
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._bags.convert import SKIP_ADVICE, all_usable, float_type
-from .._bags.covariates import category_text, cell_number, stray_word
+from .._bags.covariates import cell_number, stray_word
 from .._util.messages import ignoring, listing, warn
 from .._util.numbers import UNCLEAR, decimal_mark, to_number, why_no_number
 from .._util.optional import need
-from .._util.spelling import is_doubtful, is_missing, look_alikes, text_array, tidy
+from .._util.spelling import category_text, is_doubtful, is_missing, look_alikes, text_array, tidy
 from .._util.types import Array, Floats, Indices
 from .._util.values import number_by_appearance
 from .headings import find_column, guess

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._bags.bags import Bags
-from .._bags.covariates import category_text
 from .._bags.derived import named_covariates
 from .._formats.headings import find_column, guess
 from .._formats.text import Dialect
 from .._util.messages import listing
+from .._util.spelling import category_text
 from .bag_names import BagNames
 from .cohort import chosen_rows, with_table
 from .columns import Columns, Join, with_patients_as_groups

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from .._bags.covariates import category_text
 from .._formats.headings import find_column, guess, simplify
 from .._util.messages import listing
 from .._util.numbers import UNCLEAR
 from .._util.optional import need
-from .._util.spelling import plain, tidy
+from .._util.spelling import category_text, plain, tidy
 from .bag_names import INDEX, BagNames
 
 MAX_REPEATS = 100  # rows for each value of a key, on average: more is no patient or slide

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._bags.covariates import category_text
 from .._formats.delimited import Delimited
 from .._formats.kinds import PLAIN_TABLES, kind_of, stem_of
 from .._formats.text import Dialect
-from .._targets.folds import Fold
 from .._util.files import naming
 from .._util.messages import listing, warn
-from .._util.spelling import is_missing, part_of_split
+from .._util.spelling import category_text, is_missing, part_of_split
+from .._util.types import Fold
 from .bag_names import FILE_COLUMNS, bare_name
 from .dataset import Dataset
 

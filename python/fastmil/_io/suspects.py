@@ -7,8 +7,8 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._models.suspects import MIN_COUNTED, SCREENED
-from .._passes.sampling import evenly_spaced
 from .._util.messages import listing, warn
+from .._util.values import evenly_spaced
 
 ROWS = 32  # of each bag that is screened
 COUNTING = 0.6  # the share of steps that are +1, where numbers start anew in each image

@@ -40,13 +40,6 @@ class BagClassifier(ClassifierMixin, BagPredictor):  # type: ignore[misc]
         in_order = arrays[0] if target.two_sided else [arrays[c] for c in self._readout.order]
         self.objective_history_, self.n_iter_ = in_order, max(map(len, arrays))
 
-    def _is_called(self, prediction: Any, column: int) -> bool:
-        if np.ndim(prediction):  # a 0 or 1 for each label
-            return bool(prediction[column])
-        return bool(
-            prediction == (self.classes_[column] if self.pos_label_ is None else self.pos_label_)
-        )
-
     def decision_function(self, bags: BagsLike) -> Floats:
         """Score bags: for two classes a vector that favours `classes_[1]`, else a column each."""
         return self._decisions(bags)

@@ -109,6 +109,7 @@ class BagPredictor(BagEstimator):
     _task: ClassVar[str]
     _model: Blend
     _readout: Any  # the `Readout` of its task
+    metadata_: dict[str, Any]  # facts about the training data, to which a user may add
     _training: Indices | None = None  # the training bags' hashes: see `training_hashes`
     _reading: Mapping[str, Any] = {}  # the flags with which the command line read its data
 
@@ -133,12 +134,18 @@ class BagPredictor(BagEstimator):
             fitted._train(used, target)
         fitted._remember_features(given)
         fitted.__dict__.pop("_reading", None)
+        fitted.metadata_ = _metadata(given[target.places], target)
         self.__dict__ = fitted.__dict__
         return self
 
     def _train(self, bags: Bags, target: Any) -> None:
         """Set `_model`, `_readout`, `_training` and the public fitted attributes."""
         raise NotImplementedError
+
+    @property
+    def label_names_(self) -> list[str] | None:
+        """The names of y's columns, if it had several with names."""
+        return self._readout.names  # type: ignore[no-any-return]
 
     def predict(self, bags: BagsLike) -> Array:
         """Return each bag's class or 0/1 labels, its numbers, or for survival its log risk."""
@@ -171,20 +178,21 @@ class BagPredictor(BagEstimator):
         label = getattr(self, "pos_label_", None)
         return -1 if label is not None and label == self.classes_[0] else 1
 
-    @property
-    def _titles(self) -> list[str]:
-        """What a high score stands for, in each column of the instance scores."""
-        return list(self._readout.titles(getattr(self, "pos_label_", None)))
-
-    def _is_called(self, prediction: Any, column: int) -> bool:
-        """Tell whether a bag's prediction is the class that a column of instance scores is for."""
-        return False
-
     def _beside_truth(self, bags: BagsLike, y: Any, sample_weight: Any) -> tuple[Array, Array, Any]:
         """Return y, the predictions and the weights in one order, for `score`."""
         predicted, ids = self.predict(bags), getattr(bags, "ids", None)
         truth = labels_as_array(matched_labels(y, ids, self._readout.names))
         return truth, predicted, by_id(sample_weight, ids, "sample_weight")
+
+
+def _metadata(bags: Bags, target: Any) -> dict[str, Any]:
+    """Count what a model learns from. Nothing in the result is about one patient."""
+    counted_by = {"patients": bags.groups, "sites": bags.sites}
+    facts: dict[str, Any] = {"bags": len(bags), "instances": int(bags.sizes.sum())}
+    facts |= {name: len(np.unique(ids)) for name, ids in counted_by.items() if ids is not None}
+    if target.task == "survival":
+        facts["median_time"] = float(f"{np.median(target.time[target.event]):.1g}")
+    return facts
 
 
 def checked(scores: Floats, bags: Bags) -> Floats:

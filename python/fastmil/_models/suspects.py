@@ -5,10 +5,9 @@ from scipy.special import gammaln
 
 from .._bags.bags import Bags
 from .._bags.store import offsets_of
-from .._passes.sampling import evenly_spaced
 from .._util.messages import warn
 from .._util.types import Array, Floats, Indices
-from .._util.values import are_absent
+from .._util.values import are_absent, evenly_spaced
 
 SCREENED = 200  # bags, spread over all, of which the first and the last row are looked at
 MIN_COUNTED = 6  # bags: fewer could count upward by chance

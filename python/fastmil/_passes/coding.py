@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._bags.bags import Bags
-from .._bags.covariates import category_places, category_text
+from .._bags.covariates import category_places
 from .._util.messages import listing, warn
 from .._util.records import Record
+from .._util.spelling import category_text
 from .._util.types import Array, Floats, Indices
 from .._util.values import are_absent
 

@@ -15,8 +15,7 @@ from scipy.stats import binom
 from .._bags.bags import Bags
 from .._bags.convert import to_dense
 from .._util.types import Array, Floats, Indices, Matrix
-from .._util.values import category_codes
-from .sampling import evenly_spaced
+from .._util.values import category_codes, evenly_spaced
 
 ROUNDING, SINGLE_ROUNDING = 1e-11, 1e-5  # sums differ so much with the order of the instances
 # Equal bags are copies if fewer equal pairs are expected by chance. It is so low since

@@ -12,11 +12,6 @@ from .._util.threads import workers
 from .._util.types import Floats, Indices, Mask
 
 
-def evenly_spaced(length: int, n: int) -> Indices:
-    """Return up to n distinct positions, from the first to the last."""
-    return np.unique(np.linspace(0, length - 1, n).astype(np.int64))
-
-
 def spread_over_each(sizes: Indices, count: int) -> Indices:
     """Return up to `count` instances of each bag, evenly spaced."""
     counts = np.minimum(sizes, count)

@@ -21,8 +21,9 @@ from .._bags.store import offsets_of
 from .._util.messages import warn
 from .._util.records import Record
 from .._util.types import Floats, Indices
+from .._util.values import evenly_spaced
 from .plan import summarize
-from .sampling import evenly_spaced, thinned
+from .sampling import thinned
 from .statistics import Statistics
 from .summaries import Pooled
 from .views import View

@@ -218,8 +218,15 @@ class AutoMILSurvival(ContinuousSearcher, tag="auto_mil_survival", version=2):
             return np.array([SurvivalCurve(risk, self._readout) for risk in self.predict(bags)])
         return self._readout.survival(self.predict(bags), times)
 
-    def score(self, bags: BagsLike, y: ArrayLike) -> float:
-        """Return Harrell's concordance index for y: 0.5 for a guess, and 1 for a perfect order."""
-        given = self._matching(bags)
-        target = read_target(self._task, y, given.sizes, given.ids)
-        return float(target.score(self.predict(given)[:, None]))
+    def score(self, X: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return Harrell's concordance index for y: 0.5 for a guess, and 1 for a perfect order.
+
+        Parameters
+        ----------
+        X : Bags, list of 2-D arrays or data frames, or 3-D array
+        y, sample_weight
+            As for `fit`.
+        """
+        bags = self._matching(X)
+        target = read_target(self._task, y, bags.sizes, bags.ids, sample_weight)
+        return float(target.score(self.predict(bags)[target.places, None]))

@@ -8,7 +8,6 @@ import numpy as np
 from .._ismil.estimator import ISMIL
 from .._models.classifier import BagClassifier
 from .._models.fitted import Model
-from .._passes.sampling import evenly_spaced
 from .._soft_bag.estimator import SoftBagSVM
 from .._soft_bag.weights import GMMWeights
 from .._targets.classes import Classes
@@ -16,6 +15,7 @@ from .._targets.witness import better_side
 from .._util.constants import CONSTANTS
 from .._util.messages import collected_warnings
 from .._util.types import Mask
+from .._util.values import evenly_spaced
 from .jobs import KEEPS_DATA, Candidate, Effort, Job
 from .search import Search
 from .selection import greedy_shares, side_losses

@@ -18,13 +18,13 @@ from .._models.steps import Beside, Center, Damp, KernelValues, Linear, Step, Wa
 from .._passes.centres import draw_centres
 from .._passes.distances import Kernel, Nystroem, decayed, distances, row_distances, usual_gamma
 from .._passes.plan import summarize
-from .._passes.sampling import evenly_spaced
 from .._passes.summaries import Summary
 from .._passes.views import View
 from .._targets.folds import Folds
 from .._targets.target import Target
 from .._util.constants import CONSTANTS
 from .._util.types import Floats, Indices, Matrix
+from .._util.values import evenly_spaced
 from .jobs import Candidate
 from .search import Search
 

@@ -8,13 +8,13 @@ from .._models.fitted import Scorer
 from .._passes.centres import ROWS_PER_CENTRE, draw_centres
 from .._passes.distances import Nystroem, inverse_mean_distance
 from .._passes.features import Standardize
-from .._passes.sampling import evenly_spaced
 from .._passes.shortlist import Shortlist
 from .._passes.sketch import Axes
 from .._passes.statistics import MeasuredFeatures, Statistics
 from .._passes.whitening import Covariance, Diagonal, Whitening
 from .._util.constants import CONSTANTS
 from .._util.types import Floats
+from .._util.values import evenly_spaced
 
 COVARIANCE_SAMPLE = 4096  # instances
 

@@ -12,12 +12,13 @@ from .._util.messages import ignoring, listing, warn
 from .._util.numbers import is_numeric
 from .._util.parameters import Rule, at_least
 from .._util.spelling import part_of_split
-from .._util.types import Array, Floats, Indices
+from .._util.types import Array, Floats, Fold, Indices
 from .._util.values import check_present, one_a_bag
 from .target import Target
 
-Fold = tuple[Indices, Indices]  # the bags to train on, and those to test on
 MAX_MENDED_SHARE = 0.5  # of a fold's training bags: without more, it would be another study
+BAGS_PER_RANGE = 8  # at least, in each range of a number whose share is kept
+MAX_DROPPED = 0.2  # of a fold's training bags, to give all folds one mix
 MAX_EVEN = 64  # groups: so few are dealt by scikit-learn even where rough folds would do
 CV = at_least(2) | Rule(
     lambda v: not isinstance(v, str) and (hasattr(v, "split") or hasattr(v, "__iter__")),
@@ -68,6 +69,33 @@ def make_folds(
             "Do all its bags, or all events, lie in one group?"
         )
     return usable
+
+
+def rebalanced(folds: list[Fold], target: Target, state: np.random.RandomState) -> list[Fold]:
+    """Make the folds train on the same mix of labels if they test on one label each.
+
+    That leaves their models at one level (Austin and others, 2025). When one bag is left out at a
+    time, it costs a few more. Where it would cost many, the folds are refused.
+    """
+    tests = [test for _, test in folds]
+    mixed = [test for test in tests if np.ptp(target.values[test], axis=0).any()]
+    if len(folds) == 1 or 2 * sum(map(len, mixed)) > sum(map(len, tests)):
+        return folds
+    strata, _ = target.stratify(BAGS_PER_RANGE)
+    strata = np.unique(strata, return_inverse=True)[1]
+    counts = np.array([np.bincount(strata[a], minlength=strata.max() + 1) for a, _ in folds])
+    least = counts.min(axis=0)
+    if not least.all() or least.sum() < (1 - MAX_DROPPED) * counts.sum(axis=1).max():
+        raise ValueError(
+            "Most folds test on a single label, so the metrics that rank bags would compare the "
+            "scores of different models, and come out too low. Use fewer, mixed folds."
+        )
+
+    def thinned(train: Indices) -> Indices:
+        kept = [state.permutation(train[strata[train] == c])[:n] for c, n in enumerate(least)]
+        return np.sort(np.concatenate(kept))
+
+    return [(thinned(train), test) for train, test in folds]
 
 
 def _kept_apart(folds: list[Fold], target: Target, groups: Array | None, mend: bool) -> list[Fold]:

@@ -38,6 +38,12 @@ def task_of(y: Any) -> str:
     return "regression" if measured else "classification"
 
 
+def positive_class(y: Array, pos_label: Any = None) -> Any:
+    """Return the positive one of two classes, as far as their names tell it, or None for more."""
+    target = _read_classes(y, np.ones(len(y)), None, None, pos_label)
+    return target.labels.tolist()[target.positive] if target.two_sided else None
+
+
 def matched_labels(y: Any, ids: Array | None, names: list[str] | None) -> Any:
     """Put y's rows in the order of the bags' ids, and its columns in that of a model's `names`."""
     y, given = by_id(y, ids, "y"), column_names(y)

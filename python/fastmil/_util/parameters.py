@@ -7,8 +7,6 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.pipeline import Pipeline
 
 from .types import Seed
 
@@ -81,16 +79,6 @@ def legacy_state(random_state: Seed) -> np.random.RandomState:
     if isinstance(random_state, Integral):
         return np.random.RandomState(int(random_state) % 2**32)
     return np.random.RandomState(generator(random_state).integers(2**32))
-
-
-def last_step(model: Any) -> Any:
-    """Return the estimator inside pipelines and scikit-learn's searches."""
-    while isinstance(model, Pipeline | GridSearchCV | RandomizedSearchCV):
-        if isinstance(model, Pipeline):
-            model = model[-1]
-        else:
-            model = getattr(model, "best_estimator_", model.estimator)
-    return model
 
 
 def parameter(default: Any, rule: Rule) -> Any:

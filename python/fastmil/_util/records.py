@@ -22,7 +22,7 @@ MODULES = (
     "classic",
     "_saving.legacy.records",
     "_formats.sources",
-    "_evaluation.evaluation",
+    "study",
 )
 
 

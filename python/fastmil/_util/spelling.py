@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .messages import listing, warn
 from .types import Array
 
 _MISSING = re.compile(
@@ -64,3 +65,21 @@ def text_array(items: Sequence[Any]) -> Array:
     """Return an array of ids or labels, in which a long text costs only its own length."""
     long = any(isinstance(item, str) and len(item) > MAX_FIXED_WIDTH for item in items)
     return np.array(items, object if long else None)
+
+
+def category_text(cell: Any) -> str:
+    """Spell 1 and 1.0 alike, since a gap turns a column's integers into floats."""
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def in_one_spelling(values: Array, what: str) -> Array:
+    """Give texts that look alike, such as P1 and p1, the spelling that comes first.
+
+    This one rule serves groups, sites, subgroups and categories. `what` names them in a warning.
+    """
+    items = values.tolist()
+    if not (alike := look_alikes(item for item in items if isinstance(item, str))):
+        return values
+    warn(f"In {what}, {listing(alike[0])} differ only in letter case or form: they count as one.")
+    usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}
+    return np.array([usual.get(item, item) for item in items], values.dtype)

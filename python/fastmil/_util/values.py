@@ -111,3 +111,8 @@ def linked(numberings: list[Indices]) -> Indices:
     )
     links = sparse.coo_array((np.ones(len(ends[0])), ends), (n, n))
     return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
+def evenly_spaced(length: int, n: int) -> Indices:
+    """Return up to n distinct positions, from the first to the last."""
+    return np.unique(np.linspace(0, length - 1, n).astype(np.int64))

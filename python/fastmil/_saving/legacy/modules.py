@@ -37,17 +37,24 @@ OLD_NAMES = {
     "_soft_bag.weights.MixtureWeights": "mixture",
     "_store.ColumnStore": "column_store",
     "_store.MemoryStore": "memory_store",
-    "_study.evaluation.Example": "_study.study.Example",
-    "_study.evaluation.Study": "_study.study.Study",
-    "_targets.base.Predicted": "_study.tasks.Predicted",
-    "_targets.binary.Binary": "_study.class_tasks.Binary",
-    "_targets.censoring.Censoring": "_study.censoring.Censoring",
-    "_targets.multiclass.Multiclass": "_study.class_tasks.Multiclass",
-    "_targets.multilabel.Multilabel": "_study.class_tasks.Multilabel",
-    "_targets.numbers.Numbers": "_study.quantity_tasks.NumberTask",
-    "_targets.survival.Survival": "_study.quantity_tasks.SurvivalTask",
+    "_targets.multilabel.Multilabel": "_saving.legacy.stand_ins.Multilabel",
     "_targets.survival.SurvivalCurve": "survival_curve",
 }
+_IN_RESULTS = (
+    "_study.evaluation.Example",
+    "_study.evaluation.Study",
+    "_study.features.Importance",
+    "_study.held_out.HeldOut",
+    "_study.study.Example",
+    "_study.study.Study",
+    "_targets.base.Predicted",
+    "_targets.binary.Binary",
+    "_targets.censoring.Censoring",
+    "_targets.multiclass.Multiclass",
+    "_targets.numbers.Numbers",
+    "_targets.survival.Survival",
+)
+OLD_NAMES |= dict.fromkeys(_IN_RESULTS, "_saving.legacy.stand_ins.StandIn")
 
 
 class OldModules:

@@ -16,7 +16,6 @@ from ..._models.fitted import Blend
 from ..._targets.classes import ClassReadout
 from ..._util.records import Fields, NewerRecord, Record
 from .retired import RETIRED
-from .studies import upgrade_study
 
 Upgrade = Callable[[Fields, int], Fields]  # from the fields of any earlier version to today's
 
@@ -46,6 +45,7 @@ def _estimator(stored: Fields, version: int) -> Fields:
     if "model" not in stored:  # it was not fitted
         return stored
     stored, model = dict(stored), stored["model"]
+    stored["metadata_"] = {}
     stored["model"] = model if isinstance(model, Blend) else Blend.of(model)
     if "_task" in stored:  # it held the readout's fields itself
         labels = stored["classes_"], stored.pop("_order"), stored.pop("_label_names", None)
@@ -80,10 +80,9 @@ def _column_store(stored: Fields, version: int) -> Fields:
 
 
 def _evaluation(stored: Fields, version: int) -> Fields:
-    return {
-        "folds": stored["folds"],
-        "_study": upgrade_study(stored["study"]) if stored.get("study") else None,
-    }
+    from .studies import upgrade_evaluation  # only this record needs the tools
+
+    return upgrade_evaluation(stored, version)
 
 
 def _with(**added: Any) -> Upgrade:

@@ -1,1 +1,0 @@
-"""`evaluate`: measures any estimator on bags that it has not seen."""

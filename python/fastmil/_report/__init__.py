@@ -1,1 +1,0 @@
-"""What a person looks at: the report of a study, and instance scores on their slides."""

@@ -1,1 +1,0 @@
-"""What a study is made of: held-out predictions, their metrics and intervals, and baselines."""

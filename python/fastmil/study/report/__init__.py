@@ -1,0 +1,1 @@
+"""Pages of HTML, each of which is one file that needs no network."""
