@@ -22,7 +22,7 @@ from fastmil.study.risk_groups import RiskGroups
 TASKS, PATIENTS = ("classification", "regression", "survival"), (60, 120, 400)
 DESIGNS = ("one bag", "several bags", "ties", "covariates", "5 sites", "10 sites", "30 sites")
 FEATURES, FOLDS, TIMES = 8, 5, [1.0]
-REFERENCES, LARGE = 40, 3000  # cohorts, and their patients, from which the truth is taken
+REFERENCES, LARGE = 30, 1000  # cohorts, and their patients, from which the truth is taken
 ROC_POINT = 20  # on the ROC curve's grid: a specificity of 0.8
 
 
@@ -102,8 +102,9 @@ def roc_point(result: Any) -> list[float]:
 def reference(task: str, design: str, n: int, signal: float, frozen: bool, seed: int) -> Any:
     """Rate a model on many new patients. In place of a fold's, it learns from as many as that."""
     n_sites, cv = sites_in(design), "prefit"
-    bags, y = cohort(task, design, LARGE, n_sites and 300, signal, [1, seed])
-    if not frozen:
+    if frozen:
+        bags, y = cohort(task, design, 10 * LARGE, n_sites and LARGE, signal, [1, seed])
+    else:
         bags, y = cohort(task, design, LARGE, n_sites // FOLDS, signal, [1, seed])
         known, labels = cohort(task, design, n * 4 // 5, n_sites * 4 // 5, signal, [2, seed])
         cv = np.repeat([-1, 0], [len(known), len(bags)])
@@ -127,7 +128,7 @@ def cell(task: str, design: str, n: int, signal: float, frozen: bool, draws: int
     """Return whether each interval covered its truth, and each test rejected a true null."""
     covered, rejected = defaultdict(list), defaultdict(list)
     with warnings.catch_warnings(action="ignore"):
-        count = 4 if frozen else REFERENCES
+        count = 2 if frozen else REFERENCES * (6 if sites_in(design) else 1)
         each = [reference(task, design, n, signal, frozen, seed) for seed in range(count)]
         truths = {name: np.nanmean([values[name] for values in each]) for name in each[0]}
         for seed in range(draws):

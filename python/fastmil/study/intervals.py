@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from .._util.threads import threads
-from .._util.types import Floats
+from .._util.types import Floats, Indices
 from .metrics import metrics, ratio, shares
 from .predictions import Predictions
 from .ranking import Statistic
@@ -40,8 +40,16 @@ class Resampled(NamedTuple):
 
     @property
     def n_blocks(self) -> float:
-        """So many blocks of equal weight would tell as much: few, if a rare class decides."""
-        weights = np.bincount(self.table.blocks, shares(self.table, self.name))
+        """How many values the variance rests on. Sites have skewed effects, and count one less."""
+        return self._effective(self.table.blocks) - (self.table.blocks is self.table.site)
+
+    @property
+    def n_groups(self) -> float:
+        return self._effective(self.table.group)
+
+    def _effective(self, units: Indices) -> float:
+        """So many units of equal weight would tell as much: few, if a rare class decides."""
+        weights = np.bincount(units, shares(self.table, self.name))
         return float(weights.sum() ** 2 / (weights @ weights or 1))
 
     @property
@@ -125,7 +133,9 @@ def _paired(metric: Resampled, other: Resampled) -> Interval:
     if len(gap.draws) > 1 and n > 1 and not other.table.has_too_few_sites:
         factor = max(metric.table.variance_factor, other.table.variance_factor)
         unseen = _unseen_groups(gap.name) if is_share else 0
-        half = student(n) * np.sqrt(factor * gap.draws.var() * n / (n - 1) + unseen / n**2)
+        half = student(n) * np.sqrt(
+            factor * gap.draws.var() * n / (n - 1) + unseen / gap.n_groups**2
+        )
     reach = gap.most if is_share else np.inf
     low, high = np.clip([value - half, value + half], -reach, reach).tolist()
     return {"value": float(value), "low": low, "high": high}
@@ -137,12 +147,12 @@ def _of_a_share(metric: Resampled) -> list[float]:
     That is the number of independent trials whose share would vary as much as the metric does.
     Where no bag is wrong, it is the number of groups, and for AUC the same as Newcombe's (2006).
     """
-    table, share, n = metric.table, np.clip(metric.values[0] / metric.most, 0, 1), metric.n_blocks
+    table, share, n = metric.table, np.clip(metric.values[0] / metric.most, 0, 1), metric.n_groups
     independent = table.task == "classes" and np.bincount(table.blocks).max() == 1
     if not (independent and metric.name in PROPORTIONS):
-        unseen = _unseen_groups(metric.name)
-        variance = np.var(metric.draws / metric.most) + unseen / n**2
-        few = (ndtri(1 - TAIL) / student(n + 1)) ** 2
+        unseen, blocks = _unseen_groups(metric.name), max(metric.n_blocks, 2)
+        variance = np.var(metric.draws / metric.most) * blocks / (blocks - 1) + unseen / n**2
+        few = (ndtri(1 - TAIL) / student(blocks)) ** 2
         n = few * (share * (1 - share) + unseen / n) / variance
     hits, misses = n * share / table.variance_factor, n * (1 - share) / table.variance_factor
     low = betaincinv(hits, misses + 1, TAIL) if hits > 0 else 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from .._util.types import Floats
+from .._util.types import Floats, Indices
 from .predictions import Predictions
 from .ranking import strata
 
@@ -13,7 +13,7 @@ def p_value(table: Predictions) -> float:
 
     The statistic is the covariance of the label with the rank of the score, as in Wilcoxon's test.
     Its terms are summed for each patient, and the spread of those sums gives its variance. Where
-    bags of several sites are ranked together, they are summed for each site.
+    bags of several sites are ranked together, the sites must agree too, by Student's test.
     """
     (column,), sets, terms = table.rated, strata(table), np.zeros(len(table))
     outcome = table.truth[:, column] if table.event is None else table.outcome[:, 0]
@@ -22,13 +22,21 @@ def p_value(table: Predictions) -> float:
         if table.task == "numbers":
             values = stats.rankdata(values) / len(rows)
         terms[rows] = (values - values.mean()) * (ranks - ranks.mean())
-    blocks = table.blocks if any(np.ptp(table.blocks[rows]) for rows in sets) else table.group
-    sums, n_means = np.bincount(blocks, terms), len(sets) / (table.repeat.max() + 1)
-    n_blocks = len(np.unique(blocks[np.concatenate(sets)]))
-    if not sums.any() or n_blocks <= n_means or table.has_too_few_sites:
-        return np.nan
-    variance = table.variance_factor * (sums @ sums) * n_blocks / (n_blocks - n_means)
-    return float(stats.norm.sf(sums.sum() / np.sqrt(variance)))
+    used, n_means = np.concatenate(sets), len(sets) / (table.repeat.max() + 1)
+
+    def in_errors(units: Indices, terms: Floats, n_fitted: float) -> float:
+        """Return the statistic in standard errors, if the terms lack so many degrees of freedom."""
+        sums, n = np.bincount(units[used], terms[used]), len(np.unique(units[used]))
+        variance = table.variance_factor * (sums @ sums) * n / max(n - n_fitted, 1)
+        return float(total / np.sqrt(variance or np.nan))
+
+    total = np.nan if table.has_too_few_sites else terms.sum()
+    p = stats.norm.sf(in_errors(table.group, terms, n_means))
+    if table.blocks is table.site and any(np.ptp(table.blocks[rows]) for rows in sets):
+        # The product of two site effects is skewed, which costs two more degrees of freedom.
+        t = in_errors(table.blocks, terms - total / len(used), n_means + 2)
+        p = np.maximum(p, np.nan_to_num(stats.t.sf(t, max(table.n_sites - n_means, n_means) - 1)))
+    return float(p)
 
 
 def q_values(p_values: Floats) -> Floats:

@@ -95,4 +95,4 @@ def as_text(header: list[Any], rows: list[list[Any]], limit: int = MAX_PRINTED) 
 def _cell(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
-    return "–" if np.isnan(value) else f"{value:.3f}"
+    return "–" if np.isnan(value) else f"{value:z.3f}"

@@ -64,7 +64,7 @@ def column_titles(table: Predictions) -> list[str]:
 
 def with_interval(interval: Interval, digits: int = 3) -> str:
     """Write a value, and its interval if it has one."""
-    value, low, high = (f"{interval[key]:.{digits}f}" for key in ("value", "low", "high"))
+    value, low, high = (f"{interval[key]:z.{digits}f}" for key in ("value", "low", "high"))
     return value if np.isnan(interval["low"]) else f"{value} ({low} to {high})"
 
 
