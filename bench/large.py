@@ -20,8 +20,8 @@ from sklearn.metrics import roc_auc_score
 from common import CACHE, header, main, row, timed
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._bags.cluster_store import ClusterStore
-from fastmil._formats.sources import Source
 from fastmil._soft_bag import solving
+from fastmil.io.formats.sources import Source
 from slides import make_cohort, make_slide
 from tasks import COHORTS, stored
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 
 IDS = [f"S{n:02}" for n in range(24)]
 PATIENTS = [f"P{n:02}" for n in range(24)]

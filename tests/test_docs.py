@@ -18,7 +18,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import fastmil
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

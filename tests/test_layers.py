@@ -17,20 +17,20 @@ LEARNING = ["_util", "_bags", "_passes", "_targets", "_models", "_soft_bag", "_i
 LAYERS = [
     ["_core", "_gather"],
     *([place] for place in LEARNING),
-    ["classic", "datasets", "_formats"],
-    ["_io", "_saving"],
+    ["classic", "datasets"],
+    ["io", "_saving"],
     ["__init__", "base"],
     ["study"],
     ["plot"],
-    ["_cli"],
+    ["cli"],
     ["__main__"],
 ]
 # Loaded on first use: by the constructors of `Bags`, and when an old result is unpickled.
 LATE = {
-    "_bags.bags": {"_formats.frame_bags", "_formats.opening", "_bags.joining"},
+    "_bags.bags": {"io.reading", "io.formats.opening", "_bags.joining"},
     "_saving.legacy.records": {"_saving.legacy.studies"},
 }
-TOOLS = ["study", "plot"]
+TOOLS = ["study", "plot", "cli"]
 HEIGHT = {place: height for height, layer in enumerate(LAYERS) for place in layer}
 
 
@@ -85,11 +85,11 @@ def test_no_imports_go_in_a_circle():
 
 
 def test_the_check_sees_late_imports(tmp_path):
-    (tmp_path / "_io").mkdir()
+    (tmp_path / "io").mkdir()
     (tmp_path / "__init__.py").touch()
-    (tmp_path / "_bags.py").write_text("def f():\n    from ._io.read import read\n")
-    (tmp_path / "_io" / "read.py").write_text("import fastmil._bags\n")
-    assert upward_imports(import_graph(tmp_path)) == [("_bags", "_io.read")]
+    (tmp_path / "_bags.py").write_text("def f():\n    from .io.read import read\n")
+    (tmp_path / "io" / "read.py").write_text("import fastmil._bags\n")
+    assert upward_imports(import_graph(tmp_path)) == [("_bags", "io.read")]
     with pytest.raises(CycleError):
         TopologicalSorter(import_graph(tmp_path)).prepare()
 
@@ -113,7 +113,7 @@ def test_a_fit_on_arrays_loads_none_of_the_tools():
 
 def test_the_command_s_help_needs_no_numpy():
     assert "numpy" not in loaded_by(
-        "from fastmil._cli import main; main.make_parser().format_help()"
+        "from fastmil.cli import main; main.make_parser().format_help()"
     )
 
 

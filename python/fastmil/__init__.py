@@ -22,11 +22,11 @@ _MODULES = {
     "gauss_transform": "._passes.gauss",
     "load": "._saving.files",
     "memory_limit": "._util.memory",
-    "read": "._io.read",
+    "read": ".io",
     "save": "._saving.files",
     "show_config": "._util.config",
 }
-__all__ = [*_MODULES, "base", "classic", "datasets", "plot", "study"]
+__all__ = [*_MODULES, "base", "classic", "datasets", "io", "plot", "study"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,10 +3,10 @@
 from . import base as base
 from . import classic as classic
 from . import datasets as datasets
+from . import io as io
 from . import plot as plot
 from . import study as study
 from ._bags import Bags as Bags
-from ._io.read import read as read
 from ._ismil.estimator import ISMIL as ISMIL
 from ._ismil.miles import MILES as MILES
 from ._models.transformers import BagPooler as BagPooler
@@ -22,6 +22,7 @@ from ._soft_bag.estimator import SoftBagSVM as SoftBagSVM
 from ._soft_bag.weights import GMMWeights as GMMWeights
 from ._util.config import show_config as show_config
 from ._util.memory import memory_limit as memory_limit
+from .io import read as read
 from .study import evaluate as evaluate
 
 __version__: str

@@ -10,7 +10,7 @@ from ._util.types import Floats, Indices, Mask, Seed
 
 __all__ = ["load_musk1", "make_mixture_bags", "make_soft_bags"]
 
-_MUSK1 = Path(__file__).parent / "data" / "musk1.npz"
+MUSK1_FILE = Path(__file__).parent / "data" / "musk1.npz"
 _FRACTION = Rule(lambda value: NOT_NEGATIVE.holds(value) and value <= 1, "between 0 and 1")
 _Labelled = tuple[Bags, Indices]
 _WithInstances = tuple[Bags, Indices, list[Indices]]
@@ -29,7 +29,7 @@ def load_musk1() -> _Labelled:
     >>> bags
     Bags(92 bags, 476 instances, 166 features, float32)
     """
-    with np.load(_MUSK1) as data:
+    with np.load(MUSK1_FILE) as data:
         return Bags.from_offsets(data["X"], data["offsets"]), data["y"].astype(np.int64)
 
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 import fastmil
-from fastmil._cli.main import main
-from fastmil._cli.outputs import file_names
+from fastmil.cli.main import main
+from fastmil.cli.outputs import file_names
 from samples import planted, rare_witnesses
 
 IDS = ["007", "=1+1", "$a_b^$", *(f"s{n}" for n in range(21))]
@@ -79,7 +79,7 @@ def test_from_slides_to_heat_maps(run, cohort):
     [
         ("info nowhere.csv", "nowhere.csv: No such file"),
         ("info labels.csv --bag patient", "no column named 'patient'"),
-        ("info slides --group case", "--label, --group and --merge name columns of --labels"),
+        ("info slides --group case", "'case' must be columns of --labels"),
         ("fit slides -o out", "Give a table of them with --labels"),
         ("fit musk1 -o no/out", "there is no folder no"),
         ("fit musk1 -o out --pos-label 5", "pos_label is '5'"),

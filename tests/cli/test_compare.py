@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import fastmil
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from oracles import within_folds
 from samples import times_for
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastmil
-from fastmil._cli.outputs import Scored
+from fastmil.cli.outputs import Scored
 
 WHOLE = "the call rests on the bag as a whole"
 

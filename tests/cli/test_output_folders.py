@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from samples import witnessed, write_slides
 
 CV = "cv slides --labels labels.csv --folds 2 --effort quick"

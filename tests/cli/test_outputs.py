@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import fastmil
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from inputs import (
     LABELS,
     SLIDES,

@@ -11,8 +11,8 @@ import tifffile
 from PIL import Image
 
 import fastmil
-from fastmil._cli import pictures
-from fastmil._cli.main import main
+from fastmil.cli import pictures
+from fastmil.cli.main import main
 
 pytestmark = [pytest.mark.usefixtures("in_empty_folder"), pytest.mark.filterwarnings("ignore")]
 
@@ -23,6 +23,8 @@ TOOLS = {
     "CLAM": (CORNERS, {}, {"patch_size": SIDE // 2, "patch_level": 1}),
     "TRIDENT": (CORNERS, {}, {"patch_size": 32, "patch_size_level0": SIDE}),
     "STAMP": (CORNERS * MPP, {"unit": "um", "tile_size_um": SIDE * MPP}, {}),
+    "STAMP 1": (CORNERS * MPP * 224 / 256, {"augmented": False}, {}),
+    "CLAM with its downsample": (CORNERS, {}, {"patch_size": SIDE // 2, "downsample": (2, 2)}),
     "early STAMP": (CORNERS * MPP, {"unit": "um", "tile_size": SIDE * MPP}, {}),
 }
 
@@ -52,7 +54,7 @@ def predict(flags):
     return main(f"predict model features -o p.csv {flags}".split())
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool != "STAMP 1"])
 def test_tiles_lie_where_they_were_cut(tool, monkeypatch):
     prepare(tool)
     drawn, heatmap = [], pictures.plot.heatmap
@@ -76,6 +78,75 @@ def test_tiles_lie_where_they_were_cut(tool, monkeypatch):
     scale = np.array([right - left, bottom - top]) / thumbnail.shape[1::-1]
     ends = [[columns.min(), rows.min()], [columns.max() + 1, rows.max() + 1]] * scale + (left, top)
     np.testing.assert_allclose(ends, square[::2], atol=1)
+
+
+def first_tile(path="q/a.geojson"):
+    """Return its corner and its side."""
+    ring = json.loads(Path(path).read_text())["features"][0]["geometry"]["coordinates"][0]
+    return [*ring[0], ring[1][0] - ring[0][0]]
+
+
+def test_stamp_1_counts_224_units_for_256_microns():
+    prepare("STAMP 1")
+    assert predict("--slides scans --geojson q") == 0
+    assert first_tile() == pytest.approx([*CORNERS[0], 256 / MPP])
+
+
+def test_slideflow_gives_centres_and_columns_may_say_microns():
+    prepare("CLAM")
+    with h5py.File("features/a.h5") as file:
+        X = file["feats"][:]
+    Path("features/a.h5").unlink()
+    np.save("features/a.npy", X)
+    np.savez("features/a.index.npz", CORNERS + 96)
+    assert predict("--geojson q") == 0
+    assert first_tile() == [*CORNERS[0], 192]
+    Path("features/a.npy").unlink()
+    pd.DataFrame(X).assign(x_um=CORNERS[:, 0] * MPP, y_um=CORNERS[:, 1] * MPP).add_prefix(
+        "c_"
+    ).to_csv("features/a.csv", index=False)
+    assert predict("--geojson q --coords c_x_um c_y_um") == 1
+    assert predict("--geojson q --coords c_x_um c_y_um --slides scans") == 0
+    assert first_tile() == pytest.approx([*CORNERS[0], 192])
+
+
+def test_an_unknown_unit_or_level_is_refused(capsys):
+    prepare("CLAM")
+    with h5py.File("features/a.h5", "r+") as file:
+        file["coords"].attrs["patch_level"] = 5
+    assert predict("--slides scans --geojson q") == 1
+    assert "level 5" in capsys.readouterr().err
+    with h5py.File("features/a.h5", "r+") as file:
+        file.attrs["unit"] = "mm"
+    assert predict("--geojson q") == 1
+    assert "in 'mm'" in capsys.readouterr().err
+
+
+def test_each_slide_finds_its_own_scan_and_two_candidates_are_refused(capsys):
+    prepare("TRIDENT")
+    for patient, grey in {"p1": 50, "p2": 200}.items():
+        for folder in ("features", "scans"):
+            Path(folder, patient).mkdir()
+        Path("features", patient, "HE.h5").write_bytes(Path("features/a.h5").read_bytes())
+        image = np.full((1024, 1280, 3), grey, np.uint8)
+        tifffile.imwrite(f"scans/{patient}/HE.ome.tif", image, tile=(256, 256), ome=False)
+    assert predict("--slides scans --heatmaps maps --top-tiles 1 --memory 5MB") == 0
+    assert [Image.open(f"maps/{p}_HE.top1.png").getpixel((5, 5))[0] for p in ("p1", "p2")] == [
+        50,
+        200,
+    ]
+    Path("scans/a.tiff").rename("scans/p1/a.tiff")
+    Path("scans/p2/a.tiff").write_bytes(Path("scans/p1/a.tiff").read_bytes())
+    assert predict("--slides scans --geojson q") == 1
+    assert "could mean several" in capsys.readouterr().err
+
+
+def test_geojson_counts_from_the_scan_s_bounds(monkeypatch):
+    prepare("TRIDENT")
+    bounds = {"openslide.bounds-x": "60", "openslide.bounds-y": "100"}
+    monkeypatch.setattr("openslide.OpenSlide.properties", bounds)
+    assert predict("--slides scans --geojson q") == 0
+    assert first_tile() == [4, 0, SIDE]
 
 
 def test_microns_never_pass_for_pixels(capsys):

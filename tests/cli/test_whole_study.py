@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import ISMIL, Bags, evaluate
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from samples import times_for
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")  # the command prints them

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 import fastmil
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 X = np.eye(4, 30) * [[1], [2], [3], [4]]

@@ -34,12 +34,15 @@ FEATURES = ["Cells_Area [px]", "Cells_Hue"]
 
 
 def test_columns_that_keep_the_books_are_named():
-    with pytest.warns(UserWarning, match="The features") as caught:
-        fastmil.read(table("t.csv", CELLS), **ROLES)
+    with pytest.warns(UserWarning, match="feature") as caught:
+        bags, _ = fastmil.read(table("t.csv", CELLS), **ROLES)
     assert [str(own.message)[:42] for own in caught] == [
+        "Left out the feature 'ObjectNumber', which",
         "The features 'Metadata_dose' are constant ",
-        "The features 'ObjectNumber' count each bag",
     ]
+    assert bags.feature_names == ["Metadata_dose", *FEATURES]
+    spared = fastmil.read("t.csv", features=["Cells_*", "ObjectNumber"], **ROLES)[0]
+    assert spared.feature_names == ["ObjectNumber", *FEATURES]
 
 
 @pytest.mark.parametrize(

@@ -172,7 +172,7 @@ def test_each_column_comes_from_the_table_that_has_it():
         ["f"],
         [[1, 4], [1, 3], [2, 4], [2, 3]],
     )
-    with pytest.raises(ValueError, match="matches nothing"):
+    with pytest.raises(ValueError, match="'B1' could mean several: 'a/B1', 'b/B1'"):
         fastmil.read(path, bag=["plate", "well"], labels=layout, features="f")
 
 

@@ -322,7 +322,7 @@ def test_other_shapes_that_networks_give():
     np.save("slide.npy", X.reshape(12, 4, 1))
     assert fastmil.read("slide.npy")[0][0].tolist() == X.tolist()
     np.save("slide.npy", X.reshape(2, 6, 2, 2))
-    with pytest.warns(UserWarning, match="feature maps"):
+    with pytest.raises(ValueError, match="feature maps"):
         fastmil.read("slide.npy")
 
 

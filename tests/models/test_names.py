@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal, assert_equal
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from samples import witnessed, write_slides
 
 X, Y = witnessed()

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from samples import table_of, witnessed
 
 

@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from oracles import within_folds
 from samples import adds_up, outputs, planted
 

@@ -17,10 +17,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastmil
 from fastmil import ISMIL, AutoMIL, Bags, SoftBagSVM
 from fastmil._bags import cluster_store
-from fastmil._formats.sources import Source
 from fastmil._search.leaderboard import describe
 from fastmil._soft_bag import solving
 from fastmil._util.memory import allowance, under_this_limit
+from fastmil.io.formats.sources import Source
 from oracles import hinge_objective, top_mean
 from samples import rare_witnesses
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 import fastmil
 from fastmil import Bags
 from fastmil._bags.derived import with_columns
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from inputs import warned
 from oracles import sksurv
 from samples import times_for

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastmil
 from fastmil import AutoMIL, Bags, SoftBagSVM
-from fastmil._cli.main import main
+from fastmil.cli.main import main
 from samples import patients, table_of, times_for, witnessed
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")

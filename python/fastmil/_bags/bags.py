@@ -194,7 +194,7 @@ class Bags(OpenRecord, tag="bags"):
         Parameters
         ----------
         frame : pandas or polars data frame with a row an instance
-            Every column that is not named below is a feature.
+            Its columns are read as `fastmil.read` reads them, but for any labels.
         bag : column name or list
             The bag of each row. The values of several columns are joined by slashes.
         **roles
@@ -202,7 +202,7 @@ class Bags(OpenRecord, tag="bags"):
             several: see `Bags`. `ignore` names columns to leave out, such as the label's, or
             patterns such as "Metadata_*". `missing` is "error" or "skip".
         """
-        from .._formats.frame_bags import bags_from_frame
+        from ..io.reading import bags_from_frame
 
         return bags_from_frame(frame, bag, **roles)
 
@@ -230,7 +230,7 @@ class Bags(OpenRecord, tag="bags"):
         **description
             `ids`, `groups` and `sites`, as for `Bags`. By default the ids are the files' names.
         """
-        from .._formats.opening import bags_from_files
+        from ..io.formats.opening import bags_from_files
 
         return bags_from_files(paths, key, client, missing, **description)
 

@@ -40,6 +40,14 @@ def column_names(table: Any) -> list[str] | None:
     return names if names and all(isinstance(name, str) for name in names) else None
 
 
+def without_torch(values: Any) -> Any:
+    """Return a tensor as an array, also if it is bfloat16 or needs a gradient."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return (tensor.float() if str(tensor.dtype) == "torch.bfloat16" else tensor).numpy()
+
+
 def to_matrix(values: Any, name: str) -> Matrix:
     """Return a 2-D array of real numbers in their own type and order, or a CSR array."""
     if sparse.issparse(values):
@@ -49,7 +57,7 @@ def to_matrix(values: Any, name: str) -> Matrix:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values. Fill them in or drop their rows.")
     try:
-        matrix = np.asarray(values)
+        matrix = np.asarray(without_torch(values))
     except ValueError as error:
         raise ValueError(f"{name} has rows of unequal length.") from error
     if matrix.ndim != 2:
@@ -115,7 +123,7 @@ def gather(bags: Any, ids: Array | None) -> Stacked:
     """Join bags, in any form that `Bags` takes, into one array."""
     if getattr(bags, "ndim", None) == 3:
         n, size, d = bags.shape
-        X = to_matrix(np.asanyarray(bags).reshape(n * size, d), "The 3-D array")
+        X = to_matrix(np.asanyarray(without_torch(bags)).reshape(n * size, d), "The 3-D array")
         bags = Stacked(to_floats(X), np.full(n, size), None)
     if isinstance(bags, Stacked):
         _check_sizes(bags.sizes, ids)

@@ -6,22 +6,16 @@ column of codes with leading zeros.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import date, timedelta
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from .._util.cells import CellError, Parsed, cell_number, parse_column, stray_word
 from .._util.messages import name_bag
-from .._util.numbers import decimal_mark, to_number, why_no_number
-from .._util.spelling import category_text, is_missing, tidy
+from .._util.spelling import category_text, in_one_spelling, is_missing, plain
 from .._util.types import Array
 from .._util.values import are_absent, by_id
-
-STRAY_SHARE = 0.1  # of a column's distinct values: so few words among numbers are no categories
-_DATE, _CODE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?"), re.compile(r"0\d+")
-_TRUTHS = {"true": 1.0, "false": 0.0}
 
 
 def to_covariates(table: Any, n_bags: int, ids: Array | None) -> tuple[Array, list[str] | None]:
@@ -64,67 +58,45 @@ def _cells(values: Any) -> Array:
 def _covariate(column: Any, label: Any, ids: Array | None) -> Array:
     cells = _cells(column)
     cells[are_absent(cells)] = np.nan
-    decimal = decimal_mark([cells.tolist()])
-    numbers = [cell_number(cell, decimal) for cell in cells]
-    declared = str(getattr(column, "dtype", "")).casefold().startswith(("categor", "enum"))
-    coded = any(isinstance(cell, str) and _CODE.fullmatch(cell.strip()) for cell in cells)
-    if None not in numbers and not (declared or coded):
-        if (odd := np.flatnonzero(np.isinf(np.array(numbers)))).size:
-            raise ValueError(f"The covariate {label!r} is infinite for {name_bag(odd[0], ids)}.")
-        return np.array(numbers)
-    unclear = [b for b, number in enumerate(numbers) if number is None and why_no_number(cells[b])]
-    if unclear and not declared:
+    if not str(getattr(column, "dtype", "")).casefold().startswith(("categor", "enum")):
+        kind, numbers = parse_covariate(cells, label, ids)
+        if kind not in ("text", "code"):
+            if (odd := np.flatnonzero(np.isinf(np.array(numbers)))).size:
+                raise ValueError(
+                    f"The covariate {label!r} is infinite for {name_bag(odd[0], ids)}."
+                )
+            return np.array(numbers)
+        if (stray := stray_word(cells.tolist(), numbers)) is not None:
+            raise ValueError(
+                f"The covariate {label!r} holds numbers, but {name_bag(stray, ids)} has "
+                f"{cells[stray]!r}. Correct it or make it a gap. "
+                'If categories are meant, give a pandas column of type "category".'
+            )
+    texts = [np.nan if is_missing(text) else text for text in map(category_text, cells)]
+    return in_one_spelling(np.array(texts, object), f"the covariate {label!r}")
+
+
+def parse_covariate(cells: Array, label: Any, ids: Array | None) -> Parsed:
+    try:
+        return parse_column(cells.tolist())
+    except CellError as error:
+        problem = re.sub(r"Say which.*", "Give numbers in place of text.", str(error))
         raise ValueError(
-            f"The covariate {label!r} is {cells[unclear[0]]!r} for {name_bag(unclear[0], ids)}, "
-            "where the sign may part decimals or thousands. Give numbers in place of text."
-        )
-    if not declared and (stray := stray_word(cells, numbers)) is not None:
-        raise ValueError(
-            f"The covariate {label!r} holds numbers, but {name_bag(stray, ids)} has "
-            f"{cells[stray]!r}. Correct it or make it a gap. "
-            'If categories are meant, give a pandas column of type "category".'
-        )
-    gaps = [number != number for number in numbers]
-    return np.array(
-        [np.nan if gap else category_text(c) for c, gap in zip(cells, gaps, strict=True)], object
-    )
-
-
-def cell_number(cell: Any, decimal: str | None = None) -> float | None:
-    """Return the number that a cell is or spells: NaN for a gap, and None for a word."""
-    if isinstance(cell, timedelta | np.timedelta64):
-        return float(np.timedelta64(cell, "us") / np.timedelta64(1, "D"))
-    if isinstance(cell, date | np.datetime64):
-        cell = str(cell)[: len("2000-01-01 00:00:00")]
-    if not isinstance(cell, str):
-        return to_number(cell)
-    text = cell.strip()
-    if is_missing(text) or text == "NaT":
-        return np.nan
-    if _DATE.fullmatch(text):
-        with suppress(ValueError):  # no such day
-            return cell_number(np.datetime64(text) - np.datetime64("1970-01-01"))
-    return _TRUTHS.get(text.casefold(), to_number(text, decimal))
-
-
-def stray_word(cells: Sequence[Any] | Array, numbers: list[float | None]) -> int | None:
-    """Return the place of the first word, if words are so few that numbers are meant."""
-    words = {cell for cell, number in zip(cells, numbers, strict=True) if number is None}
-    if 0 < len(words) <= STRAY_SHARE * len(set(cells)):
-        return numbers.index(None)
-    return None
+            f"The covariate {label!r} is {cells[error.place]!r} for {name_bag(error.place, ids)}, "
+            f"{problem}"
+        ) from None
 
 
 def category_places(cells: Array, categories: list[str]) -> Array:
     """Return each cell's place among the categories, or -1.
 
     New bags may lack the words that made a column one of categories, and so hold numbers in it.
-    A cell therefore also matches the category that spells the same number.
+    A cell therefore also matches the category that spells the same number or word.
     """
 
     def meaning(cell: Any) -> str:
         number = cell_number(cell)
-        return tidy(str(cell)) if number is None else str(number)
+        return plain(str(cell)) if number is None else str(number)
 
     by_text = {text: place for place, text in enumerate(categories)}
     by_meaning = {meaning(text): place for text, place in reversed(by_text.items())}

@@ -17,7 +17,7 @@ R = TypeVar("R")
 
 
 class BagFile(Protocol):
-    """A file of instances, such as `_formats` opens."""
+    """A file of instances, such as `fastmil.io` opens."""
 
     size: int
     n_features: int

@@ -1,7 +1,7 @@
 """The base of all estimators, and the one `fit` of those that predict."""
 
 import copy
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -39,7 +39,7 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
     __metadata_request__fit = __metadata_request__transform = __metadata_request__predict = UNUSED
     __metadata_request__predict_proba = __metadata_request__decision_function = UNUSED
 
-    _private = ("inputs", "coding", "model", "readout", "training", "profile", "reading")
+    _private = ("inputs", "coding", "model", "readout", "training", "profile")
     _uses: ClassVar[Collection[str]] = ()  # see inputs.py
     _inputs = Inputs()
     _coding: Coding | None = None  # of the covariates
@@ -111,7 +111,6 @@ class BagPredictor(BagEstimator):
     _readout: Any  # the `Readout` of its task
     metadata_: dict[str, Any]  # facts about the training data, to which a user may add
     _training: Indices | None = None  # the training bags' hashes: see `training_hashes`
-    _reading: Mapping[str, Any] = {}  # the flags with which the command line read its data
 
     def fit(self, bags: BagsLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from bags and their labels. If that fails, the estimator stays as it was.
@@ -133,7 +132,6 @@ class BagPredictor(BagEstimator):
             warn_of_padding(used)
             fitted._train(used, target)
         fitted._remember_features(given)
-        fitted.__dict__.pop("_reading", None)
         fitted.metadata_ = _metadata(given[target.places], target)
         self.__dict__ = fitted.__dict__
         return self

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._bags.bags import Bags, check_values
-from .._bags.covariates import cell_number
+from .._bags.covariates import parse_covariate
 from .._bags.store import UNIFORM
 from .._util.messages import listing, name_bag, warn
-from .._util.numbers import decimal_mark
 from .._util.parameters import MISSING, check_parameters
 from .._util.records import Record
 from .._util.types import Array, Floats
@@ -80,8 +79,7 @@ class Inputs(Record, tag="inputs", version=2):
 
 
 def _as_numbers(cells: Array, name: Any, bags: Bags, owner: str) -> Floats:
-    decimal = decimal_mark([cells.tolist()])
-    numbers = [cell_number(cell, decimal) for cell in cells]
+    numbers = parse_covariate(cells, name, bags.ids).numbers
     if None in numbers:
         odd = numbers.index(None)
         raise ValueError(

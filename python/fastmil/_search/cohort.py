@@ -10,7 +10,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import get_tags
 
 from .._bags.bags import Bags, BagsLike, as_bags
-from .._bags.derived import counted
+from .._bags.derived import counted, loaded_if_small
 from .._models.classifier import BagClassifier
 from .._models.estimator import BagEstimator, BagPredictor
 from .._models.suspects import refuse_leaks
@@ -65,6 +65,7 @@ class Cohort:
         first, last = first_step(model), last_step(model)
         allows_gaps = isinstance(first, BagEstimator) and get_tags(first).input_tags.allow_nan
         bags = Bags(as_bags(bags, "skip" if allows_gaps else "error"), groups=groups)
+        bags = bags if frozen else loaded_if_small(bags)
         self.model, self.bags = model, with_groups_in_one_spelling(bags)
         y = matched_labels(y, bags.ids, getattr(last, "label_names_", None) if frozen else None)
         for_classes = {name: getattr(last, name, None) for name in ("class_weight", "pos_label")}

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._bags.bags import Bags
 from .._util.messages import listing, name_bag, warn
-from .._util.spelling import is_doubtful, look_alikes, text_array
+from .._util.spelling import in_one_spelling, is_doubtful
 from .._util.types import Array, Floats, Indices
 from .._util.values import linked, number_by_appearance
 from .target import Target
@@ -79,18 +79,16 @@ def with_largest_site_split(target: T) -> T:
 
 
 def with_groups_in_one_spelling(bags: Bags) -> Bags:
-    """Return the bags with one spelling for groups that look alike, such as P1 and p1."""
-    groups = [] if bags.groups is None else bags.groups.tolist()
-    texts = [group for group in dict.fromkeys(groups) if isinstance(group, str)]
-    if marks := [group for group in texts if is_doubtful(group)]:
+    """Return the bags with one spelling for groups and sites that look alike, such as P1 and p1."""
+    groups = [] if bags.groups is None else dict.fromkeys(bags.groups.tolist())
+    if marks := [group for group in groups if isinstance(group, str) and is_doubtful(group)]:
         warn(
             f"All bags of the group {listing(marks)} count as one group. Are their groups missing?"
         )
-    if not (alike := look_alikes(texts)):
-        return bags
-    warn(f"The groups {listing(alike[0])} differ only in letter case or form: they count as one.")
-    usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}
-    return bags._replace(groups=text_array([usual.get(group, group) for group in groups]))
+    given = {"groups": bags.groups, "sites": bags.sites}
+    return bags._replace(
+        **{n: in_one_spelling(v, f"the {n}") for n, v in given.items() if v is not None}
+    )
 
 
 def effective_count(values: Floats, units: Indices) -> float:

@@ -21,7 +21,7 @@ MODULES = (
     "_models.transformers",
     "classic",
     "_saving.legacy.records",
-    "_formats.sources",
+    "io.formats.sources",
     "study",
 )
 

@@ -20,6 +20,7 @@ _SPLITS = re.compile(
 )
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\u200b-\u200f\ufeff\xad]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")
+_GENOTYPE = re.compile(r"([a-z])/?\1")  # Aa is not AA
 MAX_FIXED_WIDTH = 256  # characters: numpy gives every string of an array the room of the longest
 
 
@@ -78,7 +79,8 @@ def in_one_spelling(values: Array, what: str) -> Array:
     This one rule serves groups, sites, subgroups and categories. `what` names them in a warning.
     """
     items = values.tolist()
-    if not (alike := look_alikes(item for item in items if isinstance(item, str))):
+    alike = look_alikes(item for item in items if isinstance(item, str))
+    if not (alike := [texts for texts in alike if not _GENOTYPE.fullmatch(plain(texts[0]))]):
         return values
     warn(f"In {what}, {listing(alike[0])} differ only in letter case or form: they count as one.")
     usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}

@@ -1,12 +1,13 @@
 """The threads of one call. None of them outlives it, so a process may fork between calls."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 from joblib import cpu_count
@@ -43,11 +44,7 @@ def threads(n_jobs: int | None) -> Iterator[None]:
     """Give the core `n_jobs` threads, and BLAS one: its results depend on its thread count."""
     token = _current.set(workers() if _one_of_many.get() else Workers(count_threads(n_jobs)))
     try:
-        with ExitStack() as stack:
-            # BLAS has one limit for the process. A second caller would restore the first's.
-            if _limiting_blas.acquire(blocking=False):
-                stack.callback(_limiting_blas.release)
-                stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        with _one_blas_thread():
             yield
     finally:
         _current.reset(token)
@@ -72,14 +69,36 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     context = copy_context()
     context.run(_current.set, serial)
     context.run(_one_of_many.set, True)
+
+    def alone(item: T) -> R:
+        with _one_blas_thread():
+            return function(item)
+
     with ThreadPoolExecutor(n_threads) as pool:
         try:
-            return list(pool.map(lambda item: context.copy().run(function, item), items))
+            return list(pool.map(lambda item: context.copy().run(alone, item), items))
         except BaseException:
             serial.cancel()
             raise
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()  # the search for loaded libraries takes milliseconds
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Limit each BLAS that is not limited yet.
+
+    Some have one limit for the process, which only the first caller may restore. Others have one
+    for each thread.
+    """
+    with ExitStack() as restore:
+        with _limiting_blas:
+            for library in _libraries(len(sys.modules)).lib_controllers:
+                if library.user_api == "blas" and (before := library.num_threads) != 1:
+                    restore.callback(library.set_num_threads, before)
+                    library.set_num_threads(1)
+        yield
+
+
+@lru_cache(1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Search for loaded libraries, which takes milliseconds, again only after an import."""
+    return ThreadpoolController()

@@ -62,14 +62,14 @@ def _estimator(stored: Fields, version: int) -> Fields:
         unnamed = stored["threshold_"] and stored["pos_label"] is None
         if unnamed and stored["pos_label_"] != stored["classes_"][1]:
             stored["threshold_"] = 1 - stored["threshold_"]
-    reading = stored.get("reading", {})
+    reading = stored.pop("reading", None) or stored.pop("_reading", None)
     if reading:  # the command line's flags that now take several values
         listed = {
             flag: [reading[flag]] for flag in ("bag", "time") if isinstance(reading.get(flag), str)
         }
         if "covariates" in reading:
             listed["covariates"] = ",".join(reading["covariates"]).split(",")
-        stored["reading"] = reading | listed
+        stored["metadata_"]["reading"] = reading | listed
     return stored
 
 

@@ -1,0 +1,141 @@
+"""Published splits: as CLAM and HIPT, Patho-Bench, PANTHER and STAMP write them."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._util.files import naming
+from .._util.messages import listing, warn
+from .._util.spelling import is_missing, part_of_split
+from .._util.types import Fold
+from .assembly import Dataset
+from .formats.delimited import Delimited
+from .formats.kinds import PLAIN_TABLES, kind_of, stem_of
+from .formats.text import Dialect
+from .headings import FILE_COLUMNS
+from .listing import in_natural_order
+from .names import bare_name
+
+PARTS = ("train", "val", "test")
+TRUE, FALSE = ("true", "1", "1.0"), ("false", "0", "0.0")
+
+# For each part, and each column that may hold ids: its cells.
+Split = dict[str, dict[Any, Sequence[Any]]]
+
+
+def split_files(path: Path) -> list[Path]:
+    """A file, or those in a folder or else in its subfolders.
+
+    CLAM keeps splits_0_bool.csv and splits_0_descriptor.csv beside splits_0.csv.
+    """
+    if not path.is_dir():
+        return [path]
+    for pattern in ("*", "*/*"):
+        found = [
+            own
+            for own in path.glob(pattern)
+            if (kind_of(own) in PLAIN_TABLES or own.name == "splits.json")
+            and not (own.name.startswith(".") or own.stem.endswith("_descriptor"))
+        ]
+        if found := [own for own in found if not own.stem.endswith("_bool")] or found:
+            return in_natural_order(found)
+    raise ValueError(f"{path} holds no files of splits.")
+
+
+def read_splits(paths: Sequence[Path], dataset: Dataset) -> list[Fold]:
+    """The search validates by itself, so "val" is trained on, unless there is no "test"."""
+    bags = dataset.bags
+    keys = [own for own in (bags.ids, bags.groups, *dataset.patients) if own is not None]
+    names = [np.array(_ids(own.tolist()), object) for own in keys] or [np.empty(0, object)]
+    folds, unknown = [], set()
+    for path, split in _splits(list(chain.from_iterable(map(split_files, paths)))):
+        with naming(path, "a file of splits"):
+            fold, strangers = _fold(split, names)
+        folds.append(fold)
+        unknown |= strangers
+    if unknown:
+        warn(
+            f"{len(unknown)} ids in the splits are no bags of this cohort: "
+            f"{listing(sorted(unknown), 3)}."
+        )
+    used = np.unique(np.concatenate(list(chain.from_iterable(folds))))
+    if unused := len(bags) - len(used):
+        warn(f"{unused} bags are in no split, and take no part.")
+    return folds
+
+
+def _ids(cells: Sequence[Any]) -> list[str]:
+    return list(map(bare_name, cells))
+
+
+def _fold(split: Split, names: list[Any]) -> tuple[Fold, set[str]]:
+    """By the column and the kind of name that match most; and the ids that match nothing."""
+    split = {part: own for part, own in split.items() if any(map(len, own.values()))}
+    columns = [c for c in next(iter(split.values()), ()) if all(c in own for own in split.values())]
+    choices = [
+        {part: set(_ids(own[c])) - {"", "nan"} for part, own in split.items()} for c in columns
+    ]
+    parts, own = max(
+        product(choices or [{}], names),
+        key=lambda pair: len(set().union(*pair[0].values()).intersection(pair[1])),
+    )
+    listed = set().union(*parts.values())
+    test = parts.get("test") or parts.get("val", set())
+    train = set().union(*(ids for ids in parts.values() if ids is not test))
+    fold = tuple(np.flatnonzero([name in ids for name in own]) for ids in (train, test))
+    if not all(map(len, fold)):
+        raise ValueError(
+            "it needs bags to train on and to test on, but its ids, such as "
+            f"{listing(sorted(listed), 1)}, name too few."
+        )
+    return (fold[0], fold[1]), listed.difference(own)
+
+
+def _splits(files: list[Path]) -> Iterator[tuple[Path, Split]]:
+    """PANTHER has a folder for each, with a table for each part and any of other cohorts."""
+    folders = {path.parent for path in files if stem_of(path) == "train"}
+    by_folder: dict[Path, Split] = {}
+    for path in files:
+        with naming(path, "a file of splits"):
+            if path.parent not in folders:
+                yield from [(path, split) for split in _in_one_file(path)]
+            elif part := part_of_split(stem_of(path)):
+                by_folder.setdefault(path.parent, {})[part] = dict(_frame(path).items())
+            else:
+                warn(f"{path} is no train, val or test, and takes no part. See 'fastmil test'.")
+    yield from by_folder.items()
+
+
+def _frame(path: Path) -> Any:
+    table = Delimited(path, Dialect(), (*PARTS, *FILE_COLUMNS))
+    frame = table.read(True, range(len(table.first)))
+    return frame.loc[:, ~frame.columns.duplicated()].fillna("").map(str.strip)
+
+
+def _in_one_file(path: Path) -> list[Split]:
+    if path.suffix.lower() == ".json":  # STAMP's
+        splits = json.loads(path.read_text("utf-8-sig"))["splits"]
+        return [{p: {0: own[f"{p}_patients"]} for p in ("train", "test")} for own in splits]
+    frame = _frame(path)
+    # Patho-Bench has a column of train and test for each split, beside the ids.
+    words = {c: own[~own.map(is_missing)].map(part_of_split) for c, own in frame.items()}
+    folds = [own for own in words.values() if {"train", "test"} & set(own)]
+    if odd := [own for own in folds if own.isna().any()]:
+        line = odd[0].isna().idxmax()
+        raise ValueError(f"line {line} has {frame[odd[0].name][line]!r} among train and test.")
+    if folds:
+        return [{p: dict(frame.loc[own.index[own == p]].items()) for p in PARTS} for own in folds]
+    # CLAM has a column for each part, which holds ids, or true and false beside a column of ids.
+    parts = {part: own for column, own in frame.items() if (part := part_of_split(column))}
+    if "train" not in parts:
+        raise ValueError(
+            "it has no column named 'train', and none that holds train and test; the columns are "
+            f"{listing(list(frame.columns))}."
+        )
+    if all(own.str.casefold().isin([*TRUE, *FALSE, ""]).all() for own in parts.values()):
+        return [{p: dict(frame[own.str.casefold().isin(TRUE)].items()) for p, own in parts.items()}]
+    return [{part: {0: own[own != ""]} for part, own in parts.items()}]
