@@ -1,12 +1,13 @@
 """The cells of ResNet-18's last feature map as instances, on the Caltech classes with boxes."""
 
 import copy
-import runpy
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+import timm
 import torch
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, train_test_split
 from torchmil.nn import AttentionPool
@@ -15,7 +16,16 @@ import fastmil
 from common import FIVE_HALVES, header, main, row, timed
 from images import cached, caltech_boxes, pictures
 
-EXAMPLE = runpy.run_path(str(Path(__file__).parent.parent / "docs" / "image_folders.py"))
+SIDE = 7  # cells
+
+
+@torch.no_grad()
+def cells(pictures: Iterable[Image.Image]) -> np.ndarray:
+    """Images × cells, row after row × 512. Nothing is cropped, so the cells cover the image."""
+    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    prepare = timm.data.create_transform(32 * SIDE, crop_pct=1.0, crop_mode="squash")
+    maps = [network.forward_features(prepare(p.convert("RGB"))[None]) for p in pictures]
+    return torch.cat(maps).flatten(2).transpose(1, 2).numpy()
 
 
 @cached
@@ -24,9 +34,9 @@ def _data() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     table, boxes = caltech_boxes()
     table, boxes = table[table.top.notna()], boxes[table.top.notna()]
     top, bottom, left, right = boxes.T[:, :, None]
-    ys, xs = (np.indices([EXAMPLE["SIDE"]] * 2).reshape(2, -1) + 0.5) / EXAMPLE["SIDE"]
+    ys, xs = (np.indices([SIDE] * 2).reshape(2, -1) + 0.5) / SIDE
     inside = (top <= ys) & (ys <= bottom) & (left <= xs) & (xs <= right)
-    bags = EXAMPLE["cells"](pictures("caltech101", table.image))
+    bags = cells(pictures("caltech101", table.image))
     return bags, table.category.factorize()[0], inside
 
 

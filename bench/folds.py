@@ -9,12 +9,14 @@ from typing import Any, Self
 from unittest.mock import MagicMock
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 import fastmil
 from common import header, main, row
+from fastmil._bags.derived import rows_of
 from fastmil.study import figures
 from fastmil.study.metrics import metrics
 from fastmil.study.risk_groups import RiskGroups
@@ -34,21 +36,22 @@ class Linear(BaseEstimator):
 
     def fit(self, bags: Any, y: np.ndarray) -> Self:
         self.classes_ = np.array([0, 1])
-        rows, is_class = self._rows(bags), self.task == "classification"
+        rows, is_class = self.rows(bags), self.task == "classification"
         y = -y["time"] if self.task == "survival" else 4 * y - 2 if is_class else y
         self.coef_ = np.linalg.solve(rows.T @ rows + 10 * np.eye(rows.shape[1]), rows.T @ y)
         return self
 
     def predict_proba(self, bags: Any) -> np.ndarray:
-        return expit(np.outer(self._rows(bags) @ self.coef_, [-1, 1]))
+        return expit(np.outer(self.rows(bags) @ self.coef_, [-1, 1]))
 
     def predict(self, bags: Any) -> np.ndarray:
-        scores = self._rows(bags) @ self.coef_
+        scores = self.rows(bags) @ self.coef_
         return 1 * (scores > 0) if self.task == "classification" else scores
 
-    def _rows(self, bags: Any) -> np.ndarray:
+    @staticmethod
+    def rows(bags: Any) -> np.ndarray:
         facts = [] if bags.covariates is None else [bags.covariates.astype(float)]
-        return np.column_stack([np.vstack(list(bags)), *facts, np.ones(len(bags))])
+        return np.column_stack([rows_of(bags), *facts, np.ones(len(bags))])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -124,18 +127,43 @@ def reference(task: str, design: str, n: int, signal: float, frozen: bool, seed:
     return values
 
 
+def rates_of_folds(result: Any, bags: Any, y: np.ndarray, new: Any) -> dict[str, float]:
+    """Return what a study's own models give on new patients, at their threshold.
+
+    Where that threshold lies differs from cohort to cohort, and the intervals are for this one's.
+    """
+    (others, truth), rates = new, {}
+    models = (
+        Linear("classification").fit(bags[train], y[train]) for train, _ in result.setting.splits
+    )
+    chances = expit(Linear.rows(others) @ np.array([model.coef_ for model in models]).T)
+    means = pd.DataFrame(chances).assign(truth=truth).groupby(others.groups).mean()
+    levels = {
+        "": (chances, truth),
+        "_per_group": (means.to_numpy()[:, :-1], means.truth.to_numpy()),
+    }
+    for ending, (scores, labels) in levels.items():
+        called, ill = np.broadcast_arrays(scores > 0.5, labels[:, None] == 1)
+        among = {"sensitivity": ill, "specificity": ~ill, "ppv": called, "npv": ~called}
+        rates |= {name + ending: np.mean((called == ill)[mask]) for name, mask in among.items()}
+    return rates
+
+
 def cell(task: str, design: str, n: int, signal: float, frozen: bool, draws: int) -> Any:
     """Return whether each interval covered its truth, and each test rejected a true null."""
     covered, rejected = defaultdict(list), defaultdict(list)
     with warnings.catch_warnings(action="ignore"):
-        count = 2 if frozen else REFERENCES * (6 if sites_in(design) else 1)
+        count = 2 if frozen else REFERENCES * (4 if sites_in(design) else 1)
         each = [reference(task, design, n, signal, frozen, seed) for seed in range(count)]
         truths = {name: np.nanmean([values[name] for values in each]) for name in each[0]}
+        new = cohort(task, design, 4 * LARGE, sites_in(design) and LARGE, signal, 3)
         for seed in range(draws):
             data = cohort(task, design, n, sites_in(design), signal, [n, seed])
             result = study(task, design, *data, "prefit" if frozen else FOLDS)
             found = {name: list(ends.values()) for name, ends in result.metrics.items()}
             found |= {"roc": roc_point(result)} if task == "classification" else {}
+            if task == "classification" and not frozen:
+                truths |= rates_of_folds(result, *data, new)
             for name in truths.keys() & found.keys():
                 if not np.isnan(found[name][1]):
                     covered[name].append(found[name][1] <= truths[name] <= found[name][2])
@@ -153,7 +181,7 @@ def _tests(result: Any, design: str) -> dict[str, bool]:
     return tests | ({"log-rank": result.log_rank["p"] < 0.05} if result.log_rank else {})
 
 
-def studies(draws: int = 60) -> None:
+def studies(draws: int = 100) -> None:
     """Percent covered by the worst metric's interval, and of nulls rejected by the worst test"""
     cells = list(product(TASKS, DESIGNS, PATIENTS, (0, 1), (True, False)))
     results = Parallel(-1)(delayed(cell)(*one, draws) for one in cells)

@@ -4,7 +4,7 @@ import tempfile
 import time
 import warnings
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -95,27 +95,27 @@ def hipt() -> None:
         row(cohort, f"{aucs.mean():.3f} ± {aucs.std():.3f}", f"{published:.3f}")
 
 
-def _warns(model: AutoMIL, bags: Any) -> bool:
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        model.predict(bags)
-    return any("far from the training data" in str(warning.message) for warning in caught)
-
-
-def shifts() -> None:
-    """Warnings of a shift, after training on half of the sites; five such halves"""
-    header("", "Other sites", "Features × 1.5", "Features permuted")
-    for cohort in ("BRCA", "NSCLC"):
-        (bags, y, _) = stored(*COHORTS[cohort])
-        site = _array(cohort, "site")
-        warned = []
+def familiarity() -> None:
+    """Percent of slides with p < 0.05, for a BRCA model of half the sites; mean of five halves"""
+    (bags, y, _), site = stored(*COHORTS["BRCA"]), _array("BRCA", "site")
+    organs = Bags([bag for name in ("NSCLC", "RCC") for bag in stored(*COHORTS[name])[0]])
+    header("", "Unseen hospitals", "Lung and kidney", "Features permuted", "Noise")
+    for title, sites in {"With `sites`": site, "Without": None}.items():
+        flagged = []
         for seed in range(5):
             rng = np.random.default_rng(seed)
-            own = np.isin(site, rng.permutation(np.unique(site))[::2])
-            model, order = fastmil.fit(bags[own], y[own]), rng.permutation(bags.n_features)
-            rest = bags[~own]
-            others = rest, [1.5 * bag for bag in rest], [bag[:, order] for bag in rest]
-            warned.append([_warns(model, other) for other in others])
-        row(cohort, *(f"{count} of 5" for count in np.sum(warned, axis=0)))
+            seen = np.isin(site, rng.permutation(np.unique(site))[::2])
+            model, order = (
+                fastmil.fit(Bags(bags, sites=sites)[seen], y[seen]),
+                rng.permutation(bags.n_features),
+            )
+            rest, rows = bags[~seen], np.vstack(list(bags)).astype(float)
+            noise = [
+                rng.normal(rows.mean(axis=0), rows.std(axis=0), bag.shape) for bag in rest[:50]
+            ]
+            others = rest, organs, [bag[:, order] for bag in rest], noise
+            flagged.append([100 * np.mean(model.familiarity(other) < 0.05) for other in others])
+        row(title, *np.mean(flagged, axis=0).tolist())
 
 
 def cost() -> None:
@@ -153,4 +153,4 @@ def sharing() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, survival, hipt, shifts, cost, sharing)
+    main(__doc__, survival, hipt, familiarity, cost, sharing)

@@ -2,6 +2,7 @@
 
 import ast
 import pydoc
+import re
 import subprocess
 import sys
 from graphlib import CycleError, TopologicalSorter
@@ -123,3 +124,11 @@ def test_public_names_are_visible_before_they_are_loaded():
     stub = ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8")).body
     imported = [alias.name for node in stub for alias in getattr(node, "names", ())]
     assert sorted(imported) == sorted(fastmil.__all__)
+
+
+def test_a_fresh_process_knows_the_tag_of_every_record():
+    sources = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
+    tags = re.findall(r'(?ms)^class [^:]*?tag="(\w+)"', sources)
+    program = f"from fastmil._util.records import class_of; list(map(class_of, {tags}))"
+    assert len(tags) > 50
+    subprocess.run([sys.executable, "-c", program], check=True)

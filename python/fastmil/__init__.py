@@ -18,6 +18,7 @@ _MODULES = {
     "MILES": "._ismil.miles",
     "SoftBagSVM": "._soft_bag.estimator",
     "evaluate": ".study",
+    "explain": "._models.answers",
     "fit": "._search.fit",
     "gauss_transform": "._passes.gauss",
     "load": "._saving.files",
@@ -25,6 +26,7 @@ _MODULES = {
     "read": ".io",
     "save": "._saving.files",
     "show_config": "._util.config",
+    "to_onnx": "._saving.to_onnx",
 }
 __all__ = [*_MODULES, "base", "classic", "datasets", "io", "plot", "study"]
 

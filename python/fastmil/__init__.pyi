@@ -9,11 +9,13 @@ from . import study as study
 from ._bags import Bags as Bags
 from ._ismil.estimator import ISMIL as ISMIL
 from ._ismil.miles import MILES as MILES
+from ._models.answers import explain as explain
 from ._models.transformers import BagPooler as BagPooler
 from ._models.transformers import EachInstance as EachInstance
 from ._passes.gauss import gauss_transform as gauss_transform
 from ._saving.files import load as load
 from ._saving.files import save as save
+from ._saving.to_onnx import to_onnx as to_onnx
 from ._search.classifier import AutoMIL as AutoMIL
 from ._search.continuous import AutoMILRegressor as AutoMILRegressor
 from ._search.continuous import AutoMILSurvival as AutoMILSurvival

@@ -5,8 +5,10 @@
 
 from ._bags.bags import BagsLike
 from ._models.answers import Answers
+from ._models.card import model_card
 from ._models.estimator import BagPredictor
 from ._models.wrappers import SEARCHES, THRESHOLDS, last_step, through_steps
+from ._passes.familiarity import ForeignBagsWarning
 from ._saving.files import is_model_file
 from ._search.cohort import Cohort
 from ._search.fit import estimator_for
@@ -20,10 +22,12 @@ __all__ = [
     "BagPredictor",
     "BagsLike",
     "Cohort",
+    "ForeignBagsWarning",
     "describe",
     "estimator_for",
     "is_model_file",
     "last_step",
+    "model_card",
     "positive_class",
     "task_of",
     "through_steps",

@@ -23,9 +23,9 @@ def test_a_loaded_blend_of_many_outputs_makes_one_pass(monkeypatch, tmp_path, rn
 def test_evaluate_scores_each_bag_once(monkeypatch):
     bags, y = planted()
     model, calls = fastmil.fit(bags, y), []
-    usual = fastmil.AutoMIL._decisions
+    usual = fastmil.AutoMIL._answers
     monkeypatch.setattr(
-        fastmil.AutoMIL, "_decisions", lambda m, b: calls.append(len(b)) or usual(m, b)
+        fastmil.AutoMIL, "_answers", lambda m, b: calls.append(len(b)) or usual(m, b)
     )
     fastmil.evaluate(model, *planted(seed=1), cv="prefit")
     assert calls == [len(bags)] + [1] * 6  # and the few that get a map in the report

@@ -423,17 +423,6 @@ def test_the_report_names_one_class_throughout(tmp_path):
     assert set(re.findall(r"(?:evidence for|positive class is) (\w+)", page)) == {"cancer"}
 
 
-def test_one_bag_of_pure_noise_draws_the_warning_of_a_shift():
-    r = rng(0)
-    X = r.normal(size=(200, 12, 4)) @ r.normal(size=(4, 48)) + r.normal(size=(200, 12, 48))
-    model = fit(X[:100], X[:100, :, 0].mean(axis=1), effort="quick")
-    for bag in X[100:]:
-        model.predict([bag])
-    for _ in range(10):
-        with pytest.warns(UserWarning, match="far from the training data"):
-            model.predict([X.std(axis=(0, 1)) * r.normal(size=(12, 48))])
-
-
 def test_a_heat_map_starts_at_the_corner_of_its_first_tile():
     axes = fastmil.plot.heatmap(np.arange(4.0), [[0, 0], [256, 0], [0, 256], [256, 256]])
     assert sorted(axes.dataLim.intervalx) == [0, 512]

@@ -50,9 +50,18 @@ class Answers:
         self.names: list[Any] = self._readout.names or classes or list(range(len(self.titles)))
 
     @cached_property
+    def _of_bags(self) -> tuple[Floats, Floats | None]:
+        return self.model._answers(self.bags)
+
+    @property
+    def familiarity(self) -> Floats | None:
+        """As the model's `familiarity` gives it, if it has that."""
+        return self._of_bags[1]
+
+    @property
     def decisions(self) -> Floats:
         """As `decision_function` gives them, or for numbers and risks `predict`."""
-        return self.model._decisions(self.bags)
+        return self._of_bags[0]
 
     @cached_property
     def predictions(self) -> Array:
@@ -126,3 +135,16 @@ class Answers:
         """Bags × features, in the model's order. A feature that was never measured is NaN."""
         bags = counted(self.model._matching(self.bags))
         return to_dense(summarize(bags, Pooled(["mean"], gaps=bags.missing == "skip")))
+
+
+def explain(model: Any, bags: BagsLike) -> Explanation:
+    """Do what a model's `explain` does, also through a Pipeline or a search.
+
+    The features are those that the last step gets, with the names that earlier steps gave them.
+
+    Parameters
+    ----------
+    model : fitted estimator with `explain`, or a Pipeline or search that ends in one
+    bags : Bags, list of 2-D arrays or data frames, or 3-D array
+    """
+    return Answers(model, bags).explanation

@@ -39,7 +39,7 @@ class BagEstimator(OpenRecord, BaseEstimator):  # type: ignore[misc]
     __metadata_request__fit = __metadata_request__transform = __metadata_request__predict = UNUSED
     __metadata_request__predict_proba = __metadata_request__decision_function = UNUSED
 
-    _private = ("inputs", "coding", "model", "readout", "training", "profile")
+    _private = ("inputs", "coding", "model", "readout", "training", "familiarity")
     _uses: ClassVar[Collection[str]] = ()  # see inputs.py
     _inputs = Inputs()
     _coding: Coding | None = None  # of the covariates
@@ -162,10 +162,14 @@ class BagPredictor(BagEstimator):
         return np.split(scores, offsets_of(bags.sizes)[1:-1])
 
     def _decisions(self, bags: BagsLike) -> Floats:
+        return self._answers(bags)[0]
+
+    def _answers(self, bags: BagsLike) -> tuple[Floats, Floats | None]:
+        """Return the decisions and any familiarity, from one read."""
         bags = self._complete(bags)
         with threads(self.n_jobs):
             columns = checked(map_bags(self._model.bag_scores, bags), bags)
-        return np.asarray(self._readout.decisions(columns))
+        return np.asarray(self._readout.decisions(columns)), None
 
     def _labels(self, decisions: Floats) -> Array:
         return np.asarray(self._readout.predict(decisions))

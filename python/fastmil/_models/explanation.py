@@ -49,6 +49,11 @@ class Explanation(Record, tag="explanation"):
     covariates: Floats | None
     feature_names: list[str] | None
 
+    def __repr__(self) -> str:
+        n_bags, n_features = self.features.shape[:2]
+        n_instances = sum(map(len, self.instances))
+        return f"Explanation({n_bags:,} bags, {n_instances:,} instances, {n_features:,} features)"
+
 
 class Explaining(BagPredictor):
     """An estimator whose model has a way back through all its summaries."""

@@ -1,7 +1,9 @@
 """The two transformers: `BagPooler`, from bags to rows, and `EachInstance`, from bags to bags."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +21,6 @@ from .._passes.plan import summarize
 from .._passes.sampling import sample_evenly
 from .._passes.summaries import MORE_STATISTICS, STATISTICS, Pooled, Statistic
 from .._util.memory import allowance
-from .._util.optional import need
 from .._util.parameters import SHARE, Rule, check_fields, generator, one_of, parameter
 from .._util.types import Array, Floats, Matrix
 from .estimator import BagEstimator
@@ -153,11 +154,8 @@ class EachInstance(TransformerMixin, BagEstimator, tag="each_instance", auto_wra
         check_is_fitted(self)
         missing = bags.missing if isinstance(bags, Bags) else "error"
         given = self._with_training_features(as_bags(bags, "skip"))
-        transformer, names, title = (
-            self.transformer_,
-            given.feature_names,
-            "The transformer's output",
-        )
+        transformer, title = self.transformer_, "The transformer's output"
+        names = given.feature_names if hasattr(self, "feature_names_in_") else None
 
         def transformed(some: Bags) -> Matrix:
             return to_matrix(transformer.transform(_as_given(rows_of(some), names)), title)
@@ -177,7 +175,22 @@ class EachInstance(TransformerMixin, BagEstimator, tag="each_instance", auto_wra
             )
         else:
             new = derive(given, checked_rows, transformed(given[:1]).shape[1])
-        return new._replace(feature_names=None, missing=missing)
+        new_names = None
+        if names or given.dtype == object:
+            with suppress(AttributeError):  # the transformer, or a step of it, names nothing
+                new_names = self.get_feature_names_out().tolist()
+        return new._replace(feature_names=new_names, missing=missing)
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
+        """Return the names that the transformer gives its columns.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            By default the names that the training bags had.
+        """
+        check_is_fitted(self)
+        return np.asarray(self.transformer_.get_feature_names_out(input_features), object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Do nothing, so that a `Pipeline` can set the output of its later steps.
@@ -202,4 +215,4 @@ def _as_given(X: Matrix, names: list[str] | None) -> Any:
         X = X.astype(np.float32)
     if names is None or sparse.issparse(X):
         return X
-    return need("pandas", "Transforming named features").DataFrame(X, columns=names, copy=False)
+    return import_module("pandas").DataFrame(X, columns=names, copy=False)

@@ -3,20 +3,22 @@
 import time
 from collections import Counter
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._bags.bags import Bags, BagsLike
+from .._models.estimator import checked
 from .._models.explanation import Explaining
+from .._models.fitted import map_bags
 from .._models.inputs import COVARIATES, GAPS, WEIGHTS
-from .._passes.shift import Profile
+from .._passes.familiarity import Familiarity, ForeignBagsWarning
 from .._passes.views import hashes_of
 from .._targets.folds import CV
 from .._targets.target import Target
 from .._util.choices import EFFORTS, METHODS
-from .._util.messages import progress_bar
+from .._util.messages import progress_bar, warn
 from .._util.parameters import (
     FLAG,
     MISSING,
@@ -29,7 +31,8 @@ from .._util.parameters import (
     one_of,
     parameter,
 )
-from .._util.types import Seed
+from .._util.threads import threads
+from .._util.types import Floats, Seed
 from .jobs import Effort
 from .leaderboard import tried
 from .schedule import explore
@@ -53,6 +56,7 @@ class Searcher(Explaining):
     verbose: bool | None = parameter(None, VERBOSE)
 
     _uses = (WEIGHTS, COVARIATES, GAPS)
+    _familiarity = cast(Familiarity | None, None)  # which a model of an earlier release lacks
 
     def fit(
         self,
@@ -91,7 +95,8 @@ class Searcher(Explaining):
         hashes = hashes_of(bags) if search.view else search.statistics.hashes
         self._training = np.sort(hashes[np.unique(search.target.originals)])
         self._coding = search.coding
-        self._profile = Profile.of(search.statistics, search.view, search.rng())
+        units = search.target.units if search.target.sites is None else search.target.sites
+        self._familiarity = Familiarity.of(search.statistics, search.view, units, search.rng())
         with progress_bar(type(self).__name__, " steps", self.verbose, total=0) as progress:
             explore(search, progress)
         if not search.eligible:
@@ -102,11 +107,32 @@ class Searcher(Explaining):
             )
         return search
 
-    def _complete(self, bags: BagsLike) -> Bags:
-        complete = super()._complete(bags)
-        if profile := self.__dict__.get("_profile"):
-            profile.warn_of_shift(complete)
-        return complete
+    def familiarity(self, bags: BagsLike) -> Floats:
+        """Return a p-value for each bag: the share of held-out training bags that lie as far out.
+
+        A small one marks a bag unlike those that the model learnt from, whose prediction deserves
+        no trust. If the model was fitted with `sites`, a new site alone does not make it small.
+        """
+        bags = self._complete(bags)
+        if self._familiarity is None:
+            raise ValueError("This model is of a release without familiarity. Fit it again.")
+        with threads(self.n_jobs):
+            return self._familiarity.p_values(map_bags(self._familiarity.distances, bags))
+
+    def _answers(self, bags: BagsLike) -> tuple[Floats, Floats | None]:
+        if (usual := self._familiarity) is None:
+            return super()._answers(bags)
+        bags, blend = self._complete(bags), self._model
+        with threads(self.n_jobs):
+            both = map_bags(lambda some: np.c_[blend.bag_scores(some), usual.distances(some)], bags)
+        if usual.are_foreign(checked(both, bags)[:, -1], bags.sizes):
+            warn(
+                "Most of these bags lie far from the training data, so their predictions deserve "
+                "no trust. Do they come from another encoder, or are their features scaled or "
+                "ordered differently?",
+                ForeignBagsWarning,
+            )
+        return self._readout.decisions(both[:, :-1]), usual.p_values(both[:, -1])
 
     @property
     def blend_(self) -> list[dict[str, Any]]:

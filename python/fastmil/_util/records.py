@@ -21,7 +21,7 @@ MODULES = (
     "_models.transformers",
     "classic",
     "_saving.legacy.records",
-    "io.formats.sources",
+    "io.formats.opening",
     "study",
 )
 

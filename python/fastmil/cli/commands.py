@@ -5,90 +5,36 @@ import time
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
+from warnings import simplefilter
 
 import numpy as np
 
-from .. import AutoMILSurvival, evaluate, load, save
+from .. import AutoMILSurvival, evaluate, load, save, to_onnx
 from .._util.files import Drafts
 from .._util.messages import collected_warnings, listing
 from .._util.parameters import NONE, POSITIVE, at_least, check_fields, check_parameters
-from ..base import BagPredictor, describe, estimator_for, task_of, tried
+from ..base import (
+    BagPredictor,
+    ForeignBagsWarning,
+    describe,
+    estimator_for,
+    is_model_file,
+    tried,
+)
 from ..io import Dataset, read_dataset
 from ..io.remembering import read_for, to_remember
 from ..io.splits import read_splits
 from ..study.features import features_of
 from ..study.outputs import as_rows, write_csv, write_rows
 from ..study.terminal import NEXT_LINE, aligned
-from ..study.wording import count_classes, describe_labels
 from .compare import compare
+from .info import info
 from .inputs import check_outputs, data_path, labels_of, request_of
-from .outputs import Output, Scored, left_out_lines
+from .outputs import Output, Scored
 from .pictures import Pictures
 from .study import check_study_outputs, finish_study
 
-__all__ = ["compare", "cv", "fit", "info", "predict", "test"]
-
-
-def info(args: Namespace) -> Output:
-    dataset = read_dataset(data_path(args), request_of(args))
-    bags, y, names = dataset.bags, dataset.y, dataset.label_names
-    sizes = bags.sizes
-    task, classes, labels = None, None, "none"
-    if y is not None:
-        task = task_of(y)
-        labels = describe_labels(task, y, names)
-        if task == "classification":
-            classes = count_classes(y, names)
-    covariates: Any = bags.covariate_names
-    if bags.covariates is not None and not covariates:
-        covariates = list(range(bags.covariates.shape[1]))
-    result = {
-        "bags": len(bags),
-        "instances": int(sizes.sum()),
-        "bag_size": {
-            "min": int(sizes.min()),
-            "median": float(np.median(sizes)),
-            "max": int(sizes.max()),
-        },
-        "features": bags.n_features,
-        "dtype": str(bags.dtype),
-        "task": task,
-        "classes": classes,
-        "multilabel": y is not None and y.ndim == 2 and task == "classification",
-        "groups": None if bags.groups is None else len(np.unique(bags.groups)),
-        "sites": None if bags.sites is None else len(np.unique(bags.sites)),
-        "coords": bags.coords is not None,
-        "sparse": bags.is_sparse,
-        "weights": bags.weights is not None,
-        "covariates": covariates,
-        "encoder": bags.encoder,
-        "first_ids": None if bags.ids is None else bags.ids[:5].tolist(),
-        "feature_names": bags.feature_names,
-        "left_out": {
-            reason: np.array(ids, object).tolist() for reason, ids in dataset.left_out.items()
-        },
-    }
-    count = f"{len(bags):,}"
-    if bags.ids is not None:
-        count += f": {listing(bags.ids.tolist(), 3)}"
-    storage = f"{bags.dtype}, sparse" if bags.is_sparse else str(bags.dtype)
-    features = f"{bags.n_features:,} ({storage})"
-    if bags.feature_names:
-        features += f": {listing(bags.feature_names, 3)}"
-    lines = {
-        "bags": count,
-        "instances": f"{sizes.sum():,}, from {sizes.min():,} to {sizes.max():,} a bag",
-        "features": features,
-        "encoder": bags.encoder,
-        "labels": labels,
-        "groups": result["groups"] or "none",
-        "sites": result["sites"],
-        "coordinates": "yes" if result["coords"] else "none",
-        "weights": "yes" if result["weights"] else None,
-        "covariates": listing(covariates) if covariates else None,
-        "left out": left_out_lines(dataset.left_out),
-    }
-    return result, aligned(lines)
+__all__ = ["compare", "cv", "export", "fit", "info", "predict", "test"]
 
 
 def cv(args: Namespace) -> Output:
@@ -168,11 +114,19 @@ def fit(args: Namespace) -> Output:
     return result, aligned(lines)
 
 
+def export(args: Namespace) -> Output:
+    if (target := Path(args.output).expanduser()).is_file() and is_model_file(target):
+        raise ValueError(f"{args.output} is a model file, and would be lost. Choose another name.")
+    to_onnx(load(args.model), args.output)
+    return {"onnx": args.output}, f"Wrote {args.output}."
+
+
 def _load(args: Namespace) -> BagPredictor:
     model = load(args.model)
     if not isinstance(model, BagPredictor):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which predicts nothing.")
     check_fields(model.set_params(n_jobs=args.jobs))
+    simplefilter("default" if args.allow_foreign else "error", ForeignBagsWarning)
     return model
 
 

@@ -27,6 +27,7 @@ INTERRUPTED, PIPE_CLOSED = SIGNALLED + 2, SIGNALLED + 13
 def main(argv: Sequence[str] | None = None) -> int:
     args = make_parser().parse_args(argv)
     args.line = shlex.join(["fastmil", *(sys.argv[1:] if argv is None else argv)])
+    from ..base import ForeignBagsWarning
     from . import commands  # which takes a second to load, and --help needs none of
 
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -48,6 +49,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _say("error", "interrupted", set())
         return INTERRUPTED
+    except ForeignBagsWarning as warning:
+        _say("error", f"{warning} To go on all the same, give --allow-foreign.", set())
+        return 1
     except (ValueError, OSError, ImportError, MemoryError) as error:
         filename = getattr(error, "filename", None)
         message = f"{filename}: {getattr(error, 'strerror', '')}" if filename else error

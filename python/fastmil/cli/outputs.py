@@ -59,6 +59,8 @@ class Scored:
         if times:
             curves = answers.survival(times).round(6)
             columns |= headed({"survival_at": curves}, [f"{time:g}" for time in times])
+        if answers.familiarity is not None:
+            columns["familiarity"] = answers.familiarity.round(6)
         return as_rows(columns)
 
     def instances(self) -> Iterator[Row]:

@@ -48,7 +48,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"fastmil {version('fastmil')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     purposes = {
-        "info": "show what a data set reads as",
+        "info": "show what a data set reads as, or what a model file holds",
         "cv": "measure accuracy by cross-validation",
         "fit": "learn from all the bags, and save the model",
         "test": "measure a saved model on other labelled bags",
@@ -61,8 +61,14 @@ def make_parser() -> argparse.ArgumentParser:
         for name, text in purposes.items()
     )
     _add_compare(commands)
+    _add_export(commands)
     for command in (test, predict):
         command.add_argument("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
+        command.add_argument(
+            "--allow-foreign",
+            action="store_true",
+            help="go on even if most bags are unlike the model's",
+        )
         command.add_argument(
             "--same-encoder",
             action="store_true",
@@ -148,6 +154,16 @@ def _add_compare(commands: Any) -> None:
     add("studies", nargs="+", metavar="STUDY", help="a folder that 'cv -o' or 'test -o' wrote")
     add("-o", "--output", metavar="DIR", help="write comparison.csv, comparison.html and its chart")
     add("--pos-label", metavar="LABEL", help="the class that sensitivity is about")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def _add_export(commands: Any) -> None:
+    text = "write a saved model as an ONNX graph, which runs without fastmil"
+    add = commands.add_parser(
+        "export", help=text, description=text, allow_abbrev=False
+    ).add_argument
+    add("model", metavar="MODEL", help="a file that 'fastmil fit' wrote")
+    add("-o", "--output", required=True, metavar="FILE", help="such as model.onnx")
     add("--json", action="store_true", help="print the result as JSON")
 
 

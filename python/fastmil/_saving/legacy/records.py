@@ -46,6 +46,7 @@ def _estimator(stored: Fields, version: int) -> Fields:
         return stored
     stored, model = dict(stored), stored["model"]
     stored["metadata_"] = {}
+    stored.pop("profile", None)
     stored["model"] = model if isinstance(model, Blend) else Blend.of(model)
     if "_task" in stored:  # it held the readout's fields itself
         labels = stored["classes_"], stored.pop("_order"), stored.pop("_label_names", None)
@@ -96,7 +97,6 @@ UPGRADES: dict[str, Upgrade] = {
     "evaluation": _evaluation,
     "inputs": _with(encoder=None),
     "memory_store": _with(in_memory=True),
-    "profile": lambda old, _: old | {"instance_axes": old["axes"], "least_fit": 0.0},
     "source": _with(weights=None, missing="error", encoder=None),
     "survival": _with(median=0.0),  # which was the mean of the held-out risks
 }

@@ -32,10 +32,10 @@ from ..._passes.distances import Kernel
 from ..._passes.summaries import MeanKernel, Nearest, Nothing, Pooled, Summary, Top
 from ..._soft_bag.top_model import soft_bag_model, sum_model, with_covariate_term
 from ..._targets.classes import ClassReadout
-from ..._util.records import Record
 from ...classic._base import constant_model
 from ...classic._instances import soft_maximum_model
 from .chamfer import Chamfer
+from .stand_ins import StandIn
 
 Old = SimpleNamespace  # a record's fields, in which the records that it holds are today's already
 NO_HEAD = Linear(np.empty(0))
@@ -72,7 +72,7 @@ def _chamfer(old: Old) -> Model:
     return Model(summary, [Decay(old.gamma)], Linear(old.dual, old.bias))
 
 
-RETIRED: dict[str, Callable[[Old], Record]] = {
+RETIRED: dict[str, Callable[[Old], object]] = {
     # Spaces.
     "pooled_space": lambda old: _space(
         Pooled(old.statistics), Scale(old.knots, old.scaling, getattr(old, "limit", FAR))
@@ -101,6 +101,7 @@ RETIRED: dict[str, Callable[[Old], Record]] = {
     "soft_max": lambda old: soft_maximum_model(old.scorer, old.alpha),
     "concept_model": lambda old: Model(old.concept, [], Linear(-np.ones(1), old.radius)),
     "one_each": lambda old: Blend.of_sum(old.models, np.diag(old.witness)),
+    "profile": lambda old: StandIn(),  # of a test for a shift, which the estimator then drops
     # Readouts and stores.
     "binary": lambda old: ClassReadout(old.classes, old.order, old.names, False),
     "multiclass": lambda old: ClassReadout(old.classes, old.order, old.names, False),
