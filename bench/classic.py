@@ -75,6 +75,11 @@ METHODS = {
         {"k": [2, 4, 8], "C": [3, 30], **SCALINGS},
         (90.3, 88.5, 89.0, 69.0, 86.5),
     ),
+    "Soft-bag SVM, weighted": (
+        SoftBagSVM(weighting="gmm"),
+        {"k": [2, 4, 8], "C": [3, 30], **SCALINGS},
+        (89.6, 90.2, 89.5, 67.7, 86.0),
+    ),
     "SIL": (classic.SIL(), SCALINGS, ()),
     "mi-SVM": (classic.MiSVM(), SCALINGS, ()),
     "DD-SVM": (classic.DDSVM(), SCALINGS, ()),

@@ -17,6 +17,7 @@ import fastmil
 from attention import Attention
 from common import data_folder, header, main, percent, row
 from fastmil import BagPooler, Bags
+from fastmil.study.wording import with_interval
 from study import SURVIVAL, TunedCox
 from tasks import COHORTS, Split, auc, stored, stored_folds
 
@@ -114,6 +115,18 @@ def _rates(split: Split) -> tuple[float, float]:
     return called[positive].mean(), 1 - called[~positive].mean()
 
 
+def intervals() -> None:
+    """AUC on unseen hospitals, and the gain over a ridge model on the mean, with 95% intervals"""
+    header("", "Hospitals", "AUC", "Gain over the bag mean")
+    for task in COHORTS:
+        split = next(site_splits(task))
+        bags, y = Bags.concatenate([split.train, split.test]), np.r_[split.y, split.truth]
+        with warnings.catch_warnings(action="ignore"):  # of patients with slides in two hospitals
+            result = fastmil.evaluate(fastmil.AutoMIL(), bags, y, cv=5)
+        figures = result.metrics["auc"], result.compare(result.baselines["mean"])["auc"]
+        row(task, str(len(set(bags.sites))), *map(with_interval, figures))
+
+
 def thresholds() -> None:
     """What a threshold for 90% sensitivity gives on unseen hospitals"""
     header("", "Sensitivity", "Specificity")
@@ -165,4 +178,4 @@ def instances() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, hospitals, thresholds, survival, distributions, instances)
+    main(__doc__, hospitals, intervals, thresholds, survival, distributions, instances)

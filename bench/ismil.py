@@ -8,6 +8,19 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from baselines import NumpyMILES
 from common import FIVE_HALVES, header, load, main, percent, row, timed
 from fastmil import ISMIL, MILES
+from fastmil.datasets import make_mixture_bags
+
+
+def synthetic() -> None:
+    """Figure 3: percent of positive bags whose first prototype is their witness; 20 draws"""
+    header("Witnesses chosen", "Milliseconds a fit")
+    found, seconds = [], []
+    for seed in range(20):
+        bags, y, truth = make_mixture_bags(return_instance_labels=True, random_state=seed)
+        model = ISMIL(prototypes="positive", standardize=False, max_iter=1, pos_label=1, n_jobs=1)
+        seconds.append(timed(partial(model.fit, bags, y), 3)[0])
+        found += [truth[bag][row] for bag, row in model.prototypes_ if y[bag]]
+    row(percent(found), 1000 * float(np.median(seconds)))
 
 
 def corel() -> None:
@@ -32,6 +45,7 @@ def corel() -> None:
         "The paper's update": (ISMIL(update="dual", n_jobs=1), {}),
         "Prototypes from a class's own bags": (ISMIL(prototypes="positive", n_jobs=1), {}),
         "As published, C tuned": (published, {"C": [1, 4, 16, 64]}),
+        "`MILES`, defaults": (MILES(n_jobs=1), {}),
     }
     inner = StratifiedKFold(3, shuffle=True, random_state=0)
     for name, (model, own) in models.items():
@@ -64,4 +78,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, corel, speed)
+    main(__doc__, synthetic, corel, speed)

@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-PAGES = [BENCH.parent / "docs" / name for name in ("benchmarks.md", "papers.md")]
+PAGES = [BENCH / "README.md", *(BENCH.parent / "docs" / n for n in ("benchmarks.md", "papers.md"))]
 ENVIRONMENT = BENCH / ".cache" / "env"
 PYTHON = ENVIRONMENT / "bin" / "python"
 # In the page, a table follows a comment that names its script and experiment.

@@ -46,6 +46,21 @@ def _hinge(model: SoftBagSVM, bags: list[np.ndarray], y: np.ndarray) -> float:
     return -float(np.maximum(0, 1 - (2 * y - 1) * model.decision_function(bags)).mean())
 
 
+def against_k() -> None:
+    """Figure 5: accuracy against k, with the other settings at their defaults; 10 folds twice"""
+    ks = [1, 2, 4, 6, 8, 10]
+    header("", *(f"k = {k}" for k in ks))
+    for name in CLASSIC:
+        models = (SoftBagSVM(k, pos_label=1, keep_instances=True, n_jobs=1) for k in ks)
+        row(
+            name,
+            *(
+                percent(cross_val_score(model, *load(name), cv=TEN_FOLD_TWICE, n_jobs=-1))
+                for model in models
+            ),
+        )
+
+
 def causes() -> None:
     """Accuracy as one thing at a time is changed from k = 4 and the defaults; 10 folds twice"""
     header("", *CLASSIC, "Mean")
@@ -96,4 +111,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, synthetic, causes, speed)
+    main(__doc__, synthetic, against_k, causes, speed)

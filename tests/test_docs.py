@@ -21,7 +21,12 @@ import fastmil
 from fastmil.cli.main import main
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "bench" / "README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 STUDY, RECIPES = ROOT / "docs" / "study.md", ROOT / "docs" / "recipes.md"
 
 

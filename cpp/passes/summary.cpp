@@ -56,7 +56,7 @@ class Observed {
                         {row_.data(), &norm, 1, d, d});
       const double weight = block_.weight(block_.offsets[bag] + i);
       for (Index j = 0; j < d; ++j) {
-        if (weight > 0 && std::abs(row_[j]) <= most) visit(j, row_[j], weight);
+        if (std::abs(row_[j]) <= most) visit(j, row_[j], weight);
       }
     }
   }

@@ -7,6 +7,7 @@ from ._bags.bags import BagsLike
 from ._models.answers import Answers
 from ._models.card import model_card
 from ._models.estimator import BagPredictor
+from ._models.explanation import Explanation
 from ._models.wrappers import SEARCHES, THRESHOLDS, last_step, through_steps
 from ._passes.familiarity import ForeignBagsWarning
 from ._saving.files import is_model_file
@@ -22,6 +23,7 @@ __all__ = [
     "BagPredictor",
     "BagsLike",
     "Cohort",
+    "Explanation",
     "ForeignBagsWarning",
     "describe",
     "estimator_for",

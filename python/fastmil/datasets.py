@@ -44,7 +44,7 @@ def make_soft_bags(
     return_instance_labels: bool = False,
     random_state: Seed = None,
 ) -> _Labelled | _WithInstances:
-    """The synthetic bags of the soft-bag paper's section 6.1, shuffled.
+    """Make the synthetic bags of the soft-bag paper's section 6.1, shuffled.
 
     In every feature, positive instances have mean 2 and variance 1, and negative instances mean -4
     and variance 10.
@@ -83,7 +83,7 @@ def make_mixture_bags(
     return_instance_labels: bool = False,
     random_state: Seed = None,
 ) -> _Labelled | _WithInstances:
-    """Bags like those of the IS-MIL paper's Figure 3, shuffled: one witness in each positive bag.
+    """Make bags like those of the IS-MIL paper's Figure 3: one witness in each positive bag.
 
     Positive instances come from unit Gaussians at (5, 5) and (-5, -5), and negative ones from two
     at (5, -5) and (-5, 5), so no line separates them. The paper does not give its parameters.

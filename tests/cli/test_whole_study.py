@@ -190,7 +190,11 @@ def test_fit_then_test_and_predict(run, options, metric, columns, tmp_path):
     assert json.loads((tmp_path / "out" / "metrics.json").read_text())[metric]["value"] > 0.6
     assert "frozen model" in (tmp_path / "out" / "report.html").read_text("utf-8")
     run(f"predict {tmp_path}/m slides -o {tmp_path}/p.csv --geojson {tmp_path}/qupath")
-    assert pd.read_csv(tmp_path / "p.csv").columns.tolist() == ["bag", *columns.split()]
+    assert pd.read_csv(tmp_path / "p.csv").columns.tolist() == [
+        "bag",
+        *columns.split(),
+        "familiarity",
+    ]
 
 
 def test_merged_slides_keep_their_own_tiles_and_share_a_scale(run, tmp_path):

@@ -97,7 +97,7 @@ def test_the_whole_search_in_few_reads_and_little_memory(paths, small_memory, re
     assert len(reads) / 32 <= 5
     reads.clear()
     assert model.score(bags, Y) == 1
-    assert len(reads) == 40 + 32  # at most so many are also compared with the training data
+    assert len(reads) == 40
 
 
 @pytest.mark.parametrize("store", ["files", "cluster"])
@@ -171,7 +171,7 @@ def test_every_model_predicts_on_a_cluster(paths, client):
 
 def test_workers_open_files_as_this_process_would(tmp_path, client):
     np.save(tmp_path / "maps.npy", np.ones((3, 16, 2, 2)))
-    with pytest.warns(UserWarning, match="feature maps"):
+    with pytest.raises(ValueError, match="feature maps"):
         Bags.from_files([tmp_path / "maps.npy"], client=client)
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("features", data=np.zeros((2000, 3000), "f4"), compression="gzip")

@@ -171,7 +171,9 @@ def test_unseen_categories_draw_a_warning():
     sex = np.array(["Female", "Male"])[y]
     model = fit(Bags(X[:300], covariates={"sex": sex[:300]}), y[:300], effort="quick")
     new = Bags(X[300:], covariates={"sex": np.char.lower(sex[300:])})
-    warned(lambda: model.predict(new), "'sex' holds '(fe)?male'")
+    assert (model.predict(new) == y[300:]).all()  # letter case makes no new category
+    new = Bags(X[300:], covariates={"sex": sex[300:].astype("U1")})
+    warned(lambda: model.predict(new), "'sex' holds '[FM]'")
 
 
 # Intervals of metrics.

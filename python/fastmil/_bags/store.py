@@ -34,7 +34,7 @@ class Part(NamedTuple):
     covariates: Array | None = None
 
     def rows(self) -> Indices:
-        """The row in X of each instance."""
+        """Return the row in X of each instance."""
         return ranges(self.starts, self.sizes)
 
 

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from .._bags.array_store import ArrayStore
 from .._bags.bags import Bags
 from .._bags.convert import to_dense
-from .._bags.derived import dense_rows, derive, rows_of, with_columns
+from .._bags.derived import counted, dense_rows, derive, rows_of, with_columns
 from .._util.records import Record
 from .._util.types import Floats, Indices
 from .copies import hash_bags
@@ -109,7 +109,7 @@ class Filled(Record, tag="filled"):
     def _rows(self, bags: Bags) -> Floats:
         X, fill = dense_rows(bags), self.means
         if self.by_bag:
-            means = to_dense(summarize(bags, Pooled(["mean"], gaps=True)))
+            means = to_dense(summarize(counted(bags), Pooled(["mean"], gaps=True)))
             fill = np.repeat(np.where(np.isnan(means), fill, means), bags.sizes, axis=0)
         measured = ~np.isnan(X)
         columns = [np.where(measured, X, fill), measured[:, self.gapped] * self.flag]

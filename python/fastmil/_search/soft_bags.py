@@ -102,7 +102,7 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
     ks, tol = sorted({1, k}), TOL[settings.effort]
     if many or (size < CONSTANTS.large_bag and not thorough):
         ks, tol = ks[-1:] if many else ks[:1], max(tol, ROUGH_TOL)
-    variants = [Variant(start.side, own, trials.C, whitened) for start in starts for own in ks]
+    variants = [Variant(start.side, k, trials.C, whitened) for start in starts for k in ks]
     trained = trials.train([start for start in starts for _ in ks], variants, max(tol, ROUGH_TOL))
 
     best = min(trained, key=lambda each: each.loss)
@@ -110,8 +110,7 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
     if thorough or (settings.effort == Effort.standard and behind <= CONSTANTS.null_evidence):
         others = {1, k * FINER_FACTOR} if many else {k, k // 2, k * FINER_FACTOR}
         finer = [
-            best.variant._replace(k=own)
-            for own in sorted({min(own, longest) for own in others} - {0, *ks})
+            best.variant._replace(k=k) for k in sorted({min(k, longest) for k in others} - {0, *ks})
         ]
         finer += [] if many and finer else _other_penalties(best.variant)
         trained += trials.train([best] * len(finer), finer, tol)

@@ -47,7 +47,7 @@ def positive_side(labels: list[Any], pos_label: Any) -> int | None:
 
 
 def _names_absence(name: str, other_name: str) -> bool:
-    """As "healthy", "non-musk" and "inactive" do beside "active", but not "not normal"."""
+    """Tell whether a class is named as 'healthy' or 'inactive' is, and not as 'not normal'."""
     if negated := NEGATION.fullmatch(name):
         return not ABSENCE.fullmatch(negated["rest"])
     if name in (prefix + other_name for prefix in ("non", "un", "in")):

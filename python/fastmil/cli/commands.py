@@ -153,7 +153,7 @@ def predict(args: Namespace) -> Output:
         )
     dataset = _read_for(model, args, predicting=True)
     bags = dataset.bags
-    located = bags.coords is not None and min(own.shape[1] for own in bags.coords) >= 2
+    located = bags.coords is not None and min(places.shape[1] for places in bags.coords) >= 2
     if (args.geojson or args.slides) and not located:
         raise ValueError(
             f"{'--geojson' if args.geojson else '--slides'} needs each tile's x and y: an array "

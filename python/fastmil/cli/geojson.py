@@ -21,9 +21,9 @@ def tile_collection(
             "properties": {
                 "objectType": "tile",
                 "color": colour,
-                "measurements": dict(zip(names, own, strict=True)),
+                "measurements": dict(zip(names, values, strict=True)),
             },
         }
-        for ring, own, colour in zip(rings, scores.round(6).tolist(), rgb.tolist(), strict=True)
+        for ring, values, colour in zip(rings, scores.round(6).tolist(), rgb.tolist(), strict=True)
     ]
     return {"type": "FeatureCollection", "features": tiles}

@@ -55,7 +55,7 @@ def labels_of(dataset: Dataset, args: Namespace) -> Any:
 def check_outputs(
     args: Namespace, *files: str | Path | None, folders: Sequence[str | None] = ()
 ) -> None:
-    """Before the work: each can be written, and none is an input or another output."""
+    """Check before the work that each output can be written, and is no input or other output."""
     data = data_path(args)
     tables = [Path(table).expanduser() for table in args.labels or ()]
     taken = [data, *tables]

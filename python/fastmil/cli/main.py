@@ -74,7 +74,7 @@ def _unwinding() -> Iterator[None]:
 
 
 def _say(kind: str, message: object, seen: set[str]) -> None:
-    """Once, and with the library's options spelled as the command's."""
+    """Print a message once, with the library's options spelled as the command's flags."""
     text = " ".join(str(message).split()).replace('class_weight="balanced"', "--balanced")
     text = re.sub(r'task="(\w+)"', r"--task \1", text)
     text = text.replace('missing="skip"', "--missing skip").replace("Bags(weights=) or ", "")

@@ -75,7 +75,7 @@ class Pictures:
                     _save_tile(slide.scan.tile(slide.xy[row], slide.side), path)
 
     def _slides(self) -> Iterator[Slide]:
-        """Also where several are one bag."""
+        """Yield each slide, splitting merged bags into their files."""
         coords, file_name = self.scored.bags.coords, iter(file_names(self.names))
         assert coords is not None
         for b in progress_bar("slides", " bags", None, iterable=range(len(coords))):
@@ -105,7 +105,7 @@ class Pictures:
         ax.figure.savefig(path, format="png", dpi=200, bbox_inches="tight", metadata=SOFTWARE)
 
     def _draw(self, b: int, scores: Floats, coords: Any, side: float | None = None) -> Any:
-        """For the positive class, or with several the bag's highest-scoring."""
+        """Draw a map for the positive class, or with several for the bag's highest-scoring."""
         from matplotlib.figure import Figure
 
         figure = Figure(layout="constrained")

@@ -22,8 +22,8 @@ def check_study_outputs(args: Namespace) -> None:
     if args.output:
         folder = Path(args.output).expanduser()
         files = files_of(folder)
-        own = [path for path in files if path.parent == folder]
-        check_outputs(args, *own, folders=[args.output, str(folder / CHARTS)])
+        tables = [path for path in files if path.parent == folder]
+        check_outputs(args, *tables, folders=[args.output, str(folder / CHARTS)])
         for path in files:
             refuse_foreign(path)
 

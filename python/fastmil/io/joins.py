@@ -17,13 +17,15 @@ _KEY = "(key)"
 
 
 def put_together(frames: dict[str, Any], names: Names, on: list[Any], group: Any) -> Any:
-    """The table that names most bags, with the columns of the others, such as one of patients."""
+    """Return the table that names most bags, with the columns of the others beside its own."""
     alike: dict[frozenset[str], dict[str, Any]] = {}
     for name, frame in frames.items():
         alike.setdefault(frozenset(map(simplify, frame.columns)) - {INDEX}, {})[name] = frame
-    tables = [(next(iter(own)), stacked(own)) for own in alike.values()]
+    tables = [(next(iter(stack)), stacked(stack)) for stack in alike.values()]
     if len(tables) > 1:
-        tables.sort(key=lambda own: -max(names.count_in(column) for _, column in own[1].items()))
+        tables.sort(
+            key=lambda stack: -max(names.count_in(column) for _, column in stack[1].items())
+        )
     (_, first), *others = tables
     headings = [column for frame in frames.values() for column in frame.columns]
     if others and (unknown := [key for key in on if not guess(headings, [key])]):
@@ -36,7 +38,7 @@ def put_together(frames: dict[str, Any], names: Names, on: list[Any], group: Any
 
 
 def stacked(frames: dict[str, Any]) -> Any:
-    """One below the other, in the columns of the first. A row is known by its file and line."""
+    """Put tables one below the other, in the first's columns. A row keeps its file and line."""
     (name, first), *others = frames.items()
     if not others:
         return first
@@ -53,20 +55,20 @@ def stacked(frames: dict[str, Any]) -> Any:
 
 
 def _common_mark(frames: list[Any]) -> str | None:
-    """If the tables disagree, each column must show its own."""
+    """Return the tables' decimal mark. If they disagree, each column must show its own."""
     marks = {frame.attrs.get("decimal") for frame in frames}
     return marks.pop() if len(marks) == 1 else UNCLEAR if marks & {",", UNCLEAR} else None
 
 
 def _joined(first: Any, other: Any, name: str, on: list[Any], group: Any) -> Any:
-    """A row of `first` is repeated for each that `other` has for it. They must agree where used."""
+    """Repeat a row of `first` for each that `other` has for it. They must agree where used."""
     other = other.dropna(how="all").drop_duplicates()
-    own, theirs = _key_columns(first, other, name, on, group)
+    ours, theirs = _key_columns(first, other, name, on, group)
     other = other.dropna(subset=theirs)
-    keys, their_keys = first[own].map(_key), other[theirs].map(_key)
+    keys, their_keys = first[ours].map(_key), other[theirs].map(_key)
     if not keys.isin(their_keys).any():
         raise ValueError(
-            f"the join matches nothing: no {own!r}, such as {listing(keys.tolist(), 1)}, is a "
+            f"the join matches nothing: no {ours!r}, such as {listing(keys.tolist(), 1)}, is a "
             f"{theirs!r} of {name}, such as {listing(their_keys.tolist(), 1)}. Name the key with "
             "on=. To be stacked, tables need the same columns."
         )
@@ -77,17 +79,17 @@ def _joined(first: Any, other: Any, name: str, on: list[Any], group: Any) -> Any
     first = first.iloc[pairs.own].copy()
     rows = other.reset_index(drop=True).reindex(pairs.theirs).set_axis(first.index)
     for column, values in rows.items():
-        if column != INDEX and not (column == theirs and guess([own], [theirs])):
+        if column != INDEX and not (column == theirs and guess([ours], [theirs])):
             first = _with_column(first, column, values)
     return first
 
 
 def _key_columns(first: Any, other: Any, name: str, on: list[Any], group: Any) -> tuple[Any, Any]:
-    """The key as each table names it: from `on`, or the group's, or else the best matched."""
-    for own, theirs in [(on[0], on[-1]), (on[-1], on[0])] if on else ():
-        if guess(first.columns, [own]) and guess(other.columns, [theirs]):
-            return find_column(first.columns, own), find_column(other.columns, theirs)
-    shared = [(own, theirs) for own in first.columns for theirs in guess(other.columns, [own])]
+    """Return the key as each table names it: from `on`, the group's, or the best matched."""
+    for ours, theirs in [(on[0], on[-1]), (on[-1], on[0])] if on else ():
+        if guess(first.columns, [ours]) and guess(other.columns, [theirs]):
+            return find_column(first.columns, ours), find_column(other.columns, theirs)
+    shared = [(ours, theirs) for ours in first.columns for theirs in guess(other.columns, [ours])]
     shared = [pair for pair in shared if INDEX not in pair]
     if not shared or (on and guess(other.columns, on)):
         lacking = f"on= names {listing(on)}" if on else "name the key of each with on="
@@ -98,8 +100,8 @@ def _key_columns(first: Any, other: Any, name: str, on: list[Any], group: Any) -
         )
 
     def merit(pair: tuple[Any, Any]) -> tuple[bool, int]:
-        own, theirs = first[pair[0]].dropna().map(_key), other[pair[1]].dropna().map(_key)
-        return simplify(pair[0]) == simplify(group), len(set(own) & set(theirs))
+        ours, theirs = first[pair[0]].dropna().map(_key), other[pair[1]].dropna().map(_key)
+        return simplify(pair[0]) == simplify(group), len(set(ours) & set(theirs))
 
     return max(shared, key=merit)
 
@@ -109,14 +111,14 @@ def _key(value: Any) -> str:
 
 
 def _with_column(frame: Any, column: Any, values: Any) -> Any:
-    """Where two tables disagree in a column, both are kept under new names."""
+    """Add a column. Where two tables disagree in one, both are kept under new names."""
     if not (same := guess(frame.columns, [column])):
         frame[column] = values
         return frame
-    own = frame[same[0]]
-    both = own.notna() & values.notna()
-    if all(plain(str(a)) == plain(str(b)) for a, b in zip(own[both], values[both], strict=True)):
-        frame[same[0]] = own.astype(object).where(own.notna(), values.astype(object))
+    ours = frame[same[0]]
+    both = ours.notna() & values.notna()
+    if all(plain(str(a)) == plain(str(b)) for a, b in zip(ours[both], values[both], strict=True)):
+        frame[same[0]] = ours.astype(object).where(ours.notna(), values.astype(object))
         return frame
     frame[f"{column} (2)"] = values
     return frame.rename(columns={same[0]: f"{column} (1)"})

@@ -28,7 +28,7 @@ Split = dict[str, dict[Any, Sequence[Any]]]
 
 
 def split_files(path: Path) -> list[Path]:
-    """A file, or those in a folder or else in its subfolders.
+    """Return a file, or those in a folder or else in its subfolders.
 
     CLAM keeps splits_0_bool.csv and splits_0_descriptor.csv beside splits_0.csv.
     """
@@ -36,21 +36,21 @@ def split_files(path: Path) -> list[Path]:
         return [path]
     for pattern in ("*", "*/*"):
         found = [
-            own
-            for own in path.glob(pattern)
-            if (kind_of(own) in PLAIN_TABLES or own.name == "splits.json")
-            and not (own.name.startswith(".") or own.stem.endswith("_descriptor"))
+            file
+            for file in path.glob(pattern)
+            if (kind_of(file) in PLAIN_TABLES or file.name == "splits.json")
+            and not (file.name.startswith(".") or file.stem.endswith("_descriptor"))
         ]
-        if found := [own for own in found if not own.stem.endswith("_bool")] or found:
+        if found := [file for file in found if not file.stem.endswith("_bool")] or found:
             return in_natural_order(found)
     raise ValueError(f"{path} holds no files of splits.")
 
 
 def read_splits(paths: Sequence[Path], dataset: Dataset) -> list[Fold]:
-    """The search validates by itself, so "val" is trained on, unless there is no "test"."""
+    """Return the folds. The search validates by itself, so 'val' trains if there is a 'test'."""
     bags = dataset.bags
-    keys = [own for own in (bags.ids, bags.groups, *dataset.patients) if own is not None]
-    names = [np.array(_ids(own.tolist()), object) for own in keys] or [np.empty(0, object)]
+    keys = [key for key in (bags.ids, bags.groups, *dataset.patients) if key is not None]
+    names = [np.array(_ids(key.tolist()), object) for key in keys] or [np.empty(0, object)]
     folds, unknown = [], set()
     for path, split in _splits(list(chain.from_iterable(map(split_files, paths)))):
         with naming(path, "a file of splits"):
@@ -73,26 +73,28 @@ def _ids(cells: Sequence[Any]) -> list[str]:
 
 
 def _fold(split: Split, names: list[Any]) -> tuple[Fold, set[str]]:
-    """By the column and the kind of name that match most; and the ids that match nothing."""
-    split = {part: own for part, own in split.items() if any(map(len, own.values()))}
-    columns = [c for c in next(iter(split.values()), ()) if all(c in own for own in split.values())]
-    choices = [
-        {part: set(_ids(own[c])) - {"", "nan"} for part, own in split.items()} for c in columns
+    """Return a fold, by the column and kind of name that match most, and the unmatched ids."""
+    split = {part: cells for part, cells in split.items() if any(map(len, cells.values()))}
+    columns = [
+        c for c in next(iter(split.values()), ()) if all(c in cells for cells in split.values())
     ]
-    parts, own = max(
+    choices = [
+        {part: set(_ids(cells[c])) - {"", "nan"} for part, cells in split.items()} for c in columns
+    ]
+    parts, cells = max(
         product(choices or [{}], names),
         key=lambda pair: len(set().union(*pair[0].values()).intersection(pair[1])),
     )
     listed = set().union(*parts.values())
     test = parts.get("test") or parts.get("val", set())
     train = set().union(*(ids for ids in parts.values() if ids is not test))
-    fold = tuple(np.flatnonzero([name in ids for name in own]) for ids in (train, test))
+    fold = tuple(np.flatnonzero([name in ids for name in cells]) for ids in (train, test))
     if not all(map(len, fold)):
         raise ValueError(
             "it needs bags to train on and to test on, but its ids, such as "
             f"{listing(sorted(listed), 1)}, name too few."
         )
-    return (fold[0], fold[1]), listed.difference(own)
+    return (fold[0], fold[1]), listed.difference(cells)
 
 
 def _splits(files: list[Path]) -> Iterator[tuple[Path, Split]]:
@@ -119,23 +121,27 @@ def _frame(path: Path) -> Any:
 def _in_one_file(path: Path) -> list[Split]:
     if path.suffix.lower() == ".json":  # STAMP's
         splits = json.loads(path.read_text("utf-8-sig"))["splits"]
-        return [{p: {0: own[f"{p}_patients"]} for p in ("train", "test")} for own in splits]
+        return [{p: {0: cells[f"{p}_patients"]} for p in ("train", "test")} for cells in splits]
     frame = _frame(path)
     # Patho-Bench has a column of train and test for each split, beside the ids.
-    words = {c: own[~own.map(is_missing)].map(part_of_split) for c, own in frame.items()}
-    folds = [own for own in words.values() if {"train", "test"} & set(own)]
-    if odd := [own for own in folds if own.isna().any()]:
+    words = {c: cells[~cells.map(is_missing)].map(part_of_split) for c, cells in frame.items()}
+    folds = [cells for cells in words.values() if {"train", "test"} & set(cells)]
+    if odd := [cells for cells in folds if cells.isna().any()]:
         line = odd[0].isna().idxmax()
         raise ValueError(f"line {line} has {frame[odd[0].name][line]!r} among train and test.")
     if folds:
-        return [{p: dict(frame.loc[own.index[own == p]].items()) for p in PARTS} for own in folds]
+        return [
+            {p: dict(frame.loc[cells.index[cells == p]].items()) for p in PARTS} for cells in folds
+        ]
     # CLAM has a column for each part, which holds ids, or true and false beside a column of ids.
-    parts = {part: own for column, own in frame.items() if (part := part_of_split(column))}
+    parts = {part: cells for column, cells in frame.items() if (part := part_of_split(column))}
     if "train" not in parts:
         raise ValueError(
             "it has no column named 'train', and none that holds train and test; the columns are "
             f"{listing(list(frame.columns))}."
         )
-    if all(own.str.casefold().isin([*TRUE, *FALSE, ""]).all() for own in parts.values()):
-        return [{p: dict(frame[own.str.casefold().isin(TRUE)].items()) for p, own in parts.items()}]
-    return [{part: {0: own[own != ""]} for part, own in parts.items()}]
+    if all(cells.str.casefold().isin([*TRUE, *FALSE, ""]).all() for cells in parts.values()):
+        return [
+            {p: dict(frame[cells.str.casefold().isin(TRUE)].items()) for p, cells in parts.items()}
+        ]
+    return [{part: {0: cells[cells != ""]} for part, cells in parts.items()}]

@@ -70,7 +70,7 @@ class Comparison:
             firsts, facts[0], facts[0].get("pos_label") if pos_label is None else pos_label
         )
         self.tables = {name: _table(blank, frame, ids) for name, frame in frames.items()}
-        self.left_out = {n: sorted(everyone - own) for n, own in tested.items() if own != everyone}
+        self.left_out = {n: sorted(everyone - ids) for n, ids in tested.items() if ids != everyone}
         self.pos_label = None if blank.positive is None else blank.names[blank.positive]
         self.differences = _pairs(self.tables)
 

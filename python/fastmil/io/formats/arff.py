@@ -52,7 +52,8 @@ def _relational(
         rows.append([cells.get(j, a.default) for j, a in enumerate(outer)])
 
     columns = {
-        a.name: text_array(own) for a, own in zip(outer, zip(*rows, strict=True), strict=True)
+        a.name: text_array(cells_of_bags)
+        for a, cells_of_bags in zip(outer, zip(*rows, strict=True), strict=True)
     }
     ids = columns[outer[0].name] if where else np.arange(len(rows))
     others = [a for j, a in enumerate(outer) if j not in (0, where)]
@@ -68,7 +69,7 @@ def _relational(
 
 
 def _flat(header: Header, data: list[tuple[int, str]], request: Request) -> Contents:
-    """A line an instance. The first attribute is its bag, and the last its bag's label."""
+    """Read a line for each instance, whose first attribute is its bag, and whose last its label."""
     attributes, names = header.outer, [a.name for a in header.outer]
     starts_with_ids = len(names) >= 3 and (attributes[0].values or attributes[0].kind == "string")
     if len(names) < 3 or (not request.bag and not starts_with_ids):
@@ -100,7 +101,7 @@ def _names(attributes: list[Attribute]) -> list[str]:
 def _features(
     lines: list[tuple[int, str]], attributes: list[Attribute], wanted: list[Attribute], missing: str
 ) -> Matrix:
-    """The instances on these lines, as a sparse matrix."""
+    """Return the instances on these lines, as a sparse matrix."""
     names = {a.name for a in wanted}
     widths = [len(a.categories) or 1 for a in wanted]
     places = [j for j, a in enumerate(attributes) if a.name in names]
@@ -136,7 +137,7 @@ def _features(
 
 
 def _label_names(path: Path, attributes: list[Attribute]) -> list[str]:
-    """Those that Mulan's XML file names; else all, if all are 0/1; else the last."""
+    """Return the labels that Mulan's XML file names; else all, if all are 0/1; else the last."""
     names = [a.name for a in attributes]
     if (xml := path.with_suffix(".xml")).exists():
         listed = {element.get("name") for element in ElementTree.parse(xml).iter()} - {None}

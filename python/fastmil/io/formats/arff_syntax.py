@@ -76,7 +76,7 @@ def read_header(lines: Lines) -> Header:
 
 
 def read_row(text: str, attributes: list[Attribute], number: int) -> Row:
-    """Its values, from the dense or the sparse form. A weight after them, as `{4}`, is dropped.
+    """Return a dense or a sparse line's values. A weight after them, as `{4}`, is dropped.
 
     Commas and spaces both part values. If that gives too many, only commas do.
     """

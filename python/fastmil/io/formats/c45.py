@@ -49,7 +49,7 @@ def _attributes(path: Path, dialect: Dialect) -> dict[str, str]:
 
 
 def _is_mill(frame: Any) -> bool:
-    """The first column never repeats, the second does, and the third follows the second."""
+    """Tell whether the columns are MILL's: a unique name, a repeating bag, and that bag's label."""
     if frame.shape[1] < 4 or not frame[1].is_unique or not 1 < frame[2].nunique() < len(frame):
         return False
     return bool(frame.groupby(2)[3].nunique().max() == 1)

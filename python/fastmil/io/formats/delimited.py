@@ -35,30 +35,9 @@ class Delimited:
 
     def __init__(self, path: Path, dialect: Dialect, id_names: Sequence[Any] = ()) -> None:
         self.path, self.dialect = path, dialect
-        with dialect.open(path) as file:
-            text = file.read(SAMPLE_CHARACTERS)
-        if "\0" in text:
-            line = text.count("\n", 0, text.index("\0")) + 1
-            raise UnicodeError(f"line {line} holds a NUL")
-        lines = text.split("\n")
-        if len(text) == SAMPLE_CHARACTERS:
-            lines.pop()  # it may have been cut short
-        lines = lines[:SAMPLE_ROWS]
-        fitting = dialect.sep and (dialect.sep in text or not dialect.one_of_several)
-        separators = [str(dialect.sep)] if fitting else SEPARATORS
-        splits = {sep: _split(lines, sep) for sep in separators}
-        usable = [  # short rows may lie under a full header
-            sep
-            for sep, rows in splits.items()
-            if _usual_width(rows) > 1 or any(len(r) > 1 and guess(r, id_names) for _, r in rows[:1])
-        ]
-        usable = (
-            [sep for sep in usable if sep != " "]
-            or usable
-            or [str(dialect.sep) if fitting else ","]
-        )
-        self.sep = max(usable, key=lambda sep: sum(len(row) > 1 for _, row in splits[sep]))
-        rows = splits[self.sep]
+        lines = _first_lines(path, dialect)
+        self.sep = _find_separator(lines, dialect, id_names)
+        rows = _split(lines, self.sep)
         if not (width := _usual_width(rows)):
             raise ValueError(f"there is no table in its first {SAMPLE_ROWS} lines.")
         self._start = _find_start(rows, width, id_names, dialect.header)
@@ -77,7 +56,7 @@ class Delimited:
         return guess if self.dialect.header is None else self.dialect.header > 0
 
     def words_head_numbers(self) -> bool:
-        """Whether a column of numbers starts with a word, or the first row counts from zero."""
+        """Tell whether a word heads a column of numbers, or the first row counts from zero."""
         numbers = [cell for cell in self.first if is_number(cell)]
         counting = len(numbers) > 1 and numbers == [str(j) for j in range(len(numbers))]
         fractions = any(is_number(c) and not c.isdigit() for row in self.below for c in row)
@@ -96,7 +75,7 @@ class Delimited:
         only: Collection[int] = (),
         words: Collection[int] = (),
     ) -> Any:
-        """A frame whose index is the line number. Without a header, columns are numbered from 1.
+        """Return a frame whose index is the line number. Without a header, columns count from 1.
 
         `only` are the places of the columns to read, which must include the first; by default all.
         Those in `words` will not be numbers, and have no say in the decimal mark.
@@ -112,8 +91,8 @@ class Delimited:
             frame = frame.dropna(how="all")
         if frame[0].dtype.kind not in "biuf":
             marked = frame[0].isin([c for c in frame[0].unique() if str(c).startswith(REMARKS)])
-            own = frame[marked].iterrows()
-            remarks = [n for n, row in own if _is_remark(list(map(str, row.dropna())), width)]
+            rows = frame[marked].iterrows()
+            remarks = [n for n, row in rows if _is_remark(list(map(str, row.dropna())), width)]
             frame = frame.drop(remarks) if remarks else frame
         frame.columns = [self.first[j] if header else j + 1 for j in places]
         frame.attrs["decimal"] = decimal
@@ -131,7 +110,7 @@ class Delimited:
     def _decimal_mark(
         self, header: bool, places: list[int], text_columns: Collection[int]
     ) -> str | None:
-        """As given, or as the first rows show it. Semicolons are used where a comma is the mark."""
+        """Return the mark that is given, or that the first rows show."""
         given = self.dialect.decimal
         if given and not self.dialect.one_of_several:
             return given
@@ -190,12 +169,37 @@ class Delimited:
         return frame
 
 
+def _first_lines(path: Path, dialect: Dialect) -> list[str]:
+    with dialect.open(path) as file:
+        text = file.read(SAMPLE_CHARACTERS)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UnicodeError(f"line {line} holds a NUL")
+    lines = text.split("\n")
+    if len(text) == SAMPLE_CHARACTERS:
+        lines.pop()  # it may have been cut short
+    return lines[:SAMPLE_ROWS]
+
+
+def _find_separator(lines: list[str], dialect: Dialect, id_names: Sequence[Any]) -> str:
+    """Return the one that is given, or that splits most lines. A space is the last resort."""
+    if dialect.sep and (not dialect.one_of_several or any(dialect.sep in line for line in lines)):
+        return dialect.sep
+    counts = {}
+    for sep in SEPARATORS:
+        rows = _split(lines, sep)
+        has_header = any(len(row) > 1 and guess(row, id_names) for _, row in rows[:1])
+        if _usual_width(rows) > 1 or has_header:  # short rows may lie under a full header
+            counts[sep] = (sep != " ", sum(len(row) > 1 for _, row in rows))
+    return max(counts, key=counts.__getitem__, default=",")
+
+
 def _too_long(line: int, width: int) -> ValueError:
     return ValueError(f"line {line} has more than the {width} columns of the table's first row.")
 
 
 def _split(lines: list[str], sep: str) -> list[tuple[int, Row]]:
-    """The line on which each row starts, and its cells without empty ones at the end."""
+    """Return the line on which each row starts, and its cells without empty ones at the end."""
     if len(sep) != 1:
         raise ValueError(f"sep must be one character; got {sep!r}.")
     reader = csv.reader((f"{s.strip(' ')}\n" for s in lines), delimiter=sep, skipinitialspace=True)
@@ -209,7 +213,7 @@ def _split(lines: list[str], sep: str) -> list[tuple[int, Row]]:
 
 
 def _usual_width(rows: list[tuple[int, Row]]) -> int:
-    """The most common length of the last rows: the first may be titles."""
+    """Return the most common length of the last rows: the first may be titles."""
     filled = [row for _, row in rows if row and not row[0].startswith(REMARKS)]
     counts = Counter(map(len, filled[len(filled) // 3 :] or [row for _, row in rows]))
     return max(counts, key=lambda width: (counts[width], width), default=0)
@@ -222,13 +226,13 @@ def _is_remark(row: Row, width: int) -> bool:
 def _find_start(
     rows: list[tuple[int, Row]], width: int, id_names: Sequence[Any], header: int | None
 ) -> int:
-    """A title has fewer cells than the table, and no number. Short data must not pass for one."""
+    """Find the first row. A title has fewer cells and no number, unlike short data."""
     if header:
         if not (found := [n for n, (line, row) in enumerate(rows) if line == header and row]):
             raise ValueError(f"header= names line {header}, but no header is there.")
         return found[0]
     # One full row after a # is a header, as numpy writes it. Several are remarks above one.
-    marked = list(takewhile(lambda own: not own[1] or own[1][0].startswith("#"), rows))
+    marked = list(takewhile(lambda pair: not pair[1] or pair[1][0].startswith("#"), rows))
     several = sum(len(row) == width for _, row in marked) > 1 and len(marked) < len(rows)
     remarks = len(marked) if several and not any(map(is_number, rows[len(marked)][1])) else 0
     starts = []

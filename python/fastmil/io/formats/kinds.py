@@ -11,12 +11,12 @@ ARRAYS = (".h5", ".hdf5", ".npy", *TORCH)  # of one bag
 
 
 def kind_of(path: Path) -> str:
-    """The extension that chooses the reader."""
+    """Return the extension that chooses the reader."""
     return _unpacked(path).suffix.lower()
 
 
 def stem_of(path: Path) -> str:
-    """The name without that."""
+    """Return the file's name without its format and compression suffixes."""
     return _unpacked(path).stem
 
 

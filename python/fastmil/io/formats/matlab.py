@@ -81,7 +81,7 @@ def _is_data_set(value: Any) -> bool:
 
 
 def _vector(values: Any) -> Array:
-    """Numbers, text or cells of text as a flat array; whole numbers as integers."""
+    """Return numbers, text or cells of text as a flat array, with whole numbers as integers."""
     flat = np.ravel(to_dense(values) if sparse.issparse(values) else values)
     flat = np.array([np.ravel(cell)[0] for cell in flat]) if flat.dtype == object else flat
     if flat.dtype.kind == "U":
@@ -101,7 +101,7 @@ def _prtools(data: Any) -> Contents:
 
 
 def _cells(cells: Array, variables: dict[str, Any], request: Request) -> Contents:
-    """Rows of a bag and its label, or a vector of bags with the labels in another variable."""
+    """Read rows of a bag and its label, or a vector of bags with the labels in another variable."""
     if cells.shape[1] == 2 and cells[0, 1].size == 1:
         matrices, labels = list(cells[:, 0]), [cells[:, 1]]
     else:

@@ -140,7 +140,7 @@ def _encoder(sources: list[Source]) -> str | None:
 
 
 def _coords(sources: list[Source]) -> Array:
-    """For several files, x and y gain a third column: the number of the file."""
+    """Return a bag's coordinates. Those of several files gain a third column: the file's number."""
     arrays = [np.asarray(source.coords) for source in sources]
     if len(arrays) == 1:
         return arrays[0]

@@ -124,7 +124,7 @@ class Source(OpenRecord, tag="source", version=3):
             self.extents = hdf5_extents(array, self.path, self.size)
 
     def read_into(self, out: Floats) -> None:
-        """All instances, checked for NaN the first time."""
+        """Read all instances. The first time, check them for NaN."""
         with self._unchanged():
             if self.extents and out.dtype == self.stored:
                 self.extents.read_into(self.path, out)
@@ -139,7 +139,7 @@ class Source(OpenRecord, tag="source", version=3):
             self._checked = True
 
     def take(self, rows: Indices) -> Floats:
-        """Some instances; a few are read alone."""
+        """Return some instances. If they are few, no others are read."""
         if len(rows) < FEW_ROWS * self.size:
             with self._unchanged():
                 found = self._few(rows)
@@ -168,7 +168,7 @@ class Source(OpenRecord, tag="source", version=3):
         return twin
 
     def bare(self) -> "Source":
-        """Without its coordinates and weights, which a cluster's workers need not be sent."""
+        """Return a copy without coordinates and weights, which a cluster's workers do not need."""
         twin = copy.copy(self)
         twin.coords = twin.weights = None
         return twin
@@ -191,7 +191,7 @@ class Source(OpenRecord, tag="source", version=3):
 
     @contextmanager
     def _contents(self) -> Iterator[Any]:
-        """A binary file's arrays by name."""
+        """Yield a binary file's arrays by name."""
         if self.suffix == ".npy":
             yield {UNNAMED: np.lib.format.open_memmap(self.path, "r")}
         elif self.suffix in TORCH:
@@ -203,7 +203,7 @@ class Source(OpenRecord, tag="source", version=3):
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, Any]]:
-        """The features and any coordinates, as arrays that are read when indexed."""
+        """Yield the features and any coordinates, as arrays that are read when indexed."""
         if self._parsed is not None:
             yield self._parsed, None
             return

@@ -41,7 +41,7 @@ def read_svm(path: Path, request: Request) -> Contents:
     if not rows:
         raise ValueError("there are no instances.")
     columns, values = map(np.concatenate, zip(*rows, strict=True))
-    borders = offsets_of(np.array([len(own) for own, _ in rows]))
+    borders = offsets_of(np.array([len(indices) for indices, _ in rows]))
     X = sparse.csr_array((values, columns, borders), (len(rows), width))
     ids, labels = map(text_array, zip(*heads, strict=True))
     return Contents.of_rows(X, ids, labels)

@@ -18,7 +18,7 @@ _allowing = threading.Lock()  # torch keeps one list of allowed names for all th
 
 
 def load_tensors(path: Path) -> Any:
-    """A tensor, an array, or a list or dict of them."""
+    """Return the file's tensor or array, or its list or dict of them."""
     torch = need("torch", "Reading .pt files")
     packed = zipfile.is_zipfile(path)
     if packed:
@@ -36,19 +36,19 @@ def load_tensors(path: Path) -> Any:
 
 
 def to_array(saved: Any) -> Array:
-    """A list holds an instance, or a batch of them, in each item."""
+    """Return one array. Each item of a list holds an instance, or a batch of them."""
     if isinstance(saved, list | tuple) and not (saved and isinstance(saved[0], int | float)):
         items = [np.atleast_2d(to_array(item)) for item in saved]
         if len(shapes := {item.shape[1:] for item in items}) > 1:
             raise ValueError(f"the items of its list differ in shape: {listing(sorted(shapes))}.")
-        distinct = {id(own): item.nbytes for own, item in zip(saved, items, strict=True)}
+        distinct = {id(source): item.nbytes for source, item in zip(saved, items, strict=True)}
         check_growth(sum(item.nbytes for item in items), sum(distinct.values()))
         return np.concatenate(items) if items else np.empty((0, 0))
     return np.asarray(without_torch(saved))
 
 
 def _numpy_names() -> list[Any]:
-    """What a pickled array of numbers refers to, under numpy 1 and 2. Object arrays stay out."""
+    """Return what a pickled array of numbers refers to. Arrays of objects stay out."""
     reconstruct = np.empty(0).__reduce__()[0]
     spellings = [
         (reconstruct, f"numpy.{core}.multiarray._reconstruct") for core in ("core", "_core")

@@ -66,7 +66,7 @@ def _only_member(path: Path) -> IO[bytes]:
 
 
 def _sheet_as_text(path: Path) -> IO[str]:
-    """The first sheet as tab-separated lines, so that it is read as any other table is."""
+    """Return the first sheet as tab-separated lines, so that it is read as other tables are."""
     check_zip(path)
     openpyxl = need("openpyxl", "Reading .xlsx files")
     text = io.StringIO()
@@ -78,7 +78,9 @@ def _sheet_as_text(path: Path) -> IO[str]:
             writer.writerow(row)
             check_growth(text.tell(), path.stat().st_size, "its cells take over")
         if unread := [
-            own.title for own in others if any(map(any, own.iter_rows(1, 9, values_only=True)))
+            other.title
+            for other in others
+            if any(map(any, other.iter_rows(1, 9, values_only=True)))
         ]:
             warn(f"Of {path.name}, only the sheet {sheet.title!r} is read, not {listing(unread)}.")
     text.seek(0)
