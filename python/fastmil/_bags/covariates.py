@@ -13,7 +13,7 @@ import numpy as np
 
 from .._util.cells import CellError, Parsed, cell_number, parse_column, stray_word
 from .._util.messages import name_bag
-from .._util.spelling import category_text, in_one_spelling, is_missing, plain
+from .._util.spelling import are_gaps, category_text, form_of, in_one_spelling
 from .._util.types import Array
 from .._util.values import are_absent, by_id
 
@@ -72,8 +72,9 @@ def _covariate(column: Any, label: Any, ids: Array | None) -> Array:
                 f"{cells[stray]!r}. Correct it or make it a gap. "
                 'If categories are meant, give a pandas column of type "category".'
             )
-    texts = [np.nan if is_missing(text) else text for text in map(category_text, cells)]
-    return in_one_spelling(np.array(texts, object), f"the covariate {label!r}")
+    texts = np.array(list(map(category_text, cells)), object)
+    texts[are_gaps(texts.tolist())] = np.nan
+    return in_one_spelling(texts, f"the covariate {label!r}")
 
 
 def parse_covariate(cells: Array, label: Any, ids: Array | None) -> Parsed:
@@ -96,7 +97,7 @@ def category_places(cells: Array, categories: list[str]) -> Array:
 
     def meaning(cell: Any) -> str:
         number = cell_number(cell)
-        return plain(str(cell)) if number is None else str(number)
+        return form_of(str(cell)) if number is None else str(number)
 
     by_text = {text: place for place, text in enumerate(categories)}
     by_meaning = {meaning(text): place for text, place in reversed(by_text.items())}

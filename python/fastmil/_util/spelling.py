@@ -20,7 +20,7 @@ _SPLITS = re.compile(
 )
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\u200b-\u200f\ufeff\xad]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")
-_GENOTYPE = re.compile(r"([a-z])/?\1")  # Aa is not AA
+_GENOTYPE = re.compile(r"([a-z])/?\1")
 MAX_FIXED_WIDTH = 256  # characters: numpy gives every string of an array the room of the longest
 
 
@@ -37,6 +37,17 @@ def plain(text: str) -> str:
 
 def is_missing(text: str) -> bool:
     return _MISSING.fullmatch(text.strip().casefold()) is not None
+
+
+def are_gaps(texts: Sequence[str]) -> list[bool]:
+    """Mark the missing values of one column. Beside a plus, a minus is a value."""
+    has_plus = "+" in texts
+    return [is_missing(text) and not (has_plus and text == "-") for text in texts]
+
+
+def form_of(text: str) -> str:
+    """Return the `plain` form of a category, but a genotype such as Aa as it is."""
+    return text if _GENOTYPE.fullmatch(form := plain(text)) else form
 
 
 def is_doubtful(text: str) -> bool:
@@ -80,7 +91,7 @@ def in_one_spelling(values: Array, what: str) -> Array:
     """
     items = values.tolist()
     alike = look_alikes(item for item in items if isinstance(item, str))
-    if not (alike := [texts for texts in alike if not _GENOTYPE.fullmatch(plain(texts[0]))]):
+    if not (alike := [texts for texts in alike if len(set(map(form_of, texts))) == 1]):
         return values
     warn(f"In {what}, {listing(alike[0])} differ only in letter case or form: they count as one.")
     usual = {spelling: spellings[0] for spellings in alike for spelling in spellings}

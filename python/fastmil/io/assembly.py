@@ -28,7 +28,7 @@ from .headings import (
 )
 from .instances import bags_of_files, bags_of_rows, merge_files, open_files
 from .joins import INDEX
-from .label_tables import join_labels
+from .label_tables import join_labels, likely_label
 from .labels import drop_unlabelled, read_labels, warn_of_unlabelled
 from .options import Request
 from .suspects import false_features
@@ -52,14 +52,16 @@ class Dataset(NamedTuple):
 def assemble(contents: Contents, request: Request) -> Dataset:
     facts, id_columns = _own_facts(contents, request)
     label = contents.roles.get("label", usual_label(list(contents.frame.columns), request))
-    spoken_for = [*id_columns, *([] if request.outcome else label)]
+    spoken_for, key = [*id_columns, *([] if request.outcome else label)], None
     if request.labels:
-        key, in_table = join_labels(facts, request, of_files=bool(contents.files))
-        label, id_columns = in_table or ([] if contents.files else label), [*id_columns, key]
-        if request.id_pattern and request.group is None:  # bags that share a row are alike
-            request = replace(request, group=key)
+        key, columns = join_labels(facts, request, of_files=bool(contents.files))
+        label = _label_of_either(facts, columns, label, request, of_files=bool(contents.files))
+        spoken_for += label
         if not contents.files and (unlisted := facts.left_out.get("not in the table")):
             warn_of_unlabelled(unlisted)
+    if not (label or request.outcome) and "time" in contents.roles:
+        request = replace(request, **contents.roles)
+    request = replace(request, other_columns=facts.headings)
     for name, wanted in request.where.items():
         facts.keep_where(name, wanted)
     label = _outcome_columns(facts, request) or (label if request.labelled else [])
@@ -71,9 +73,9 @@ def assemble(contents: Contents, request: Request) -> Dataset:
         members = merge_files(facts, request.merge)
         label = drop_unlabelled(facts, label, request) if request.merge else label
         bags, features = bags_of_files(sources, members, facts, request)
-    others = [name for name in facts.headings if name not in (*id_columns, INDEX)]
+    others = [name for name in facts.headings if name not in (*id_columns, key, INDEX)]
     if request.group is None and (contents.bags is None or contents.bags.groups is None):
-        request = replace(request, group=_likely_group(facts, others, label, request))
+        request = replace(request, group=_likely_group(facts, key, label, request))
     if not contents.files:
         bags, features = bags_of_rows(contents, facts, spoken_for, request)
 
@@ -103,7 +105,11 @@ def _own_facts(contents: Contents, request: Request) -> tuple[Facts, list[Any]]:
             raise ValueError("bag= is for a row an instance, but this file has whole bags.")
         ids = rows if contents.bags.ids is None else contents.bags.ids
         return Facts(ids, [Table(frame, rows, rows)]), []
-    headings = [find_column(frame.columns, name) for name in request.bag]
+    # Where the format tells the bags, `bag=` may be meant for a table of labels.
+    is_elsewhere = (
+        request.labels and "bag" in contents.roles and not guess(frame.columns, request.bag)
+    )
+    headings = [] if is_elsewhere else [find_column(frame.columns, name) for name in request.bag]
     headings = headings or contents.roles.get("bag", [])
     if not (
         headings := headings or guess(without_roles(frame.columns, request), contents.id_names)
@@ -135,6 +141,23 @@ def _warn_of_doubtful_ids(names: list[str]) -> None:
         warn(f"The rows with the id {marks[0]!r} form one bag. Are their ids missing?")
 
 
+def _label_of_either(
+    facts: Facts, columns: list[Any], own: list[Any], request: Request, *, of_files: bool
+) -> list[Any]:
+    """Guess the label: that of the table of labels, with these columns, or else the source's own.
+
+    Subfolders may be patients as well as classes, so they count only if no column is left.
+    """
+    if request.outcome or not request.labelled:
+        return []
+    if own:  # a column that chooses the bags is then no label, unless its name says so
+        columns = [c for c in columns if usual_label([c], request) or not guess(request.where, [c])]
+    free = [name for name in without_roles(columns, request) if not is_patient_name(name)]
+    return likely_label(facts.tables[0].frame, columns, request) or (
+        [] if of_files and free else own
+    )
+
+
 def _found(facts: Facts, names: list[Any]) -> list[Any]:
     """Return the headings that some names stand for, each in the first table that has it."""
     headings = []
@@ -157,13 +180,17 @@ def _outcome_columns(facts: Facts, request: Request) -> list[Any]:
     return _found(facts, names if request.time else list(dict.fromkeys(names)))
 
 
-def _likely_group(facts: Facts, headings: list[Any], label: list[Any], request: Request) -> Any:
-    """Return a column of patients that several bags share, unless the bags are only predicted."""
-    if request.n_features and not request.labelled:
+def _likely_group(facts: Facts, key: Any, label: list[Any], request: Request) -> Any:
+    """Return a column of patients that several bags share, or else the key of an `id_pattern`."""
+    if request.n_features and not request.labelled:  # the bags are only predicted
         return None
-    ignored = {found for name in request.ignore for found in like(headings, name)}
-    free = [name for name in without_roles(headings, request) if name not in (*label, *ignored)]
-    return facts.shared_patients(list(filter(is_patient_name, free)))
+    key = key if request.id_pattern and request.merge is None else None
+    ignored = {found for name in request.ignore for found in like(facts.headings, name)}
+    free = [
+        name for name in without_roles(facts.headings, request) if name not in (*label, *ignored)
+    ]
+    n_known = len(facts.ids) if key is None else len(set(facts.first_values(key)[0]))
+    return facts.shared_patients(list(filter(is_patient_name, free)), n_known) or key
 
 
 def _described(bags: Bags, facts: Facts, request: Request) -> Bags:
@@ -195,7 +222,7 @@ def _with_true_features(
     kept, false = names, []
     if columns is None and (request.features or request.ignore):
         wanted = set(matching(names, request.features) if request.features else names)
-        wanted -= set(matching(names, request.ignore))
+        wanted -= set(matching([*names, *request.other_columns], request.ignore))
         if not (kept := [name for name in names if name in wanted]):
             raise ValueError("ignore= leaves no features.")
         bags = _with_only(bags, names, kept)

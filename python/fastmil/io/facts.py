@@ -12,7 +12,14 @@ import pandas as pd
 from .._util.cells import stray_word
 from .._util.files import naming
 from .._util.messages import listing, warn
-from .._util.spelling import in_one_spelling, is_doubtful, is_missing, plain, text_array
+from .._util.spelling import (
+    are_gaps,
+    form_of,
+    in_one_spelling,
+    is_doubtful,
+    plain,
+    text_array,
+)
 from .._util.types import Array, Indices, Mask
 from .columns import Column
 from .headings import MAX_COLUMNS_SHOWN, find_column, guess
@@ -93,13 +100,15 @@ class Facts:
         """Keep the rows that have one of these values, and the bags that still have a row."""
         wanted = list(map(str, np.ravel(list(wanted) if isinstance(wanted, set) else wanted)))
         with self.column(name) as (column, table):
-            forms = [plain(str(cell)) for cell in column.cells]
-            if absent := [value for value in wanted if plain(value) not in forms]:
+            forms = [form_of(str(cell).removesuffix(" 00:00:00")) for cell in column.cells]
+            if absent := [value for value in wanted if form_of(value) not in forms]:
                 raise ValueError(
                     f"no row has {listing(absent)} in column {column.name!r}, which holds "
                     f"{listing(column.cells, MAX_COLUMNS_SHOWN)}."
                 )
-        kept = table.only(np.append(np.isin(forms, list(map(plain, wanted))), False)[column.codes])
+        kept = table.only(
+            np.append(np.isin(forms, list(map(form_of, wanted))), False)[column.codes]
+        )
         self.tables = [kept if other is table else other for other in self.tables]
         lost = ~np.isin(np.arange(len(self.ids)), kept.bags)
         self.drop(lost, f"{column.name} is not {' or '.join(wanted)}")
@@ -112,12 +121,12 @@ class Facts:
             agree = (firsts[table.bags] == column.codes)[known].all()
             return np.array([*column.cells, None], object)[firsts], bool(agree)
 
-    def shared_patients(self, headings: list[Any]) -> Any:
-        """Return the first of these columns in which several bags share a patient, or None."""
+    def shared_patients(self, headings: list[Any], n_known: int) -> Any:
+        """Return the first of these columns with fewer patients than `n_known` groups."""
         for heading in headings:
             patients, one_a_bag = self.first_values(heading)
             known = [patient for patient in patients if patient is not None]
-            if one_a_bag and 1 < len(set(map(plain, map(str, known)))) < len(known):
+            if one_a_bag and 1 < len(set(map(plain, map(str, known)))) < min(len(known), n_known):
                 warn(
                     f"Several bags share a value of {heading!r}, so it is taken for the patient, "
                     f"whom folds keep whole. To say so, give group={heading!r}."
@@ -147,5 +156,6 @@ def _as_covariate(column: Column) -> list[Any]:
             )
         if kind not in ("text", "code"):
             return numbers
-    cells = [None if is_missing(str(cell)) else cell for cell in column.cells]
+    gaps = are_gaps(list(map(str, column.cells)))
+    cells = [None if gap else cell for cell, gap in zip(column.cells, gaps, strict=True)]
     return list(in_one_spelling(np.array(cells, object), f"column {column.name!r}"))

@@ -13,13 +13,10 @@ from .._util.cells import cell_number
 from .._util.messages import listing, warn
 from .._util.types import Array, Floats
 from .columns import Column, place
-from .headings import LABEL_NAMES, guess, matching
+from .headings import LABEL_NAMES, counts_rows, guess, matching
 from .options import Request
 
 BLOCK_ROWS = 1 << 12  # a frame is stored by columns, and a block is turned while it is in the cache
-_INDEX_NAME = re.compile(  # as pandas, Dask, R and Excel call the row numbers
-    r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|index|row_?(id|nr|num\w*)|\.\.\.1"
-)
 QUANTITY = re.compile(r"\W*\d[\d\W]*[^\d_]{0,4}")  # digits, and perhaps a short unit
 
 
@@ -33,7 +30,7 @@ def feature_columns(
     if request.learnt and set(request.learnt) <= set(frame.columns):
         return list(frame.columns[frame.columns.isin(request.learnt)])
     chosen = set(matching(frame.columns, request.features) if request.features else frame.columns)
-    chosen -= {*spoken_for, *matching(frame.columns, request.ignore)}
+    chosen -= {*spoken_for, *matching([*frame.columns, *request.other_columns], request.ignore)}
     doubted: dict[str, list[Any]] = {}
     for heading, series in frame.items():
         is_open = heading in chosen and heading not in (*request.features, *request.learnt)
@@ -48,8 +45,8 @@ def feature_columns(
 def _other_kind(heading: Any, series: pd.Series) -> str | None:
     """Say what a column holds, if it is no feature. '5 mg' is no word, but a number gone wrong."""
     if series.dtype.kind in "biuf":
-        counts_rows = series.dtype.kind in "iu" and _INDEX_NAME.fullmatch(str(heading).lower())
-        return "labels" if guess([heading], LABEL_NAMES) else "row numbers" if counts_rows else None
+        is_index = series.dtype.kind in "iu" and counts_rows(heading)
+        return "labels" if guess([heading], LABEL_NAMES) else "row numbers" if is_index else None
     filled = series.dropna()
     if len(filled) and isinstance(filled.iloc[0], dict | list | np.ndarray | bytes):
         return "nested values"

@@ -80,3 +80,9 @@ def is_patient_name(column: Any) -> bool:
 def numeric_columns(request: Request) -> list[Any]:
     """Return the names of those columns about bags that may hold numbers."""
     return [*(request.label or LABEL_NAMES), *request.time, *request.covariates]
+
+
+def counts_rows(column: Any) -> bool:
+    """Tell whether a column is named as pandas, Dask, R and Excel name the row numbers."""
+    pattern = r"unnamed: ?[\d.]+|level_\d+|__\w*index\w*__|\(?index\)?|row_?(id|nr|num\w*)|\.\.\.1"
+    return re.fullmatch(pattern, str(column).lower()) is not None

@@ -8,7 +8,7 @@ import pandas as pd
 from .._util.messages import listing
 from .._util.numbers import UNCLEAR
 from .._util.spelling import category_text, plain, tidy
-from .headings import find_column, guess, simplify
+from .headings import FILE_COLUMNS, counts_rows, find_column, guess, is_patient_name, simplify
 from .names import Names
 
 MAX_REPEATS = 100  # rows for each value of a key, on average: more is no patient or slide
@@ -90,7 +90,7 @@ def _key_columns(first: Any, other: Any, name: str, on: list[Any], group: Any) -
         if guess(first.columns, [ours]) and guess(other.columns, [theirs]):
             return find_column(first.columns, ours), find_column(other.columns, theirs)
     shared = [(ours, theirs) for ours in first.columns for theirs in guess(other.columns, [ours])]
-    shared = [pair for pair in shared if INDEX not in pair]
+    shared = [pair for pair in shared if not any(map(counts_rows, pair))]
     if not shared or (on and guess(other.columns, on)):
         lacking = f"on= names {listing(on)}" if on else "name the key of each with on="
         raise ValueError(
@@ -99,9 +99,11 @@ def _key_columns(first: Any, other: Any, name: str, on: list[Any], group: Any) -
             f"{lacking}."
         )
 
-    def merit(pair: tuple[Any, Any]) -> tuple[bool, int]:
+    def merit(pair: tuple[Any, Any]) -> tuple[bool, bool, int]:
         ours, theirs = first[pair[0]].dropna().map(_key), other[pair[1]].dropna().map(_key)
-        return simplify(pair[0]) == simplify(group), len(set(ours) & set(theirs))
+        matches = len(set(ours) & set(theirs))
+        is_id = is_patient_name(pair[0]) or bool(guess(pair[:1], FILE_COLUMNS))
+        return simplify(pair[0]) == simplify(group), is_id and matches > 0, matches
 
     return max(shared, key=merit)
 

@@ -61,7 +61,7 @@ def read_tables(request: Request, names: Names, *, beside_a_table: bool = False)
 
 
 def join_labels(facts: Facts, request: Request, *, of_files: bool) -> tuple[Any, list[Any]]:
-    """Add the tables of labels to the facts. Return their column of ids, and their likely label.
+    """Add the tables of labels to the facts. Return their column of ids, and their others.
 
     Files take the table's order. A row without a file counts as a bag, until that is reported.
     """
@@ -90,18 +90,18 @@ def join_labels(facts: Facts, request: Request, *, of_files: bool) -> tuple[Any,
     frame = with_column(frame, heading, keys) if request.id_pattern else frame
     facts.tables = [
         Table(frame, rows, bags, _path_of(request)),
-        *([] if of_files else facts.tables),
+        *facts.tables,
     ]
     if of_files:
         order = list(dict.fromkeys([*bags.tolist(), *range(len(facts.ids))]))
         facts.renumber(np.argsort(order), facts.ids[order])
     facts.drop(~np.isin(np.arange(len(facts.ids)), facts.tables[0].bags), "not in the table")
-    others = [column for column in frame.columns if column not in (heading, INDEX)]
-    if request.outcome or not request.labelled:
-        return heading, []
-    return heading, usual_label(others, request) or _sole_label(
-        frame, without_roles(others, request)
-    )
+    return heading, [column for column in frame.columns if column not in (heading, INDEX)]
+
+
+def likely_label(frame: pd.DataFrame, columns: list[Any], request: Request) -> list[Any]:
+    """Guess the label among some columns of a table of labels."""
+    return usual_label(columns, request) or _sole_label(frame, without_roles(columns, request))
 
 
 def _path_of(request: Request) -> Path:
@@ -166,6 +166,8 @@ def _frame_of(labels: Any, names: Names, dialect: Dialect, choose: Choice) -> pd
         if not hasattr(labels, "columns"):
             raise ValueError("it must be a path, a data frame, or a mapping from id to label.")
         frame = as_pandas(labels)
+        if frame.index.names == [None] and not isinstance(frame.index, pd.RangeIndex):
+            frame = frame.rename_axis(INDEX)
         return with_index_as_columns(frame.loc[:, frame.columns.isin(choose(list(frame.columns)))])
     if labels.suffix.lower() in (".xls", ".ods"):
         raise ValueError("of spreadsheets, fastmil reads .xlsx. Save it as that, or as CSV.")

@@ -9,7 +9,7 @@ from .._targets.doubts import CASED_LETTERS, FEW_CLASSES, warn_of_doubtful_words
 from .._targets.event_columns import marks_survivors
 from .._targets.survival_times import survival_array
 from .._util.messages import listing, warn
-from .._util.spelling import is_missing, look_alikes, plain, text_array
+from .._util.spelling import are_gaps, look_alikes, plain, text_array
 from .._util.types import Array
 from .._util.values import are_absent
 from .columns import Column
@@ -91,9 +91,9 @@ def as_integers_if_whole(numbers: Array) -> Array:
 
 
 def _texts(column: Column) -> list[str | None]:
-    """Return the cells as text, and None for a gap. Beside a plus, a minus is a class."""
+    """Return the cells as text, and None for a gap."""
     texts = list(map(str, column.cells))
-    return [None if is_missing(t) and not (t == "-" and "+" in texts) else t for t in texts]
+    return [None if gap else text for text, gap in zip(texts, are_gaps(texts), strict=True)]
 
 
 def _as_time(column: Column) -> list[float | None]:

@@ -94,6 +94,7 @@ class Request(ReadOptions):
     labelled: bool = True  # whether labels are read at all
     n_features: int = 0  # of a fitted model that will get the bags
     learnt: list[str] = field(default_factory=list)  # the names of those
+    other_columns: list[Any] = field(default_factory=list)  # which `ignore` may name too
 
     @property
     def outcome(self) -> list[Any]:

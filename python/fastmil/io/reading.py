@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -151,8 +151,6 @@ def read_dataset(source: Any, request: Request) -> Dataset:
     kind = is_path and ("a folder" if source.is_dir() else f"a {kind_of(source)} file")
     with naming(source, kind) if is_path else nullcontext():  # type: ignore[arg-type]
         contents = _contents(source, request)
-        if contents.roles.get("time") and not request.outcome:
-            request = replace(request, **contents.roles)
         if not contents.files and (request.merge or request.client):
             given = "merge" if request.merge else "client"
             raise ValueError(f"{given}= is for a folder with a file for each bag.")
@@ -200,7 +198,7 @@ def _folder(folder: Path, files: dict[str, Path], request: Request) -> Contents:
     if kind_of(first) in ANNDATA:
         return read_samples(files, classes, request)
     if kind_of(first) in TABLES and _are_parts(folder, files, request):
-        return read_parts(folder, files, request)
+        return read_parts(folder, files, classes, request)
     named = [*request.outcome, *request.about_bags, *as_list(request.merge)]
     if named and not request.labels:
         raise ValueError(f"{listing(named)} must be columns of labels=, which is not given.")
@@ -215,11 +213,16 @@ def _are_parts(folder: Path, files: dict[str, Path], request: Request) -> bool:
         return True
     if not request.labels and (request.outcome or request.about_bags):
         return True
-    if not request.bag or request.id_pattern or guess(request.ignore, request.bag):
+    if request.merge or not (request.bag or request.about_bags):
         return False
-    headings = table_of_one_bag(first, request).columns
-    if not all(guess(headings, [name]) for name in request.bag):
-        return False
-    names = Names(files)
-    table = read_tables(request, names) if request.labels else {}
-    return len(request.bag) > 1 or not any(names.count_in(cells) for _, cells in table.items())
+    headings, names = table_of_one_bag(first, request).columns, Names(files)
+    of_rows = [name for name in request.about_bags if guess(headings, [name])]
+    has_bag = request.bag and all(guess(headings, [name]) for name in request.bag)
+    has_bag = has_bag and not (request.id_pattern or guess(request.ignore, request.bag))
+    table = (
+        read_tables(request, names) if request.labels and (of_rows or has_bag) else pd.DataFrame()
+    )
+    if any(not guess(table.columns, [name]) for name in of_rows):
+        return True
+    names_files = any(names.count_in(cells) for _, cells in table.items())
+    return bool(has_bag) and (len(request.bag) > 1 or not names_files)

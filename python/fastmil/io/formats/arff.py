@@ -15,7 +15,7 @@ from ..._util.messages import listing, warn
 from ..._util.spelling import text_array
 from ..._util.types import Matrix
 from ..contents import Contents
-from ..headings import like, matching
+from ..headings import is_patient_name, like, matching
 from ..options import Request
 from .arff_syntax import Attribute, Header, read_header, read_row
 from .text import Dialect
@@ -80,11 +80,9 @@ def _flat(header: Header, data: list[tuple[int, str]], request: Request) -> Cont
     bag = matching(names, request.bag) or names[:1]
     named = [found for name in request.outcome for found in like(names, name)]
     label = named or matching(names, header.outputs) or names[-1:]
-    others = [
-        found
-        for name in request.about_bags + request.about_instances
-        for found in like(names, name)
-    ]
+    roles = [*request.about_bags, *request.about_instances, *request.on[:1], *request.ignore]
+    others = [found for name in roles for found in like(names, name)]
+    others += filter(is_patient_name, names)
     places = {name: names.index(name) for name in (*bag, *label, *others)}
     rows = (read_row(line, attributes, number) for number, line in data)
     cells = [[row.get(j, attributes[j].default) for j in places.values()] for row in rows]

@@ -73,31 +73,41 @@ def is_part(path: Path) -> bool:
     return path.name.startswith(("part.", "part-")) or "=" in path.parent.name
 
 
-def read_parts(folder: Path, files: Mapping[str, Path], request: Request) -> Contents:
+def read_parts(
+    folder: Path, files: Mapping[str, Path], classes: list[str] | None, request: Request
+) -> Contents:
     """Stack tables with the same columns. If no column tells the bag, each file is one.
 
-    A subfolder such as `plate=3` gives its files one more column.
+    A subfolder such as `plate=3` gives its files one more column, which is no feature.
     """
-    text = [*request.bag, *BAG_NAMES, *request.outcome, *LABEL_NAMES, *request.about_bags]
+    are_parts = is_part(next(iter(files.values())))
+    id_names = [*BAG_NAMES, "id"] if are_parts else BAG_NAMES
+    text = [*request.bag, *id_names, *request.outcome, *LABEL_NAMES, *request.about_bags]
     names, frames = {path: name for name, path in files.items()}, {}
-    for path in in_natural_order(names) if is_part(next(iter(names))) else names:
+    for path in in_natural_order(names) if are_parts else names:
         frame = table_of_one_bag(path, request, text)
-        for key, sign, value in (
-            part.partition("=") for part in path.relative_to(folder).parts[:-1]
-        ):
-            if sign:
-                frame = with_column(
-                    frame, unquote(key), None if value == NO_PARTITION else unquote(value)
-                )
+        added = _partition(path.relative_to(folder))
+        if classes and not (are_parts or usual_label(list(frame.columns), request)):
+            added["label"] = path.parent.name
+        for key, value in added.items():
+            frame = with_column(frame, key, value)
         with naming(path, "a table"):
-            frames[str(path)] = with_numbers(frame, numeric_columns(request))
-    frame, index = stacked(frames), next(iter(frames.values())).attrs.get("index", ())
-    if request.bag or guess(without_roles(frame.columns, request), BAG_NAMES):
-        return Contents(frame, no_features=index)
-    ids = np.repeat(
-        np.array([names[Path(path)] for path in frames], object), list(map(len, frames.values()))
-    )
-    return Contents(with_column(frame, FILE, ids), roles={"bag": [FILE]}, no_features=index)
+            frames[path] = with_numbers(frame, numeric_columns(request))
+    whole = stacked({str(path): part for path, part in frames.items()})
+    contents = Contents(whole, no_features=[*added, *frame.attrs.get("index", ())])
+    if not guess(whole.columns, request.bag) and not guess(
+        without_roles(whole.columns, request), id_names
+    ):
+        ids = np.array([names[path] for path in frames], object).repeat(
+            list(map(len, frames.values()))
+        )
+        contents.frame, contents.roles = with_column(whole, FILE, ids), {"bag": [FILE]}
+    return contents
+
+
+def _partition(path: Path) -> dict[str, str | None]:
+    pairs = (map(unquote, part.split("=", 1)) for part in path.parts[:-1] if "=" in part)
+    return {key: None if value == NO_PARTITION else value for key, value in pairs}
 
 
 def table_of_one_bag(path: Path, request: Request, text: Sequence[Any] = ()) -> pd.DataFrame:
