@@ -40,14 +40,14 @@ def main() -> None:
     tables = [name for page in PAGES for name in TABLE.findall(page.read_text("utf-8"))]
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Tables: {', '.join(tables)}")
     parser.add_argument("names", nargs="*", help="tables, or scripts such as auto; by default all")
-    parser.add_argument("--no-install", action="store_true", help="use the environment as it is")
+    parser.add_argument("--no-install", action="store_true", help="reuse bench/.cache/env")
     options = parser.parse_args()
     names = []
     for wanted in options.names or tables:
         names += (found := [name for name in tables if wanted in (name, name.split(".")[0])])
         if not found:
             parser.error(f"no such table: {wanted}")
-    if not options.no_install:
+    if not (options.no_install and PYTHON.exists()):
         install()
     if failed := [name for name in names if not regenerate(name)]:
         sys.exit(f"Failed, and left as they were: {', '.join(failed)}")

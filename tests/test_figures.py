@@ -58,3 +58,8 @@ def test_a_row_of_the_readme_s_table(row):
     found = [[re.findall(r"\d+\.\d+", cell) for cell in cells(line)[2:]] for line in rows]
     assert len(found) == 7
     assert found[row] == list(expected())[row]
+
+
+@pytest.mark.parametrize("page", ["docs/benchmarks.md", "docs/papers.md", "bench/README.md"])
+def test_no_table_of_benchmarks_is_empty(page):
+    assert re.findall(r"<!-- (\S+) -->\n(?!\|)", (ROOT / page).read_text("utf-8")) == []

@@ -9,7 +9,7 @@ from .. import _core
 from .._util.threads import count_threads
 from ..io import Dataset
 from ..study import Evaluation
-from ..study.folder import CHARTS, METRICS, PREDICTIONS, REPORT, details, files_of
+from ..study.folder import CHARTS, REPORT, details, files_of
 from ..study.outputs import for_json, refuse_foreign
 from ..study.terminal import aligned, over_folds, tables
 from .inputs import check_outputs
@@ -45,8 +45,7 @@ def finish_study(
     lines = {"instruction set": isa, "threads": threads}
     if args.output:
         result.save(args.output)
-        written = (str(Path(args.output, name)) for name in (PREDICTIONS, METRICS, REPORT))
-        lines["wrote"] = ", ".join(written)
+        lines["wrote"] = f"{Path(args.output, REPORT)}, with its tables and charts beside it"
     facts: dict[str, Any] = {}
     for name, values in result.folds.items():
         facts[name], facts[f"{name}_std"] = over_folds(values)

@@ -201,7 +201,10 @@ def _folder(folder: Path, files: dict[str, Path], request: Request) -> Contents:
         return read_parts(folder, files, classes, request)
     named = [*request.outcome, *request.about_bags, *as_list(request.merge)]
     if named and not request.labels:
-        raise ValueError(f"{listing(named)} must be columns of labels=, which is not given.")
+        advice = "" if request.labelled else " A table of the ids and those columns will do."
+        raise ValueError(
+            f"{listing(named)} must be columns of labels=, which is not given.{advice}"
+        )
     frame = pd.DataFrame({"label": classes} if classes else {}, index=range(len(files)))
     return Contents(frame, files=files)
 

@@ -25,8 +25,9 @@ def summary(result: Result) -> str:
         main = main_metric(metrics)
         gain, before = with_interval(result.compare(alone)[main]), alone.metrics[main]["value"]
         lines["the bags add"] = f"{gain} to the covariates' {TITLES[main]} of {before:.3f}"
+    has_intervals = not result.table.has_too_few_sites
     if n_folds > 1:
-        lines[""] = f"{'over the folds':17}all together (95% interval)"
+        lines[""] = f"{'over the folds':17}all together" + " (95% interval)" * has_intervals
     for name, title in titles_of(metrics).items():
         lines[title] = f"{over.get(name, ''):16} " * (n_folds > 1) + with_interval(metrics[name])
         if name + PER_GROUP in metrics:
@@ -37,7 +38,7 @@ def summary(result: Result) -> str:
         | {
             "positive class": result.pos_label,
             "log-rank test": f"p = {test['p']:.2g}" if test and not np.isnan(test["p"]) else None,
-            "note": TOO_FEW_SITES if result.table.has_too_few_sites else None,
+            "note": None if has_intervals else TOO_FEW_SITES,
             "time": f"{seconds:.3g} s a fit, {n_folds} folds" if seconds else None,
         }
     )
