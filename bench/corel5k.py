@@ -30,7 +30,9 @@ def _halves() -> list[Data]:
 
 
 def _mean_ap(k: int | str, train: Data, test: Data, **options: Any) -> float:
-    model = SoftBagSVM(k, C=COSTS[k], standardize="pareto", n_components=256, tol=2e-2, n_jobs=1)
+    model = SoftBagSVM(
+        k, C=COSTS[k], kernel="rbf", standardize="pareto", n_components=256, tol=2e-2, n_jobs=1
+    )
     model.set_params(pos_label=1 if train[1].ndim == 1 else None, keep_instances=True)
     with warnings.catch_warnings(action="ignore"):  # a keyword that stays at w = 0 counts as it is
         scores = model.set_params(**options).fit(*train).decision_function(test[0])

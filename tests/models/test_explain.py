@@ -54,7 +54,7 @@ def test_a_linear_model_on_the_mean_gives_the_closed_form():
         assert_allclose(features, (bag.mean(axis=0) - center) * w, atol=1e-5)
 
 
-@pytest.mark.filterwarnings("ignore:These bags lie far")
+@pytest.mark.filterwarnings("ignore::fastmil.base.ForeignBagsWarning")
 def test_every_model_of_a_search_follows_leaving_an_instance_out(monkeypatch):
     searches, explore = [], searcher.explore
     monkeypatch.setattr(searcher, "explore", lambda s, *own: searches.append(s) or explore(s, *own))

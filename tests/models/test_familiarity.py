@@ -25,8 +25,9 @@ def model():
     return fastmil.fit(X[:300], Y[:300], effort="quick")
 
 
-def test_p_values_of_like_bags_are_uniform_or_larger(model):
-    p = model.familiarity(X[300:])
+def test_p_values_of_like_bags_are_uniform_or_larger():
+    orders = [np.random.default_rng(seed).permutation(600).reshape(2, -1) for seed in range(8)]
+    p = np.array([fastmil.fit(X[a], Y[a], effort="quick").familiarity(X[b]) for a, b in orders])
     assert np.mean(p < 0.05) <= 0.07
     assert 0.3 < np.mean(p < 0.5) < 0.56
 

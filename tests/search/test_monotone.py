@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 import fastmil
 from samples import multilabel, planted
 
-pytestmark = pytest.mark.filterwarnings("ignore:These bags lie far")
+pytestmark = pytest.mark.filterwarnings("ignore::fastmil.base.ForeignBagsWarning")
 
 
 @pytest.mark.parametrize("effort", ["quick", "thorough"])

@@ -10,7 +10,7 @@ from fastmil._search.batches import site_damping
 from fastmil._targets.reading import read_target
 from samples import times_for
 
-pytestmark = pytest.mark.filterwarnings("ignore:These bags lie far")
+pytestmark = pytest.mark.filterwarnings("ignore::fastmil.base.ForeignBagsWarning")
 D = 30
 
 

@@ -36,6 +36,7 @@ def test_the_default_kernel_is_linear_only_for_large_and_wide_bags():
         (SoftBagSVM(), X[:, :9]),
         (SoftBagSVM(), X[..., -40:]),
         (SoftBagSVM(gamma=1), X),
+        (SoftBagSVM(n_components=50), X),
     ]:
         assert not hasattr(model.fit(bags, y), "coef_")
 

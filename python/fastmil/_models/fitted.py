@@ -3,7 +3,7 @@
 Scores have a column for each of the target's, and above zero are evidence for its class.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from .._bags.derived import bags_in, bags_of, join, rows_of
 from .._bags.store import Part
 from .._passes.distances import Kernel
 from .._passes.effects import Effects
+from .._passes.familiarity import Familiarity
 from .._passes.features import Features, Scaling
 from .._passes.plan import Plan
 from .._passes.summaries import Summary
@@ -138,20 +139,26 @@ class Blend(Record, tag="blend", version=4):
 
     @cached_property
     def passes(self) -> list[Pass]:
-        key = ContentKeys()
-        by_view: dict[Hashable, list[int]] = {}
-        for number, model in enumerate(self.members):
-            by_view.setdefault(key(model.view), []).append(number)
-        return [
-            Pass(self.members[some[0]].view, some, Plan([self.members[n].summary for n in some]))
-            for some in by_view.values()
-        ]
+        return _passes_for(self.members)
 
     def bag_scores(self, bags: Bags) -> Floats:
+        return self._scores(_run(self.passes, bags), bags)
+
+    def scores_and_distances(self, familiarity: Familiarity, bags: Bags) -> Floats:
+        """Return the bags' scores, and in a last column their distances, from the same passes."""
+        if familiarity not in self._passes_with:
+            self._passes_with[familiarity] = _passes_for([*self.members, familiarity])
+        *rows, means = _run(self._passes_with[familiarity], bags)
+        return np.column_stack([self._scores(rows, bags), familiarity.distances(bags, means)])
+
+    @cached_property
+    def _passes_with(self) -> dict[Familiarity, list[Pass]]:
+        return {}
+
+    def _scores(self, rows: list[Matrix], bags: Bags) -> Floats:
         total = np.tile(self.offsets.astype(float), (len(bags), 1))
-        for view, numbers, plan in self.passes:
-            for number, rows in zip(numbers, plan(view(bags) if view else bags), strict=True):
-                total += self.term(number, self.members[number].forward(rows, bags)[-1])
+        for number, model in enumerate(self.members):
+            total += self.term(number, model.forward(rows[number], bags)[-1])
         return total
 
     def term(self, number: int, scores: Floats) -> Floats:
@@ -169,6 +176,25 @@ class Blend(Record, tag="blend", version=4):
         ranked = np.sort(scores, axis=1)
         first, second = ranked[:, -1:], ranked[:, -2:-1]
         return np.asarray(scores - np.where(scores == first, second, first))
+
+
+def _passes_for(readers: Sequence[Model | Familiarity]) -> list[Pass]:
+    key = ContentKeys()
+    by_view: dict[Hashable, list[int]] = {}
+    for number, reader in enumerate(readers):
+        by_view.setdefault(key(reader.view), []).append(number)
+    return [
+        Pass(readers[some[0]].view, some, Plan([readers[n].summary for n in some]))
+        for some in by_view.values()
+    ]
+
+
+def _run(passes: list[Pass], bags: Bags) -> list[Matrix]:
+    """Return the rows of each reader's summary."""
+    rows: dict[int, Matrix] = {}
+    for view, numbers, plan in passes:
+        rows.update(zip(numbers, plan(view(bags) if view else bags), strict=True))
+    return [rows[number] for number in sorted(rows)]
 
 
 def _distinct(

@@ -14,7 +14,7 @@ from .._bags.bags import Bags
 from .._bags.convert import to_dense
 from .._bags.store import offsets_of
 from .._util.records import Record
-from .._util.types import Floats, Indices
+from .._util.types import Floats, Indices, Matrix
 from .._util.values import evenly_spaced
 from .centres import MIN_PATIENTS
 from .plan import summarize
@@ -32,7 +32,7 @@ class ForeignBagsWarning(UserWarning):
     """Most of some bags are unlike any that a model learnt from."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Familiarity(Record, tag="familiarity"):
     view: View | None
     columns: Indices
@@ -42,6 +42,8 @@ class Familiarity(Record, tag="familiarity"):
     sizes: tuple[int, int]  # of the smallest and the largest training bag
     power: float  # of the size, by which a small bag's mean strays further
     factor: float  # that puts instances' distances on the scale of the means'
+
+    summary = Pooled(["mean"])
 
     @classmethod
     def of(
@@ -72,10 +74,14 @@ class Familiarity(Record, tag="familiarity"):
         sizes = int(bags.sizes.min()), int(bags.sizes.max())
         return cls(view, columns, scale, _spread(means, *shape), held_out, sizes, power, factor)
 
-    def distances(self, bags: Bags) -> Floats:
-        """Return each bag's squared distance, less what is due to its size."""
+    def distances(self, bags: Bags, rows: Matrix | None = None) -> Floats:
+        """Return each bag's squared distance, less what is due to its size.
+
+        `rows` are those of the `summary`, if another pass has found them.
+        """
         bags = self.view(bags) if self.view else bags
-        means = to_dense(summarize(bags, Pooled(["mean"]))[:, self.columns]) * self.scale
+        rows = summarize(bags, self.summary) if rows is None else rows
+        means = to_dense(rows[:, self.columns]) * self.scale
         of_means, of_instances = _squares(
             _probes(bags, means, self.columns, self.scale), *self.spread
         )

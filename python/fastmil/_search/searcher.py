@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -122,9 +123,9 @@ class Searcher(Explaining):
     def _answers(self, bags: BagsLike) -> tuple[Floats, Floats | None]:
         if (usual := self._familiarity) is None:
             return super()._answers(bags)
-        bags, blend = self._complete(bags), self._model
+        bags = self._complete(bags)
         with threads(self.n_jobs):
-            both = map_bags(lambda some: np.c_[blend.bag_scores(some), usual.distances(some)], bags)
+            both = map_bags(partial(self._model.scores_and_distances, usual), bags)
         if usual.are_foreign(checked(both, bags)[:, -1], bags.sizes):
             warn(
                 "Most of these bags lie far from the training data, so their predictions deserve "

@@ -43,6 +43,7 @@ from .top_model import K, soft_bag_model, top_counts
 from .weights import GMMWeights, WeightFunction, weigh
 
 WIDE = 128  # features
+KERNEL_POINTS = 400
 KERNEL = one_of("rbf", "linear", "chi2")
 _MIXTURE = Rule(lambda value: isinstance(value, GMMWeights), "GMMWeights")
 
@@ -64,13 +65,14 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         The cost of a margin violation; lower values regularise more.
     kernel : {"auto", "rbf", "linear", "chi2"}, default="auto"
         "auto" is "linear" for large bags of 128 features or more, such as embeddings, where a few
-        hundred points would miss rare witnesses. Otherwise, or if `gamma` is given, it is "rbf".
+        hundred points would miss rare witnesses. Otherwise, or if `gamma` or `n_components` is
+        given, it is "rbf".
         "chi2" is exp(-gamma * sum((x - y)² / (x + y))), for histograms.
     gamma : float, optional
         On the features after `standardize`. By default 1 / their total variance for "rbf", and
         1 / the mean distance between instances for "chi2".
-    n_components : int, default=400
-        The most points through which the kernel is approximated.
+    n_components : int, optional
+        The most points through which the kernel is approximated; by default 400.
     keep_instances : bool, default=False
         If True, those points are training instances. By default each is the mean of nearby
         instances of five different bags or groups, so that the model holds nobody's data.
@@ -125,7 +127,7 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     C: float = parameter(10.0, POSITIVE)
     kernel: str = parameter("auto", one_of("auto") | KERNEL)
     gamma: float | None = parameter(None, NONE | POSITIVE)
-    n_components: int = parameter(400, COUNT)
+    n_components: int | None = parameter(None, NONE | COUNT)
     keep_instances: bool = parameter(False, FLAG)
     weighting: Any = parameter("uniform", one_of("uniform", "gmm") | _MIXTURE | FUNCTION)
     init: str = parameter("auto", one_of("auto", "mean", "density"))
@@ -139,12 +141,12 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
     def _train(self, bags: Bags, target: Classes) -> None:
         rng = generator(self.random_state)
         seed = int(rng.integers(2**31))
-        kernel = self._kernel_for(bags)
-        d = bags.n_features if kernel == "linear" else self.n_components
+        kernel, n_points = self._kernel_for(bags), self.n_components or KERNEL_POINTS
+        d = bags.n_features if kernel == "linear" else n_points
         many = self.weighting == "uniform" and are_many(bags, self.k, d)
         statistics = (column_statistics if many and kernel != "chi2" else Statistics.of)(bags)
         self._training = statistics.training_hashes
-        of_kernel = kernel, self.standardize, self.gamma, self.n_components
+        of_kernel = kernel, self.standardize, self.gamma, n_points
         space = Space(statistics, *of_kernel, rng, self.keep_instances)
         k, signs = top_counts(self.k, bags.sizes), np.where(target.member, 1.0, -1.0)
         weighting: dict[Side, WeightFunction] = {}
@@ -189,7 +191,8 @@ class SoftBagSVM(BagClassifier, Explaining, tag="soft_bag_svm", version=3):
         if self.kernel != "auto":
             return self.kernel
         embedded = bags.n_features >= WIDE and np.median(bags.sizes) >= CONSTANTS.large_bag
-        return "linear" if embedded and self.gamma is None else "rbf"
+        asks_for_kernel = self.gamma is not None or self.n_components is not None
+        return "linear" if embedded and not asks_for_kernel else "rbf"
 
     def _weight_function(self, statistics: Statistics, sign: Floats, seed: int) -> WeightFunction:
         if callable(self.weighting):
