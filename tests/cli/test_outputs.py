@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from pathlib import Path
 
 import h5py
@@ -108,7 +107,7 @@ def test_a_hang_up_while_predictions_are_written_leaves_no_draft():
     assert os.listdir("out") == []
 
 
-def test_predict_remembers_the_key_and_says_when_it_cannot_apply(capsys):
+def test_predict_remembers_the_key_and_takes_no_other_array_unasked(capsys):
     Path("slides").mkdir()
     for name, bag in zip(SLIDES, toy_bags()[0], strict=True):
         with h5py.File(f"slides/{name}.h5", "w") as file:
@@ -120,9 +119,21 @@ def test_predict_remembers_the_key_and_says_when_it_cannot_apply(capsys):
     assert [row["prediction"] for row in json.loads(capsys.readouterr().out)] == LABELS
     with h5py.File("new.h5", "w") as file:
         file["features"] = X
-    with warnings.catch_warnings(action="default"):
-        assert main(["predict", "m", "new.h5"]) == 0
-    assert "--key better, which is dropped" in capsys.readouterr().err
+    assert main(["predict", "m", "new.h5"]) != 0
+    assert "if not 'better', which array" in capsys.readouterr().err
+    assert main(["predict", "m", "new.h5", "--key", "features"]) == 0
+
+
+def test_a_model_does_not_impose_its_files_encoding_on_new_ones(capsys):
+    bags, y = planted(20)
+    owners = np.repeat(np.arange(20), list(map(len, bags)))
+    frame = pd.DataFrame(np.vstack(bags)).add_prefix("f")
+    frame = frame.assign(bag=[f"é{n}" for n in owners], label=y[owners])
+    frame.to_csv("old.csv", index=False, encoding="latin-1")
+    frame.to_csv("new.csv", index=False, encoding="utf-8")
+    assert main(["fit", "old.csv", "--encoding", "latin-1", "--effort", "quick", "-o", "m"]) == 0
+    assert main(["predict", "m", "new.csv", "-o", "out.csv"]) == 0
+    assert pd.read_csv("out.csv").iloc[0, 0] == "é0"
 
 
 def test_false_can_be_the_class_with_the_witnesses(in_empty_folder):

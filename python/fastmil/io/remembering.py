@@ -1,28 +1,28 @@
-"""A model remembers how its data were read, so that new data are read alike."""
+"""A model remembers the roles of its data's columns, so that new data are read alike.
 
-from contextlib import suppress
+How a file was written, such as its separator or encoding, is a matter of that one file.
+"""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._util.messages import warn
+from .formats.kinds import kind_of
 from .options import Request, as_list
-from .reading import Dataset, read_dataset
+from .reading import KEYED, Dataset, read_dataset
 
-LAYOUT = ("bag", "coords", "key", "merge", "sep", "decimal", "encoding", "header")
+LAYOUT = ("bag", "coords", "merge")
 CHOICE = ("features", "ignore")
 OUTCOME = ("label", "partial_labels", "time", "event", "censored")
-NEEDED = ("weight", "covariates", "missing")
+NEEDED = ("key", "weight", "covariates", "missing")
+REMEMBERED = (*LAYOUT, *CHOICE, *OUTCOME, *NEEDED)
 WITHOUT_LABELS = "without_labels"  # marks that the options named columns of a folder's own files
 
 
 def to_remember(path: Path, request: Request, dataset: Dataset) -> dict[str, Any]:
     """Return what belongs in a model's `metadata_["reading"]`."""
-    kept = {
-        n: getattr(request, n)
-        for n in (*LAYOUT, *CHOICE, *OUTCOME, *NEEDED)
-        if _is_given(request, n)
-    }
+    kept = {name: getattr(request, name) for name in REMEMBERED if _is_given(request, name)}
     if request.label and len(dataset.label_names) > 1:  # a pattern may find others in a new table
         kept["label"] = dataset.label_names
     if dataset.false_features:
@@ -41,9 +41,6 @@ def read_for(model: Any, path: Path, request: Request) -> Dataset:
     # A test on another column than the model's would be no test of it.
     binding = NEEDED + OUTCOME if request.labelled else NEEDED
     request = replace(request, **{name: kept.pop(name) for name in binding if name in kept})
-    if "decimal" in kept:  # on a file that needs none, it could multiply numbers by 1,000
-        with suppress(ValueError):
-            return read_dataset(path, replace(replace(request, **kept), decimal=None))
     try:
         return read_dataset(path, replace(request, **kept))
     except ValueError as error:
@@ -59,7 +56,9 @@ def read_for(model: Any, path: Path, request: Request) -> Dataset:
 
 def _still_valid(remembered: dict[str, Any], path: Path, request: Request) -> dict[str, Any]:
     """Return the remembered options that the request neither repeats nor overrules."""
-    dropped = {WITHOUT_LABELS}
+    dropped = set(remembered) - set(REMEMBERED)
+    if not path.is_dir() and kind_of(path) not in KEYED:
+        dropped.add("key")
     if request.learnt:  # the features are found by their names
         dropped |= {*CHOICE, *(() if request.labelled else OUTCOME)}
     if path.is_dir() and not request.labels and WITHOUT_LABELS not in remembered:

@@ -230,8 +230,9 @@ class Source(OpenRecord, tag="source", version=3):
         usual = [name for name in FEATURE_KEYS if name in names][:1]
         keys = [self.key] if self.key else usual or names
         if len(keys) != 1 or keys[0] not in contents or hasattr(contents[keys[0]], "keys"):
+            which = f"if not {self.key!r}, which" if self.key else "which"
             raise ValueError(
-                f"which array holds the features? Give key=; it has {listing(list(contents))}."
+                f"{which} array holds the features? Give key=; it has {listing(list(contents))}."
             )
         return contents[keys[0]], contents.get("coords")
 
