@@ -23,6 +23,21 @@ Lapack scipy_lapack() {
           reinterpret_cast<decltype(Lapack::trtri)>(find("strtri"))};
 }
 
+template <class Value>
+void bind_witnesses(py::module_& module) {
+  module.def(
+      "find_witnesses",
+      [](View<MatrixOf<Value>> X, View<Indices> sizes, View<Matrix> shares,
+         View<MatrixOf<float>> starts, View<Indices> k, Index rounds, Workers& workers) {
+        Witnesses found = find_witnesses<Value>(X, sizes, shares, starts, k, rounds, workers);
+        return std::tuple(std::move(found.directions), std::move(found.scores));
+      },
+      py::arg("X").noconvert(), py::arg("sizes"), py::arg("shares"), py::arg("starts"),
+      py::arg("k"), py::arg("rounds"), py::arg("workers"), WithoutGil());
+  module.def("best_cosines", best_cosines<Value>, py::arg("X").noconvert(), py::arg("sizes"),
+             py::arg("lengths"), py::arg("directions"), py::arg("workers"), WithoutGil());
+}
+
 }  // namespace
 
 void bind_solvers(py::module_& module) {
@@ -79,14 +94,8 @@ void bind_solvers(py::module_& module) {
     RidgeFit fit = kernel_ridge(gram, penalty, weights, values, members, borders, lapack, workers);
     return std::tuple(std::move(fit.left_out), std::move(fit.dual), std::move(fit.bias));
   });
-  module.def(
-      "find_witnesses",
-      [](View<MatrixOf<float>> X, View<Indices> sizes, View<Matrix> shares,
-         View<MatrixOf<float>> starts, View<Indices> k, Index rounds, Workers& workers) {
-        Witnesses found = find_witnesses(X, sizes, shares, starts, k, rounds, workers);
-        return std::tuple(std::move(found.directions), std::move(found.scores));
-      },
-      WithoutGil());
+  bind_witnesses<float>(module);
+  bind_witnesses<std::uint8_t>(module);
   module.def("ranking_areas", ranking_areas, WithoutGil());
   module.def("rank_correlation", rank_correlation, WithoutGil());
   module.def("ifgt", ifgt, WithoutGil());

@@ -64,50 +64,82 @@ FASTMIL_INLINE void store_bytes(std::uint8_t* to, Vec<T, W> values) {
   store<W>(to, __builtin_convertvector(words, Vec<std::uint8_t, W>));
 }
 
-/// Sketches R rows of bytes along the kAxesInPanel axes from `first`.
-template <bool Vnni, int R>
-FASTMIL_INLINE void sketch_panel(const std::uint8_t* bytes, const ByteAxes& axes, Index first,
-                                 std::uint8_t* out, float* oddness) {
-  constexpr int V = kAxesInPanel / kWords;
+constexpr int kPanelWords = kAxesInPanel / kWords;  // the vectors that hold a word of each axis
+
+/// Multiplies R rows of bytes by the kAxesInPanel axes from `first`. Calls use(r, products).
+template <bool Vnni, int R, class Use>
+FASTMIL_INLINE void multiply_panel(const std::uint8_t* bytes, const ByteAxes& axes, Index first,
+                                   Use use) {
   const auto* rows = reinterpret_cast<const std::int32_t*>(bytes);
   const auto* panel = reinterpret_cast<const std::int32_t*>(axes.bytes) + first * axes.words;
-  Words sums[R][V] = {};
+  Words sums[R][kPanelWords] = {};
   for (Index j = 0; j < axes.words; ++j, panel += kAxesInPanel) {
     FASTMIL_UNROLL for (int r = 0; r < R; ++r) {
       const Words x = broadcast<kWords>(load<1>(rows + r * axes.words + j)[0]);
-      FASTMIL_UNROLL for (int v = 0; v < V; ++v) {
+      FASTMIL_UNROLL for (int v = 0; v < kPanelWords; ++v) {
         sums[r][v] = add_products<Vnni>(sums[r][v], x, load<kWords>(panel + v * kWords));
       }
     }
   }
   FASTMIL_UNROLL for (int r = 0; r < R; ++r) {
-    Vec<float> squares = {};
-    FASTMIL_UNROLL for (int v = 0; v < V; ++v) {
+    float products[kAxesInPanel];
+    FASTMIL_UNROLL for (int v = 0; v < kPanelWords; ++v) {
       const Index at = first + v * kWords;
-      const Words products = sums[r][v] - kOffsetInProducts * load<kWords>(axes.sums + at);
-      const auto values =
-          __builtin_convertvector(products, Vec<float>) * load<kWords>(axes.factors + at);
-      store_bytes<float, kWords>(out + r * axes.count + at, values);
-      squares += values * values * load<kWords>(axes.weights + at);
+      const Words whole = sums[r][v] - kOffsetInProducts * load<kWords>(axes.sums + at);
+      store<kWords>(products + v * kWords,
+                    __builtin_convertvector(whole, Vec<float>) * load<kWords>(axes.factors + at));
     }
-    oddness[r] += fold<float, kWords>(squares, plus);
+    use(r, products);
   }
 }
 
-template <bool Vnni>
-void sketch_bytes(const std::uint8_t* bytes, Index n, const ByteAxes& axes, std::uint8_t* out,
-                  float* oddness) {
-  for (Index first = 0; first < axes.count; first += kAxesInPanel) {
-    cover<8 * kWords / kAxesInPanel>(0, n, [&](Index i, auto rows) {
-      sketch_panel<Vnni, rows.value>(bytes + 4 * i * axes.words, axes, first, out + i * axes.count,
-                                     oddness + i);
+/// Calls use(row, first, products) for each of n rows, with each panel of axes from its `first`.
+template <class Use>
+void multiply_bytes(const std::uint8_t* bytes, Index n, const ByteAxes& axes, Use use) {
+  const auto with = [&](auto vnni) {
+    for (Index first = 0; first < axes.count; first += kAxesInPanel) {
+      cover<8 / kPanelWords>(0, n, [&](Index i, auto rows) {
+        multiply_panel<decltype(vnni)::value, decltype(rows)::value>(
+            bytes + 4 * i * axes.words, axes, first,
+            [&](int r, const float* products) { use(i + r, first, products); });
+      });
+    }
+  };
+#if defined(__AVX512F__)
+  if (axes.vnni) return with(Width<1>{});
+#endif
+  with(Width<0>{});
+}
+
+/// to[a * stride + r] = tile[r * kAxesInPanel + a]
+__attribute__((noinline)) void store_turned(const float* tile, Index rows, Index count, float* to,
+                                            Index stride) {
+  for (Index a = 0; a < count; ++a, to += stride) {
+    cover<4>(0, rows, [&](Index r, auto width) {
+      constexpr int W = width.value;
+      Vec<float, W> column = {};
+      FASTMIL_UNROLL for (int w = 0; w < W; ++w) column[w] = tile[(r + w) * kAxesInPanel + a];
+      store<W>(to + r, column);
     });
   }
 }
 
+void byte_scores(const std::uint8_t* x, Index n, const ByteAxes& axes, float* out) {
+  constexpr Index line = 16;  // rows are gathered until each axis has a cache line of scores
+  float tile[line][kAxesInPanel] = {};
+  multiply_bytes(x, n, axes, [&](Index i, Index first, const float* products) {
+    FASTMIL_UNROLL for (int a = 0; a < kAxesInPanel; a += kWords) {
+      store<kWords>(tile[i % line] + a, load<kWords>(products + a));
+    }
+    if (i % line < line - 1 && i < n - 1) return;
+    const Index count = lesser(Index{kAxesInPanel}, axes.count - first), rows = i % line + 1;
+    store_turned(tile[0], rows, count, out + first * n + i + 1 - rows, n);
+  });
+}
+
 template <class T>
-void sketch(Rows x, const T* center, const T* scale, const ByteAxes& axes, std::uint8_t* scratch,
-            std::uint8_t* out, float* oddness) {
+void sketch(Rows x, const T* center, const T* scale, const ByteAxes& axes, const float* weights,
+            std::uint8_t* scratch, std::uint8_t* out, float* oddness) {
   with_stored<T>(x, [&](auto row) {
     for (Index i = 0; i < x.n; ++i, row += x.d) {
       std::uint8_t* bytes = scratch + 4 * i * axes.words;
@@ -120,10 +152,15 @@ void sketch(Rows x, const T* center, const T* scale, const ByteAxes& axes, std::
       oddness[i] = float(lesser(reduce(x.d, T{0}, square, plus), T(1e30)));
     }
   });
-#if defined(__AVX512F__)
-  if (axes.vnni) return sketch_bytes<true>(scratch, x.n, axes, out, oddness);
-#endif
-  sketch_bytes<false>(scratch, x.n, axes, out, oddness);
+  multiply_bytes(scratch, x.n, axes, [&](Index i, Index first, const float* products) {
+    Vec<float> squares = {};
+    FASTMIL_UNROLL for (int a = 0; a < kAxesInPanel; a += kWords) {
+      const auto values = load<kWords>(products + a);
+      store_bytes<float, kWords>(out + i * axes.count + first + a, values);
+      squares += values * values * load<kWords>(weights + first + a);
+    }
+    oddness[i] += fold<float, kWords>(squares, plus);
+  });
 }
 
 }  // namespace

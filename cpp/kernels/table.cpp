@@ -22,6 +22,7 @@ constexpr Kernels<T> make_kernels() {
   k.add_rows = add_rows<T>;
   k.summarize = summarize<T>;
   k.sketch = sketch<T>;
+  k.byte_scores = byte_scores;
   k.top_k = top_k<T>;
   k.pairwise = pairwise<T>;
   k.pair_sparse = pair_sparse<T>;

@@ -73,7 +73,6 @@ struct ByteAxes {
   const std::int8_t* bytes;
   const std::int32_t* sums;  ///< of each axis' bytes
   const float* factors;      ///< by which those were divided
-  const float* weights;
   Index count, words;
   bool vnni;  ///< whether the CPU has AVX-512's products of bytes
 };
@@ -92,7 +91,9 @@ struct Kernels {
   void (*summarize)(Rows x, ColumnSums sums);
   /// See passes/sketch.hpp. `scratch` has room for each row's words.
   void (*sketch)(Rows x, const T* center, const T* scale, const ByteAxes& axes,
-                 std::uint8_t* scratch, std::uint8_t* out, float* oddness);
+                 const float* weights, std::uint8_t* scratch, std::uint8_t* out, float* oddness);
+  /// out[a * n + i] = (row i of x - 128) . axis a. Each of the n rows is `axes.words` long.
+  void (*byte_scores)(const std::uint8_t* x, Index n, const ByteAxes& axes, float* out);
 
   /// The positions of the k largest values, in ascending order; of equal values the first win.
   /// `top` has room for n positions and `scratch` for 3 n values.

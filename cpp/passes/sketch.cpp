@@ -1,9 +1,8 @@
 #include "passes/sketch.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "runtime/dispatch.hpp"
+#include "passes/rounded_axes.hpp"
 
 namespace fastmil {
 namespace {
@@ -11,39 +10,6 @@ namespace {
 constexpr Index kTileBytes = 1 << 14;  // of rounded rows, which stay in the first cache
 constexpr Index kRowsInSums = 16;      // tiles of whole multiples give `summarize`'s very bits
 constexpr Index kWidest = 1 << 17;     // features, whose products still add up in 32 bits
-
-/// Owns what a ByteAxes points to.
-class RoundedAxes {
- public:
-  RoundedAxes(View<Matrix> axes, View<Vector> weights)
-      : words_(round_up(axes.cols(), 4) / 4),
-        bytes_(4 * words_ * axes.rows()),
-        sums_(axes.rows()),
-        factors_(axes.rows()),
-        weights_(to_buffer<float>(weights)) {
-    for (Index a = 0; a < axes.rows(); ++a) {
-      const double step = axes.row(a).cwiseAbs().maxCoeff() / kLargestAxisByte;
-      factors_[a] = float(step);
-      const Index panel = a / kAxesInPanel * kAxesInPanel * words_, place = a % kAxesInPanel;
-      for (Index j = 0; step > 0 && j < axes.cols(); ++j) {
-        const auto byte = std::int8_t(std::lround(axes(a, j) / step));
-        bytes_[4 * (panel + j / 4 * kAxesInPanel + place) + j % 4] = byte;
-        sums_[a] += byte;
-      }
-    }
-  }
-
-  ByteAxes view() const {
-    return {bytes_.data(),       sums_.data(), factors_.data(), weights_.data(),
-            Index(sums_.size()), words_,       has_vnni()};
-  }
-
- private:
-  Index words_;
-  Buffer<std::int8_t> bytes_;
-  Buffer<std::int32_t> sums_;
-  Buffer<float> factors_, weights_;
-};
 
 }  // namespace
 
@@ -53,8 +19,10 @@ Sketch sketch(const Block& block, View<Matrix> axes, View<Vector> weights, Worke
   require(m > 0 && m % kAxesInPanel == 0 && axes.cols() == d && weights.size() == m,
           "the axes must be a multiple of 16, as wide as the bags, and have a weight each");
   require(axes.allFinite(), "the axes must be finite");
-  const RoundedAxes rounded(axes, weights);
-  const ByteAxes byte_axes = rounded.view();
+  RoundedAxes rounded(m, d);
+  for (Index a = 0; a < m; ++a) rounded.set(a, axes.row(a).data());
+  const ByteAxes byte_axes = rounded.view(m);
+  const Buffer<float> axis_weights = to_buffer<float>(weights);
   const bool weighted = block.weights.size();
   Sketch out{weighted ? summarize(block, workers) : Summary::of_size(n, d),
              MatrixOf<std::uint8_t>(block.n(), m), VectorOf<float>(block.n())};
@@ -71,8 +39,8 @@ Sketch sketch(const Block& block, View<Matrix> axes, View<Vector> weights, Worke
           const Rows rows = block.rows(bag, first, std::min(tile, block.sizes[bag] - first));
           const Index at = block.offsets[bag] + first;
           if (!weighted) sums.add(bag, rows);
-          kernels<T>().sketch(rows, center.data(), scale.data(), byte_axes, scratch.data(),
-                              &out.bytes(at, 0), &out.oddness[at]);
+          kernels<T>().sketch(rows, center.data(), scale.data(), byte_axes, axis_weights.data(),
+                              scratch.data(), &out.bytes(at, 0), &out.oddness[at]);
         }
         if (!weighted) sums.end(bag);
       };

@@ -17,10 +17,19 @@ struct Witnesses {
   Matrix scores;  ///< bags x problems: the last witness under the others' direction; 0 if unused
 };
 
-/// X holds whitened instances, bag after bag. `shares` is bags x problems, and a bag of share 0
-/// takes no part. Each problem has a row of `starts`, under which the first round chooses, and a k.
-Witnesses find_witnesses(View<MatrixOf<float>> X, View<Indices> sizes, View<Matrix> shares,
+/// X holds whitened instances, bag after bag: floats, or a sketch's bytes, in which 128 stands for
+/// 0. Directions are then rounded to bytes too, whose products are several times faster.
+///
+/// `shares` is bags x problems, and a bag of share 0 takes no part. Each problem has a row of
+/// `starts`, under which the first round chooses, and a k.
+template <class Value>
+Witnesses find_witnesses(View<MatrixOf<Value>> X, View<Indices> sizes, View<Matrix> shares,
                          View<MatrixOf<float>> starts, View<Indices> k, Index rounds,
                          Workers& workers);
+
+/// Bags x directions: the highest of the instances' products, each divided by its `lengths`.
+template <class Value>
+Matrix best_cosines(View<MatrixOf<Value>> X, View<Indices> sizes, View<VectorOf<float>> lengths,
+                    View<MatrixOf<float>> directions, Workers& workers);
 
 }  // namespace fastmil

@@ -149,8 +149,11 @@ def scale_rows(
 def form_clusters(
     distances: Floats, patients: Indices, size: int, workers: Workers, /
 ) -> Indices: ...
+def best_cosines(
+    X: Array, sizes: Indices, lengths: Floats, directions: Floats, workers: Workers, /
+) -> Floats: ...
 def find_witnesses(
-    X: Floats,
+    X: Array,
     sizes: Indices,
     shares: Floats,
     starts: Floats,

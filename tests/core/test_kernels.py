@@ -190,6 +190,35 @@ def test_witnesses_are_chosen_under_the_other_bags_direction(rng):
         assert_allclose(scores[:, p], last, atol=1e-2)
 
 
+@pytest.mark.parametrize("m", [1, 16, 41])
+def test_cosines_in_bytes_and_in_floats(d, m, rng):
+    """Whole directions that reach 63 lose nothing by rounding."""
+    sizes = np.array([1, 7, 300, 33])
+    X, directions = rng.integers(1, 256, (sizes.sum(), d)), rng.integers(-63, 64, (m, d))
+    directions[:, 0], lengths = -63, rng.uniform(1, 2, len(X)).astype("f4")
+    products = (X - 128) @ directions.T / lengths[:, None]
+    expected = np.maximum.reduceat(products, np.cumsum(sizes) - sizes)
+    for rows in (X.astype("u1"), (X - 128).astype("f4")):
+        found = _core.best_cosines(rows, sizes, lengths, directions.astype("f4"), Workers(2))
+        assert_allclose(found, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("width", [19, 64])
+def test_bytes_find_the_witnesses_that_floats_do(width, rng):
+    sizes, high = rng.integers(20, 90, 40), np.arange(40) % 2 == 1
+    X = np.round(8 * rng.standard_normal((sizes.sum(), width)))
+    X[(np.cumsum(sizes) - 3)[high], -5:] += 40
+    shares = np.tile(np.where(high, 1.0, -1.0)[:, None], 30)
+    starts = (np.eye(width)[-1] + 0.05 * rng.standard_normal((30, width))).astype("f4")
+    exact, rounded = (
+        _core.find_witnesses(rows, sizes, shares, starts, np.ones(30, int), 4, Workers(2))
+        for rows in (X.astype("f4"), (X + 128).astype("u1"))
+    )
+    for own, other in zip(exact, rounded, strict=True):
+        assert np.linalg.norm(own - other) < 0.1 * np.linalg.norm(own)
+    assert (rounded[0][:, -5:].min(axis=1) > rounded[0][:, :-5].max(axis=1)).all()
+
+
 @pytest.mark.parametrize("loss", list(Loss))
 def test_top_gradient(d, dtype, loss, rng):
     case, m = case_for(d, dtype, Metric.sqeuclidean), 35

@@ -38,6 +38,11 @@ def affordable_width(bags: Bags) -> int:
     return int(min(max(affordable, MIN_AXES), CONSTANTS.landmarks))
 
 
+def as_floats(rows: Array) -> Floats:
+    """Return a sketch's bytes as their places, in `AXIS_UNITS`. Floats stay as they are."""
+    return np.subtract(rows, ZERO, dtype=np.float32) if rows.dtype == np.uint8 else rows
+
+
 @dataclass(frozen=True)
 class Axes:
     """The covariance of some dense bags' instances, from a sample, at a "bounded" scale."""
@@ -99,12 +104,9 @@ class Sketch:
         )
         return some
 
-    def places(self, instances: Indices | None = None) -> Floats:
-        """Return the instances' whitened places along the axes."""
-        rows = self._bytes.take(self._rows(instances), axis=0)
-        places = np.subtract(rows, ZERO, dtype=np.float32)
-        places /= AXIS_UNITS
-        return places
+    def bytes(self, instances: Indices | None = None) -> Array:
+        """Return the instances' whitened places along the axes: see `as_floats`."""
+        return self._bytes.take(self._rows(instances), axis=0)
 
     def oddness(self, instances: Indices | None = None) -> Floats:
         return self._oddness[self._rows(instances)].astype(float)
@@ -116,5 +118,5 @@ class Sketch:
         return np.asarray(self._starts[bags] + rows)
 
     def runs(self) -> Iterator[tuple[slice, slice]]:
-        """Yield the bags and the instances of runs whose `places` stay in cache."""
+        """Yield the bags and the instances of runs whose floats stay in cache."""
         yield from cut_into_parts(self.sizes * self._bytes.shape[1], self.sizes, VALUES_AT_ONCE)

@@ -15,7 +15,7 @@ from .._bags.derived import bags_in, join
 from .._bags.store import Part
 from .._passes.sampling import spread_over_each, top_of_each
 from .._passes.shortlist import COPIES, Shortlist, room_for
-from .._passes.sketch import MAX_WIDTH, Sketch
+from .._passes.sketch import MAX_WIDTH, Sketch, as_floats
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
@@ -66,7 +66,7 @@ def list_by_sketch(
         merit = np.empty(some.sizes.sum())
         for fold in np.unique(folds[bags]):
             of_fold = some[np.flatnonzero(tested := folds[bags] == fold)]
-            scores = directions[fold].astype(np.float32) @ of_fold.places().T
+            scores = directions[fold].astype(np.float32) @ as_floats(of_fold.bytes()).T
             ranks = _core.best_ranks(scores.astype(float), of_fold.sizes, count, workers())
             merit[np.repeat(tested, some.sizes)] = -ranks
         merit[spread_over_each(some.sizes, int(quota.min()))] += 0.5

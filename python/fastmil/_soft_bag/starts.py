@@ -14,17 +14,15 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .. import _core
-from .._bags.derived import bags_of, stack
+from .._bags.derived import join, stack
 from .._bags.store import locate, offsets_of
-from .._passes.features import Features
 from .._passes.sampling import sample_evenly, top_of_each
 from .._passes.shortlist import Shortlist
-from .._passes.sketch import Sketch
+from .._passes.sketch import Sketch, as_floats
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
-from .._util.types import Floats, Indices, Mask
-from .batch import scores_of
+from .._util.types import Array, Floats, Indices, Mask
 from .space import Space
 
 MAX_VALUES = 1 << 26  # of the whitened instances
@@ -112,19 +110,19 @@ def start_on_sketch(
     if not signed.any():
         return Found(contrasts, np.zeros(len(contrasts)))
 
-    def rows(bags: Indices, instances: Indices) -> Floats:
-        return sketch[bags].places(instances)
+    def rows(bags: Indices, instances: Indices) -> Array:
+        return sketch[bags].bytes(instances)
 
     sample = Sample(rows, sketch.sizes, sketch.sizes, contrasts.shape[1], signed, rng)
     return sample.search(contrasts, folds, rng)
 
 
 class Sample:
-    """The whitened instances of some bags from each side of each problem."""
+    """The whitened instances of some bags from each side of each problem: floats, or bytes."""
 
     def __init__(
         self,
-        rows: Callable[[Indices, Indices], Floats],
+        rows: Callable[[Indices, Indices], Array],
         sizes: Indices,
         whole_sizes: Indices,
         width: int,
@@ -138,7 +136,8 @@ class Sample:
         instances = sample_evenly(sizes[used], max(room, len(used)), rng)
         self.X = rows(used, instances)
         self.sizes = np.diff(np.searchsorted(instances, offsets_of(sizes[used])))
-        self.norms = np.sqrt(np.einsum("ij,ij->i", self.X, self.X))
+        blocks = map(as_floats, np.array_split(self.X, 1 + len(self.X) // ROWS_AT_ONCE))
+        self.norms = np.sqrt(join(np.einsum("ij,ij->i", block, block) for block in blocks))
         self.shares, self.usual_size = shares[used], float(np.median(whole_sizes))
         self.beyond_size = _beyond_size(self.shares, whole_sizes[used])
 
@@ -151,8 +150,9 @@ class Sample:
         work = float(self.sizes @ np.count_nonzero(self.shares, axis=1)) * self.X.shape[1]
         affordable = min(self.usual_size / SIZE_PER_START, MAX_WORK / work - 2)
         instances = self._telling(int(np.clip(affordable, 1, CONSTANTS.instance_starts)), rng)
-        oddest = self.shares.T @ self.X[top_of_each(self.norms.astype(float), self.sizes)]
-        starts = np.concatenate([contrasts[:, None], oddest[:, None], instances], axis=1)
+        oddest = as_floats(self.X[top_of_each(self.norms.astype(float), self.sizes)])
+        of_oddest = self.shares.T @ oddest
+        starts = np.concatenate([contrasts[:, None], of_oddest[:, None], instances], axis=1)
         directions, merits = self._best_of(starts, CONSTANTS.witness_rounds)
         if folds > 1:
             last = slice(folds - 1, None, folds)
@@ -181,18 +181,16 @@ class Sample:
 
     def _telling(self, count: int, rng: np.random.Generator) -> Floats:
         """Return problems × count instances, whose best cosine with a bag follows its share."""
-        X, chosen = self.X, rng.choice(len(self.X), CANDIDATES_PER_START * count)
-        lengths = np.where(self.norms > 0, self.norms, 1)[:, None]
-        X /= lengths  # in place, since it may be large
-        zeros, ones = np.zeros(len(chosen)), np.ones(len(chosen), np.int64)
-        cosines = scores_of(Features(bags_of(X, self.sizes)), X[chosen].astype(float), zeros, ones)
-        X *= lengths
+        chosen = rng.choice(len(self.X), CANDIDATES_PER_START * count)
+        candidates, lengths = as_floats(self.X[chosen]), np.where(self.norms > 0, self.norms, 1)
+        units = candidates / lengths[chosen, None]
+        cosines = _core.best_cosines(self.X, self.sizes, lengths, units, workers())
         # An instance's own bag says nothing about it.
         cosines[locate(self.sizes, chosen)[0], np.arange(len(chosen))] = np.median(cosines, axis=0)
         merits = (
             self.beyond_size.T @ (cosines - cosines.mean(axis=0)) / (cosines.std(axis=0) + 1e-6)
         )
-        return np.asarray(X[chosen[np.argsort(-merits, axis=1, kind="stable")[:, :count]]])
+        return np.asarray(candidates[np.argsort(-merits, axis=1, kind="stable")[:, :count]])
 
 
 def _signed(values: Floats, costs: Floats) -> Floats:
