@@ -88,29 +88,24 @@ METHODS = {
 
 
 def table() -> None:
-    """The soft-bag paper's Table 1: our accuracy (the published one), and seconds for one fit"""
-    header("", *CLASSIC, "Mean", "In hindsight", "Seconds")
+    """The soft-bag paper's Table 1: our accuracy (the published one)"""
+    header("", *CLASSIC, "Mean", "In hindsight")
     for name, (model, grid, published) in METHODS.items():
         options = {"n_jobs": 1, **AS_PUBLISHED}
         model.set_params(**{key: options[key] for key in options.keys() & model.get_params()})
         search = GridSearchCV(model, grid, cv=INNER, scoring="accuracy")
-        runs = [
-            cross_validate(search, *load(data), cv=OUTER, n_jobs=-1, return_estimator=True)
-            for data in CLASSIC
-        ]
+        runs = [cross_validate(search, *load(data), cv=OUTER, n_jobs=-1) for data in CLASSIC]
         ours = [100 * run["test_score"].mean() for run in runs]
         theirs = (
             [f" ({value:.1f})" for value in [*published, np.mean(published)]]
             if published
             else [""] * 6
         )
-        seconds = np.mean([fitted.refit_time_ for run in runs for fitted in run["estimator"]])
         on_test_folds = GridSearchCV(model, grid, cv=OUTER, refit=False, n_jobs=-1)
         row(
             name,
             *(f"{a:.1f}{b}" for a, b in zip([*ours, np.mean(ours)], theirs, strict=True)),
             percent(on_test_folds.fit(*load(data)).best_score_ for data in CLASSIC),
-            f"{seconds:.3f}",
         )
 
 
