@@ -63,12 +63,13 @@ def baselines() -> None:
 
 def soft_bag() -> None:
     """The search kept to the soft-bag SVM, on the same folds"""
-    header(*CLASSIC, "Mean")
-    model = AutoMIL("soft_bag", n_jobs=1)
-    scores = [
-        percent(cross_val_score(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1)) for n in CLASSIC
-    ]
-    row(*scores, float(np.mean(scores)))
+    header("", *CLASSIC, "Mean")
+    for title, keep in {"Defaults": False, "`keep_instances=True`": True}.items():
+        model = AutoMIL("soft_bag", keep_instances=keep, n_jobs=1)
+        scores = [
+            percent(cross_val_score(model, *load(n), cv=TEN_FOLD_TWICE, n_jobs=-1)) for n in CLASSIC
+        ]
+        row(title, *scores, float(np.mean(scores)))
 
 
 def corel() -> None:
