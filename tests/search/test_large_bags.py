@@ -144,5 +144,5 @@ def test_a_part_of_the_shared_passes_is_that_of_its_bags():
     part, some = survey.Survey.of(bags, rng).some(chosen), bags[chosen]
     axes = part.sketch.axes
     exact = axes.scaling(np.vstack(list(some))) @ axes.whitened.T
-    np.testing.assert_allclose(part.sketch.places(), exact, atol=0.2)
+    np.testing.assert_allclose((part.sketch.bytes() - 128.0) / 8, exact, atol=0.2)
     np.testing.assert_allclose(part.pooled[:, :5], [bag.mean(axis=0) for bag in some], atol=1e-12)
