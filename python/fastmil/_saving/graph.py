@@ -7,7 +7,9 @@ import numpy as np
 
 from .._util.optional import need
 
-OPSET, IR_VERSION = 19, 9
+# Older operators would do. But onnxruntime 1.18 gives wrong scores to weighted bags after the first
+# that a session sees, and this set makes it refuse the file.
+OPSET, IR_VERSION = 22, 10
 
 
 class Graph:
