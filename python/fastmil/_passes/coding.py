@@ -14,10 +14,12 @@ from .._util.records import Record
 from .._util.spelling import category_text
 from .._util.types import Array, Floats, Indices
 from .._util.values import are_absent
+from .familiarity import ForeignBagsWarning
 
 MAX_CATEGORIES = 256  # of one covariate; the rarer ones count as none
 UNUSED_SHARE = 0.25  # of the bags: if more are in rare categories, the user is told
 FARTHEST = 5.0  # deviations: a typing error must not outvote the bag
+FOREIGN = 50.0  # deviations, past which most bags cannot lie by chance
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,15 @@ class Coding(Record, tag="coding"):
         return np.asarray(rows.clip(-farthest, farthest), np.float32)
 
     def warn_of_unseen(self, covariates: Array, names: Sequence[Any]) -> None:
-        """Name the categories that have no column."""
+        """Name the categories that have no column, and the numbers that are on another scale."""
+        deviations = np.abs((self._table(covariates) - self.center) * self.scale)
+        n_far, n_near = (deviations > FOREIGN).sum(axis=0), (deviations <= FOREIGN).sum(axis=0)
+        for column in np.flatnonzero(n_far > n_near):
+            warn(
+                f"The covariate {names[self.origins[column]]!r} lies far from its training values. "
+                "Is it in another unit, or are its dates written as numbers?",
+                ForeignBagsWarning,
+            )
         for name, cells, categories in zip(names, covariates.T, self.categories, strict=True):
             if not categories:
                 continue

@@ -34,6 +34,7 @@ from .._util.parameters import (
 )
 from .._util.threads import threads
 from .._util.types import Floats, Seed
+from .._util.values import by_id
 from .jobs import Effort
 from .leaderboard import tried
 from .schedule import explore
@@ -92,7 +93,13 @@ class Searcher(Explaining):
             choosing_deadline=begin + CHOOSING_SHARE * budget,
         )
         shared = self.__dict__.pop("_shared_passes", None)  # which `evaluate` may have left
-        search = Search(bags, target, self.cv, settings, shared and shared.some(target.places))
+        search = Search(
+            bags,
+            target,
+            self._folds_for(bags, target),
+            settings,
+            shared and shared.some(target.places),
+        )
         hashes = hashes_of(bags) if search.view else search.statistics.hashes
         self._training = np.sort(hashes[np.unique(search.target.originals)])
         self._coding = search.coding
@@ -107,6 +114,14 @@ class Searcher(Explaining):
                 f"{', '.join(reasons) or 'it is for another kind of label'}."
             )
         return search
+
+    def _folds_for(self, bags: Bags, target: Target) -> Any:
+        """Return `cv`. If it has a fold for each id, put those in the order of the given bags."""
+        if (matched := by_id(self.cv, bags.ids, "cv")) is self.cv:
+            return self.cv
+        folds = np.full(target.n_given, -1, object)
+        folds[target.places] = matched
+        return folds
 
     def familiarity(self, bags: BagsLike) -> Floats:
         """Return a p-value for each bag: the share of held-out training bags that lie as far out.

@@ -15,7 +15,8 @@ EVENT_NAME = re.compile(r"event|status|dead|death|died|deceased|censor|alive", r
 TIME_NAME = re.compile(r"time|days|weeks|months|years|duration|surv|follow", re.IGNORECASE)
 _HAD_EVENT = re.compile(r"dead|death|died|deceased|event|(un|not.?)censored")
 _HAD_NONE = re.compile(r"censor|cnsr|alive|living|surviv(ed|or)")
-_FREE_OF = re.compile(r"free$|^no[\W_]")
+_FREE_OF = re.compile(r"free$|^(no|without)[\W_]")
+_NOT = re.compile(r"(is[\W_]?)?(not|non|never)[\W_]?(?P<rest>.+)")
 
 
 def marks_survivors(name: str) -> bool | None:
@@ -23,6 +24,10 @@ def marks_survivors(name: str) -> bool | None:
     name = name.casefold()
     if _FREE_OF.search(name):  # as in event_free
         return True
+    if (negated := _NOT.fullmatch(name)) and (
+        marks := marks_survivors(negated["rest"])
+    ) is not None:
+        return not marks
     had_event = bool(_HAD_EVENT.search(name))
     had_none = bool(_HAD_NONE.search(_HAD_EVENT.sub("", name)))
     return None if had_event == had_none else had_none

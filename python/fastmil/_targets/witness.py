@@ -16,8 +16,11 @@ from .._util.types import Floats
 from .classes import Classes
 
 DECISIVE = 0.6  # a held-out loss below this share of another is no accident
-_ABSENCE_WORD = "healthy|normal|control|ctrl|benign|neg|negative|wt|wild.?type|absent|background"
-ABSENCE = re.compile(rf"(?<![a-z])({_ABSENCE_WORD})s?(?![a-z])|^(0|no|none|false|-)$")
+_HEALTH = "healthy|normal|control|ctrl|benign"
+_LACK = "neg|negative|wt|wild.?type|absent|background|free|alive|living"
+# A class that is named so is plainly an absence. "triple negative" and "HER2-" only suggest one.
+PLAIN_ABSENCE = re.compile(rf"(?<![a-z])({_HEALTH})s?(?![a-z])|^(({_LACK})s?|0|n|no|none|false|-)$")
+LIKELY_ABSENCE = re.compile(rf"(?<![a-z])({_LACK})s?(?![a-z])|[-\N{{MINUS SIGN}}]\)?$")
 NEGATION = re.compile(r"(no|non|not|without)[\W_]+(?P<rest>.+)")
 
 
@@ -39,20 +42,21 @@ def positive_side(labels: list[Any], pos_label: Any) -> int | None:
         pos_label = 1
     if pos_label is None:
         first, second = (str(label).casefold().strip() for label in labels)
-        absent = _names_absence(first, second), _names_absence(second, first)
-        return None if absent[0] == absent[1] else -1 if absent[0] else 1
+        return int(np.sign(_absence(second, first) - _absence(first, second))) or None
     if pos_label not in labels:
         raise ValueError(f"pos_label is {pos_label!r}, but the classes are {listing(labels)}.")
     return 1 if pos_label == labels[0] else -1
 
 
-def _names_absence(name: str, other_name: str) -> bool:
-    """Tell whether a class is named as 'healthy' or 'inactive' is, and not as 'not normal'."""
+def _absence(name: str, other_name: str) -> int:
+    """Rate how a class's name stands for an absence: 'healthy' 2, 'inactive' 1, 'not normal' 0."""
     if negated := NEGATION.fullmatch(name):
-        return not ABSENCE.fullmatch(negated["rest"])
+        return 0 if _absence(negated["rest"], "") == 2 else 1
     if name in (prefix + other_name for prefix in ("non", "un", "in")):
-        return not ABSENCE.fullmatch(other_name)
-    return bool(ABSENCE.search(name))
+        return 0 if _absence(other_name, "") == 2 else 1
+    if PLAIN_ABSENCE.search(name) or (name, other_name) == ("f", "t"):
+        return 2
+    return int(bool(LIKELY_ABSENCE.search(name)))
 
 
 def better_side(misfits: Mapping[int, float], usual: int | None = None) -> int:

@@ -12,13 +12,18 @@ from .spelling import is_missing
 
 STRAY_SHARE = 0.1  # of a column's distinct values: so few words among numbers are no categories
 TRUTHS = {"true": 1.0, "false": 0.0}
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")  # in either order
+_EPOCH = datetime(1970, 1, 1)  # so that a month stands for its first day
+_MONTH = (
+    r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.]")  # in either order
 _DATE = re.compile(
-    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}"
-    rf"|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}})"
-    r"([ T]\d\d?:\d\d[\d:.]* ?([ap]m)?(z|[+-][\d:]+)?)?",
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    rf"(\d{{4}}[-/.](\d\d?|{_MONTH})[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}|\d\d?/\d\d?/\d\d"
+    rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*|{_MONTH}[- /])(\d\d|\d{{4}})"
+    rf"|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}|(19|20)\d\d-(0[1-9]|1[0-2]))"
+    r"([ T:]\d\d?:\d\d[\d:.]* ?([ap]m)?(z|utc|gmt|[+-][\d:]+)?)?",
     re.IGNORECASE,
 )
 
@@ -98,7 +103,8 @@ def _days(texts: dict[int, str]) -> dict[int, float | None]:
                 place, "in which the day or the month may come first. Write dates as in 2024-12-31."
             )
         try:
-            moment: datetime = parser.parse(text, dayfirst=day_first and place in either)
+            spaced = re.sub(r"(?<=\d{4}):(?=\d\d:)", " ", text)  # SAS has a colon before the time
+            moment = parser.parse(spaced, default=_EPOCH, dayfirst=day_first and place in either)
         except ValueError:
             raise CellError(place, "which is no day of the calendar.") from None
         days[place] = cell_number(moment)

@@ -21,6 +21,11 @@ _SPLITS = re.compile(
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\u200b-\u200f\ufeff\xad]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")
 _GENOTYPE = re.compile(r"([a-z])/?\1")
+ENDINGS = re.compile(  # of scans and other recordings, and of their features
+    r"(\.(ome|tiff?|svs|ndpi|mrxs|scn|vms|vmu|vsi|bif|czi|dcm|isyntax|qptiff|nii|mha|nrrd|zarr|"
+    r"jpe?g|png|mp4|avi|wav|flac|edf|fcs|[ct]sv|gz|h5|hdf5|npy|pth?))+$",
+    re.IGNORECASE,
+)
 MAX_FIXED_WIDTH = 256  # characters: numpy gives every string of an array the room of the longest
 
 
@@ -82,6 +87,11 @@ def text_array(items: Sequence[Any]) -> Array:
 def category_text(cell: Any) -> str:
     """Spell 1 and 1.0 alike, since a gap turns a column's integers into floats."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def bare_name(value: Any) -> str:
+    """Return an id without a file's endings, or the .0 that pandas gives a number beside a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", ENDINGS.sub("", tidy(category_text(value))))
 
 
 def in_one_spelling(values: Array, what: str) -> Array:

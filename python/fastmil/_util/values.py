@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from .messages import listing
+from .spelling import bare_name
 from .types import Array, Indices, Mask
 
 _TRUE = {True}  # a set compares hashes first, so pandas' NA is not asked for its truth
@@ -67,15 +68,20 @@ def by_id(values: Any, ids: Array | None, name: str) -> Any:
     index: Any = getattr(values, "index", None)
     if ids is None or not hasattr(index, "names") or len(index) == 0:
         return values
-    is_text = isinstance(index[0], str)
-    if not is_text and not any(index.names):  # it only numbers the rows
-        return values
     keys, wanted = list(map(_as_id, index.tolist())), list(map(_as_id, ids.tolist()))
-    names_bags = not set(keys).isdisjoint(wanted) if is_text else set(keys) >= set(wanted)
     one_an_instance = len(keys) != len(wanted) and not index.is_unique
-    if keys == wanted or not names_bags or one_an_instance:
+    if keys == wanted or one_an_instance or not _names_bags(index, set(keys), set(wanted)):
         return values
     return values.iloc[_places(ids, keys, name)]
+
+
+def _names_bags(index: Any, keys: set[str], ids: set[str]) -> bool:
+    """Tell whether an index is meant for the bags' ids. It may also number rows, or name groups."""
+    if isinstance(index[0], str):
+        return not keys.isdisjoint(ids) or len(keys) == len(index) == len(ids)
+    if any(index.names):
+        return keys >= ids
+    return keys == ids and keys != set(map(str, range(len(keys))))
 
 
 def _as_id(key: Any) -> str:
@@ -84,14 +90,20 @@ def _as_id(key: Any) -> str:
 
 
 def _places(ids: Array, keys: list[str], name: str) -> list[int]:
-    """Find each id among the keys."""
+    """Find each id among the keys. Either may have a file's endings, such as .svs."""
+    wanted = list(map(_as_id, ids.tolist()))
+    if set(keys).isdisjoint(wanted):
+        keys, wanted = list(map(bare_name, keys)), list(map(bare_name, wanted))
     places = {key: place for place, key in enumerate(keys)}
     if len(places) < len(keys):
         twice = Counter(keys).most_common(1)[0][0]
         raise ValueError(f"{name} is indexed by the bags' ids, but has {twice!r} more than once.")
-    if absent := [id_ for id_ in ids.tolist() if _as_id(id_) not in places]:
-        raise ValueError(f"{name} is indexed by the bags' ids, but lacks {listing(absent)}.")
-    return [places[_as_id(id_)] for id_ in ids.tolist()]
+    if absent := [id_ for id_, key in zip(ids.tolist(), wanted, strict=True) if key not in places]:
+        raise ValueError(
+            f"{name} is matched to the bags by their ids, but lacks {listing(absent)}. To match by "
+            "position, give an array."
+        )
+    return [places[key] for key in wanted]
 
 
 def category_codes(values: Array) -> Indices:

@@ -46,7 +46,9 @@ def labels_of(dataset: Dataset, args: Namespace) -> Any:
         )
     advice = "Name their column with --label"
     if data_path(args).is_dir() and not args.labels:
-        advice = "Give a table of them with --labels, or put each class in a subfolder"
+        advice = (
+            "Give a table of them with --labels, or put each class's files straight in a subfolder"
+        )
     elif dataset.offered:
         advice += f"; there are {listing(dataset.offered, MAX_COLUMNS_SHOWN)}"
     raise ValueError(f"Found no labels for {args.data}. {advice}.")

@@ -54,7 +54,7 @@ def assemble(contents: Contents, request: Request) -> Dataset:
     label = contents.roles.get("label", usual_label(list(contents.frame.columns), request))
     spoken_for, key = [*id_columns, *([] if request.outcome else label)], None
     if request.labels:
-        key, columns = join_labels(facts, request, of_files=bool(contents.files))
+        key, columns = join_labels(facts, request, contents.files)
         label = _label_of_either(facts, columns, label, request, of_files=bool(contents.files))
         spoken_for += label
         if not contents.files and (unlisted := facts.left_out.get("not in the table")):
@@ -185,10 +185,7 @@ def _likely_group(facts: Facts, key: Any, label: list[Any], request: Request) ->
     if request.n_features and not request.labelled:  # the bags are only predicted
         return None
     key = key if request.id_pattern and request.merge is None else None
-    ignored = {found for name in request.ignore for found in like(facts.headings, name)}
-    free = [
-        name for name in without_roles(facts.headings, request) if name not in (*label, *ignored)
-    ]
+    free = [name for name in facts.headings if name not in label]
     n_known = len(facts.ids) if key is None else len(set(facts.first_values(key)[0]))
     return facts.shared_patients(list(filter(is_patient_name, free)), n_known) or key
 

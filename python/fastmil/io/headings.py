@@ -72,9 +72,10 @@ def usual_label(columns: Sequence[Any], request: Request) -> list[Any]:
 
 
 def is_patient_name(column: Any) -> bool:
-    pattern = r"(bcr|cases\.)?(case|patient|subject|donor|participant|person)"
-    pattern += r"(submitter)?(id|barcode|name|no|number)?|cases\.submitterid"
-    return re.fullmatch(pattern, simplify(column)) is not None
+    pattern = r"(bcr|cases|metadata)?(case|patient|subject|donor|participant|person)"
+    pattern += r"(submitter)?(id|barcode|code|name|no|nr|num|number)?"
+    pattern += r"|(casessubmitter|u?subj|pat|animal|mouse)id|mrn"
+    return re.fullmatch(pattern, re.sub(r"[\W_]", "", simplify(column))) is not None
 
 
 def numeric_columns(request: Request) -> list[Any]:

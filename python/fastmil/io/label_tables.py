@@ -60,12 +60,13 @@ def read_tables(request: Request, names: Names, *, beside_a_table: bool = False)
         return put_together(frames, names, request.on, request.group)
 
 
-def join_labels(facts: Facts, request: Request, *, of_files: bool) -> tuple[Any, list[Any]]:
+def join_labels(facts: Facts, request: Request, files: Mapping[str, Path]) -> tuple[Any, list[Any]]:
     """Add the tables of labels to the facts. Return their column of ids, and their others.
 
     Files take the table's order. A row without a file counts as a bag, until that is reported.
     """
-    names = Names(facts.ids.tolist(), request.id_pattern)
+    of_files, subfolders = bool(files), {name: path.parent.name for name, path in files.items()}
+    names = Names(facts.ids.tolist(), request.id_pattern, subfolders)
     frame, given = read_tables(request, names, beside_a_table=not of_files), request.bag
     if not of_files:
         on = [] if frame.attrs["joined"] else request.on  # which is then the key with the source

@@ -118,9 +118,22 @@ def _as_label(column: Column) -> list[Any]:
     if kind not in ("number", "truth") or _are_classes(known, column):
         usual = _usual_spellings(column, texts)
         return [text and usual[text] for text in texts]
+    if len(known) <= FEW_CLASSES:
+        _check_apart(column, numbers)
     values = np.nan_to_num(np.array(numbers, float), posinf=np.inf, neginf=-np.inf)
     typed = values.astype(bool) if kind == "truth" else as_integers_if_whole(values)
     return [text and value for text, value in zip(texts, typed.tolist(), strict=True)]
+
+
+def _check_apart(column: Column, numbers: list[float | None]) -> None:
+    """Refuse the likes of 1.1 beside 1.10, which may be one number or two classes."""
+    for cell, number in enumerate(numbers):
+        if number and number % 1 > 0 and (first := numbers.index(number)) < cell:
+            raise column.error(
+                cell,
+                f"beside {column.cells[first]!r}. If they are one number, write it one way. If "
+                "they are two classes, put a letter before each.",
+            )
 
 
 def _one(column: Column, cell: int) -> str:

@@ -1,24 +1,27 @@
 """Which bag or file an id means. One rule serves tables of labels, splits and scans."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._util.messages import listing
-from .._util.spelling import category_text, tidy
+from .._util.spelling import ENDINGS, category_text, tidy
 
-_ENDINGS = re.compile(  # of scans, and of their features
-    r"(\.(ome|tiff?|svs|ndpi|mrxs|scn|vms|vmu|bif|czi|dcm|isyntax|qptiff|nii|mha|nrrd|zarr|gz|"
-    r"h5|hdf5|npy|pth?))+$",
-    re.IGNORECASE,
-)
 _ANY_ENDING = re.compile(r"\.([a-zA-Z]\w{0,4}|0)$")  # also the .0 of a number beside a gap
+_COUNTER = re.compile(r"\d+|(?<![A-Z])[A-Z]$|(?<=[\W_])[a-z]$")
 
 
 class Names:
     """Some names, each of which is known by itself or by a pattern's part of it: its key."""
 
-    def __init__(self, names: Iterable[Any], pattern: str | None = None) -> None:
+    def __init__(
+        self,
+        names: Iterable[Any],
+        pattern: str | None = None,
+        subfolders: Mapping[str, str] | None = None,
+    ) -> None:
+        """`subfolders` has the one in which each name's file lies, where the name leaves it out."""
+        self._subfolders = subfolders or {}
         try:
             self._pattern = re.compile(pattern) if pattern else None
         except re.error as error:
@@ -28,7 +31,7 @@ class Names:
             self.places.setdefault(self._part(name), []).append(place)
         self._by_last_part: dict[str, list[str]] = {}
         for key in self.places:
-            for last in dict.fromkeys([_parts(key)[-1], _ENDINGS.sub("", _parts(key)[-1])]):
+            for last in dict.fromkeys([_parts(key)[-1], ENDINGS.sub("", _parts(key)[-1])]):
                 self._by_last_part.setdefault(last, []).append(key)
 
     def key_for(self, value: Any) -> str:
@@ -46,8 +49,12 @@ class Names:
         if (text := self._part(value)) in self.places:
             return [text]
         *folders, last = _parts(text)
-        for name in (last, _ANY_ENDING.sub("", last), _ENDINGS.sub("", last)):
+        for name in (last, _ANY_ENDING.sub("", last), ENDINGS.sub("", last)):
             keys = [key for key in self._by_last_part.get(name, ()) if _agree(folders, key)]
+            if folders:
+                keys = [
+                    k for k in keys if not are_siblings(folders[-1], self._subfolders.get(k, ""))
+                ]
             if keys:
                 return [key for key in keys if _parts(key)[-1] == name] or keys
         return []
@@ -59,9 +66,13 @@ class Names:
         return (found[min(1, found.re.groups)] or text) if found else text
 
 
-def bare_name(value: Any) -> str:
-    """Return an id without a scan's endings, or the .0 that pandas gives a number beside a gap."""
-    return re.sub(r"^(\d+)\.0$", r"\1", _ENDINGS.sub("", tidy(category_text(value))))
+def are_siblings(folder: str, other: str) -> bool:
+    """Tell whether two folders are different ones of a kind, as p1 and p2, or siteA and siteB.
+
+    Files of one name in those are different files. In "scans" and "features" they need not be.
+    """
+    kinds = {_COUNTER.sub("#", name) for name in (folder, other)}
+    return len(kinds) == 1 and folder.casefold() != other.casefold()
 
 
 def _parts(text: str) -> list[str]:

@@ -11,7 +11,7 @@ from .._util.memory import allowance
 from .._util.optional import need
 from .._util.types import Floats
 from .listing import files_below
-from .names import Names
+from .names import Names, are_siblings
 from .tiles import Tiling
 
 SCANS = (
@@ -120,9 +120,9 @@ def find_scans(folder: Path, slides: Mapping[Any, str]) -> dict[Any, Path]:
     for slide, path in slides.items():
         # Scans need not be sorted into the same subfolders as features whose names differ.
         key = names.key_for(path if names.candidates(path) else slide)
-        if key not in names.places:
+        if key not in names.places or are_siblings(Path(key).parent.name, Path(path).parent.name):
             raise ValueError(
-                f"{folder} has no scan named {slide!r}. A scan ends in {', '.join(SCANS)}."
+                f"{folder} has no scan named {path!r}. A scan ends in {', '.join(SCANS)}."
             )
         found[slide] = paths[names.places[key][0]]
     return found

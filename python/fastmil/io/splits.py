@@ -10,7 +10,7 @@ import numpy as np
 
 from .._util.files import naming
 from .._util.messages import listing, warn
-from .._util.spelling import is_missing, part_of_split
+from .._util.spelling import bare_name, is_missing, part_of_split
 from .._util.types import Fold
 from .assembly import Dataset
 from .formats.delimited import Delimited
@@ -18,7 +18,6 @@ from .formats.kinds import PLAIN_TABLES, kind_of, stem_of
 from .formats.text import Dialect
 from .headings import FILE_COLUMNS
 from .listing import in_natural_order
-from .names import bare_name
 
 PARTS = ("train", "val", "test")
 TRUE, FALSE = ("true", "1", "1.0"), ("false", "0", "0.0")

@@ -39,7 +39,7 @@ def false_features(
 
 
 def _patterns(bags: Bags) -> tuple[Mask, Mask]:
-    """Mark the features that rise by one fixed step, and those that change only with the bag."""
+    """Mark the features that count rows, and those that change only with the bag."""
     several = np.flatnonzero(bags.sizes > 1)
     if len(several) < MIN_COUNTED:
         return np.zeros(bags.n_features, bool), np.zeros(bags.n_features, bool)
@@ -55,4 +55,17 @@ def _patterns(bags: Bags) -> tuple[Mask, Mask]:
     is_regular = np.isclose(steps, usual, rtol=1e-4, atol=0).mean(axis=0) > COUNTING
     # A single step in each bag may be a real change, as from before a treatment to after it.
     is_shown = len(steps) >= max(3 * MIN_COUNTED, 2 * len(some))
-    return is_regular & (usual > 0) & is_shown, steady
+    return ((is_regular & (usual > 0)) | _are_row_numbers(some)) & is_shown, steady
+
+
+def _are_row_numbers(bags: Bags) -> Mask:
+    """Mark the features of whole numbers that never repeat, of which each bag has its own range.
+
+    A table's row numbers stay so when its rows are shuffled or filtered.
+    """
+    tops = [np.sort(bag[:ROWS], axis=0) for bag in bags]
+    marks = np.all(
+        [(top % 1 == 0).all(axis=0) & np.diff(top, axis=0).all(axis=0) for top in tops], 0
+    )
+    lows, highs = (np.sort([top[end] for top in tops], axis=0) for end in (0, -1))
+    return np.asarray(marks & (lows[1:] > highs[:-1]).all(axis=0))

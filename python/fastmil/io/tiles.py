@@ -13,7 +13,8 @@ from .formats.kinds import kind_of
 
 MICRONS = r"um|\N{MICRO SIGN}m|\N{GREEK SMALL LETTER MU}m|microns?|micromet(er|re)s?"
 PIXELS = r"px|pixels?"
-OTHER_UNITS = r"mm|nm|cm"
+OTHER_UNITS = r"mm|nm|cm|(milli|nano|centi)met(er|re)s?"
+UNIT_KEY = re.compile(r"(coord(inate)?s?_?)?units?", re.IGNORECASE)
 Facts = dict[str, Any]  # the attributes of a file and of its coordinates, and its arrays' names
 
 
@@ -45,7 +46,10 @@ TOOLS: dict[str, tuple[str, Callable[[Facts], Tiling]]] = {
 def tiling_of(path: Path | None, columns: Sequence[Any] = ()) -> Tiling:
     """Tell the tiling from a bag's file, or from the names of a table's `columns` of positions."""
     if columns:
-        words = re.findall(r"[^\W\d_]+", " ".join(map(str, columns)).lower())
+        text = re.sub(
+            r"(?<=[a-z])(?=[A-Z])|(?<=[XY])(?=[A-Z][a-z])", " ", " ".join(map(str, columns))
+        )
+        words = re.findall(r"[^\W\d_]+", text.lower())
         units = [word for word in words if re.fullmatch(f"{MICRONS}|{OTHER_UNITS}", word)]
         is_centred = any(re.fullmatch("centroid|center|centre", word) for word in words)
         return Tiling(1 if _is_microns(next(iter(units), "px")) else None, centred=is_centred)
@@ -60,7 +64,10 @@ def tiling_of(path: Path | None, columns: Sequence[Any] = ()) -> Tiling:
                     **file.attrs,
                     **getattr(file.get("coords"), "attrs", {}),
                 }
-        if _is_microns(facts.get("unit", "px")):
+        units = [
+            unit for key, unit in facts.items() if UNIT_KEY.fullmatch(key) and unit is not None
+        ]
+        if any(map(_is_microns, units)):
             facts["in microns"] = True
         if path.with_suffix(".index.npz").exists():
             facts["index beside"] = True
