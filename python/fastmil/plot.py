@@ -23,6 +23,7 @@ __all__ = [
     "roc",
     "score_against_k",
 ]
+MAX_NUMBERED = 20  # subgroups that numbers name: more are a measurement
 
 
 def heatmap(
@@ -209,6 +210,11 @@ def forest(result: Evaluation, by: Any = "site", ax: Any = None, *, label: Any =
     label : optional
         One of the classes, labels or outputs, to rate alone.
     """
+    subgroups = result.subgroups(by, label)
+    if len(subgroups) > MAX_NUMBERED and all(isinstance(value, float) for value in subgroups):
+        raise ValueError(
+            f"by has {len(subgroups)} distinct numbers. Make ranges, as with pandas.cut."
+        )
     entries, measure, null = figures.by_subgroup(result, by, label)
     figures.forest(ax := _axes(ax, figsize=(7, 1 + 0.25 * len(entries))), entries, measure, null)
     return ax

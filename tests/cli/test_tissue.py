@@ -25,6 +25,7 @@ TOOLS = {
     "STAMP": (CORNERS * MPP, {"unit": "um", "tile_size_um": SIDE * MPP}, {}),
     "STAMP 1": (CORNERS * MPP * 224 / 256, {"augmented": False}, {}),
     "CLAM with its downsample": (CORNERS, {}, {"patch_size": SIDE // 2, "downsample": (2, 2)}),
+    "a unit of one's own": (CORNERS * MPP, {"tile_size": SIDE * MPP}, {"Units": "microns"}),
     "early STAMP": (CORNERS * MPP, {"unit": "um", "tile_size": SIDE * MPP}, {}),
 }
 
@@ -139,6 +140,15 @@ def test_each_slide_finds_its_own_scan_and_two_candidates_are_refused(capsys):
     Path("scans/p2/a.tiff").write_bytes(Path("scans/p1/a.tiff").read_bytes())
     assert predict("--slides scans --geojson q") == 1
     assert "could mean several" in capsys.readouterr().err
+
+
+def test_a_slide_is_not_drawn_on_another_patient_s_scan(capsys):
+    prepare("TRIDENT")
+    for path, patient in {Path("features/a.h5"): "p1", Path("scans/a.tiff"): "p2"}.items():
+        (path.parent / patient).mkdir()
+        path.rename(path.parent / patient / path.name)
+    assert predict("--slides scans --heatmaps maps") == 1
+    assert "no scan named 'p1/a'" in capsys.readouterr().err
 
 
 def test_geojson_counts_from_the_scan_s_bounds(monkeypatch):

@@ -87,3 +87,20 @@ def test_tensors_may_be_bfloat16_and_need_a_gradient():
     tensor = torch.tensor(X[:3]).bfloat16().requires_grad_()
     for bags in (Bags(tensor), Bags(list(tensor))):
         np.testing.assert_array_equal(bags[1], tensor[1].detach().float().numpy())
+
+
+@pytest.mark.parametrize("factor", [0, 10, 1000])
+def test_one_wild_training_bag_hides_no_foreign_ones(factor):
+    model = fastmil.fit([factor * X[0], *X[1:100]], Y[:100], effort="quick")
+    permuted = X[300:340, :, ::-1]
+    assert np.mean(model.familiarity(permuted) < 0.05) > 0.9
+    with pytest.warns(ForeignBagsWarning):
+        model.predict(permuted)
+
+
+def test_a_covariate_in_another_unit_is_foreign():
+    years = np.linspace(30, 80, 100)
+    model = fastmil.fit(Bags(X[:100], covariates={"age": years}), Y[:100], effort="quick")
+    model.predict(Bags(X[100:200], covariates={"age": np.r_[5000, years[1:]]}))
+    with pytest.warns(ForeignBagsWarning, match="'age' lies far"):
+        model.predict(Bags(X[100:200], covariates={"age": 365 * years}))

@@ -30,7 +30,11 @@ def with_strangers(values):
     return pd.concat([as_series(values), pd.Series([values[0]], ["other"])])
 
 
-@pytest.mark.parametrize("named", [as_series, as_dict, with_strangers])
+def with_endings(values):
+    return as_series(values).add_suffix(".svs")
+
+
+@pytest.mark.parametrize("named", [as_series, as_dict, with_strangers, with_endings])
 def test_values_for_each_bag(named, rng):
     patients, numbers, weights = np.arange(40) // 2, rng.random(40), rng.random((40, 10))
     bags = Bags(
@@ -58,6 +62,8 @@ def test_values_for_each_bag(named, rng):
 def test_an_index_that_only_numbers_the_rows_goes_by_position():
     bags = Bags(X, ids=np.arange(40)[::-1], groups=pd.Series(np.arange(40)))
     assert_array_equal(bags.groups, np.arange(40))
+    from_one = pd.Series(np.arange(40), np.arange(1, 41))  # which are the ids, and no row numbers
+    assert_array_equal(Bags(X, ids=np.arange(40, 0, -1), groups=from_one).groups, bags.ids)
     named = pd.Series(np.arange(40)).rename_axis("bag")
     assert_array_equal(Bags(bags, groups=named).groups, np.arange(40)[::-1])
 
@@ -66,6 +72,7 @@ def test_an_index_that_only_numbers_the_rows_goes_by_position():
     ("y", "message"),
     [
         (as_series(Y).rename({"s7": "S7"}), "lacks 's7'"),
+        (as_series(Y).add_prefix("x"), "To match by position"),
         (as_series(Y).rename({"s7": "s8"}), "'s8' more than once"),
     ],
 )
@@ -102,3 +109,11 @@ def test_files_that_name_another_encoder_are_refused(key, in_empty_folder, capsy
     Path("theirs/s3.h5").replace("ours/s3.h5")
     with pytest.raises(ValueError, match=r"s3.h5 names 'phikon'"):
         fastmil.read("ours")
+
+
+def test_the_inner_folds_of_a_search():
+    folds, weights = np.arange(40) // 14, np.arange(40) > 0
+    by_id, by_position = (
+        AutoMIL(effort="quick", cv=cv).fit(BAGS, Y, weights) for cv in (as_series(folds), folds)
+    )
+    assert_array_equal(by_id.decision_function(X), by_position.decision_function(X))

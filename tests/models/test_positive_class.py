@@ -34,6 +34,13 @@ from samples import table_of, witnessed
         ("unhealthy", "healthy"),
         ("mutant", "TP53 WT"),
         ("yes", "no"),
+        ("Y", "N"),
+        ("T", "F"),
+        ("dead", "alive"),
+        ("HER2+", "HER2-"),
+        ("with tumor", "tumor-free"),
+        ("triple negative", "normal"),
+        ("non-small cell carcinoma", "healthy control"),
     ],
 )
 def test_a_name_settles_the_positive_class_wherever_the_witnesses_are(positive, negative):

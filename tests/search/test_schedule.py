@@ -116,3 +116,8 @@ def test_a_few_plain_bags_of_a_rarer_class_are_still_predicted():
     bags, y = planted(14, shift=30)
     chosen = np.flatnonzero((y == 0) | (np.arange(14) < 6))
     assert fastmil.fit([bags[b] for b in chosen], y[chosen]).score(bags, y) == 1
+
+
+def test_xor_in_small_bags():
+    model = fastmil.fit(*concepts("xor", 120, 20, 24))
+    assert model.score(*concepts("xor", 300, 20, 24, seed=1)) >= 0.9

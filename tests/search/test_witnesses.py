@@ -73,6 +73,21 @@ def test_three_groups_at_levels_of_their_own_do_not_flatten_a_regression(seed):
     assert all(r2_score(y[150 + g :: 3], predicted[g::3]) > 0.4 for g in range(3))
 
 
+@pytest.mark.parametrize("unit", ["groups", "sites"])
+@pytest.mark.parametrize("gap", [3, 30])
+def test_levels_that_no_feature_shows_leave_the_slope_and_widen_the_interval(gap, unit):
+    rng, group = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.normal(size=(300, 10, 6))
+    signal = 3 * X[..., 0].mean(axis=1)
+    y = signal + gap * group + 0.2 * rng.normal(size=300)
+    model = fastmil.fit(fastmil.Bags(X[:120], **{unit: group[:120]}), y[:120])
+    slope, level = np.polyfit(signal[120:], model.predict(X[120:]), 1)
+    assert 0.9 < slope < 1.1
+    assert level == pytest.approx(gap, abs=0.2)
+    low, high = model.predict_interval(X[120:]).T
+    assert np.mean((low < y[120:]) & (y[120:] < high)) > 0.85
+
+
 def test_the_params_of_a_fast_soft_bag_model_are_arguments_of_the_svm():
     (X, y), (new, truth) = stained(60, 0), stained(60, 1)
     rows = [row for row in fastmil.fit(X, y).blend_ if row["family"] == "soft_bag"]

@@ -125,7 +125,7 @@ def test_any_model_s_halves_are_cut_at_its_training_bags_median():
 
 
 def test_the_log_rank_test_is_printed(result):
-    assert "log-rank" in repr(result)
+    assert "log-rank" in str(result)
 
 
 def test_a_half_without_events_has_no_hazard_ratio(model, patients, tmp_path):

@@ -2,11 +2,18 @@
 
 from typing import Any
 
+from sklearn.utils.validation import check_is_fitted
+
 from .estimator import BagPredictor
 
 
-def model_card(model: BagPredictor) -> dict[str, Any]:
+def model_card(model: Any) -> dict[str, Any]:
     """Return what is known of a model, as values that JSON can hold."""
+    check_is_fitted(model)
+    if not isinstance(model, BagPredictor):
+        raise ValueError(
+            f"Only fastmil's own models have a card, and not a {type(model).__name__}."
+        )
     inputs, reading = model._inputs, model.metadata_.get("reading", {})
     classes = model.classes_.tolist() if hasattr(model, "classes_") else None
     is_shareable = not getattr(model, "keep_instances", True)

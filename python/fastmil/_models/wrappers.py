@@ -6,12 +6,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
-    RandomizedSearchCV,
     TunedThresholdClassifierCV,
 )
 from sklearn.pipeline import Pipeline
 
-SEARCHES = (GridSearchCV, RandomizedSearchCV)
+SEARCHES = GridSearchCV.__bases__  # the base of all searches, which has no public name
 THRESHOLDS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 WRAPPERS = (*SEARCHES, *THRESHOLDS, FrozenEstimator)
 

@@ -14,7 +14,7 @@ from .._bags.bags import Bags
 from .._bags.convert import to_dense
 from .._bags.store import offsets_of
 from .._util.records import Record
-from .._util.types import Floats, Indices, Matrix
+from .._util.types import Floats, Indices, Mask, Matrix
 from .._util.values import evenly_spaced
 from .centres import MIN_PATIENTS
 from .plan import summarize
@@ -25,6 +25,7 @@ from .views import View
 MAX_FEATURES, MAX_BAGS, MAX_AXES, FOLDS = 192, 1000, 64, 5
 # A bag is wholly foreign at FOREIGN times the distance that the share USUAL of bags keep to.
 FOREIGN, USUAL, MIN_BAGS = 2.0, 0.99, 32
+WILD, MOST = 10.0, 0.9  # likewise for a training bag that has no say in what is usual
 TINY = 1e-9
 
 
@@ -54,25 +55,28 @@ class Familiarity(Record, tag="familiarity"):
         some, scale = evenly_spaced(len(units), MAX_BAGS), statistics.variance[columns] ** -0.5
         bags, means = statistics.bags[some], statistics.bag_means[np.ix_(some, columns)] * scale
         probes = _probes(bags, means, columns, scale)
+        usual = ~_are_wild(probes)
         # All folds share these two, or their distances would not be on one scale. With far fewer
         # axes than bags, no bag's own mean can be told from them.
         n_axes = min(MAX_AXES, len(some) // MIN_PATIENTS, max(len(columns) - 1, 0))
-        share = ledoit_wolf_shrinkage(means) if np.ptp(means, axis=0).any() else 1
+        share = ledoit_wolf_shrinkage(means[usual]) if np.ptp(means[usual], axis=0).any() else 1
         shape = n_axes, max(share, 1 / len(some))
         fold = np.unique(units[some], return_inverse=True)[1] % FOLDS
-        squares = np.zeros((2, len(some)))
-        for number in np.unique(fold) if fold.any() else ():
+        squares, can_hold_out = np.zeros((2, len(some))), np.ptp(fold[usual]) > 0
+        for number in np.unique(fold) if can_hold_out else ():
             tested = fold == number
-            squares[:, tested] = _squares(probes[tested], *_spread(means[~tested], *shape))
+            squares[:, tested] = _squares(probes[tested], *_spread(means[usual & ~tested], *shape))
         logs = np.log(bags.sizes) - np.log(bags.sizes).mean()
         power = float(np.clip(-logs @ np.log(squares[0] + TINY) / (logs @ logs + 1), 0, 1))
         squares[0] *= bags.sizes**power
-        factor = float(np.divide(*np.quantile(squares + TINY, USUAL, axis=1)))
-        held_out = (
-            np.sort(np.maximum(squares[0], factor * squares[1])) if fold.any() else np.zeros(0)
+        factor = float(np.divide(*np.quantile(squares[:, usual] + TINY, USUAL, axis=1)))
+        held_out = np.sort(np.maximum(squares[0], factor * squares[1]))
+        held_out = held_out if can_hold_out else np.zeros(0)
+        sizes, spread = (
+            (int(bags.sizes.min()), int(bags.sizes.max())),
+            _spread(means[usual], *shape),
         )
-        sizes = int(bags.sizes.min()), int(bags.sizes.max())
-        return cls(view, columns, scale, _spread(means, *shape), held_out, sizes, power, factor)
+        return cls(view, columns, scale, spread, held_out, sizes, power, factor)
 
     def distances(self, bags: Bags, rows: Matrix | None = None) -> Floats:
         """Return each bag's squared distance, less what is due to its size.
@@ -96,7 +100,8 @@ class Familiarity(Record, tag="familiarity"):
         """Tell whether most bags are. The mean of a bag smaller than any before may stray more."""
         if len(self.held_out) < MIN_BAGS:
             return False
-        limit = FOREIGN * np.quantile(self.held_out, USUAL) * np.maximum(1, self.sizes[0] / sizes)
+        usual = self.held_out[self.held_out <= WILD * np.quantile(self.held_out, MOST)]
+        limit = FOREIGN * np.quantile(usual, USUAL) * np.maximum(1, self.sizes[0] / sizes)
         return bool(np.mean(distances > limit) > 0.5)
 
 
@@ -105,6 +110,14 @@ def _probes(bags: Bags, means: Floats, columns: Indices, scale: Floats) -> Float
     rows = offsets_of(bags.sizes)[:-1, None] + np.outer(bags.sizes - 1, [0, 1, 2]) // 2
     instances = (bags._take(rows.ravel())[:, columns] * scale).reshape(*rows.shape, len(columns))
     return np.concatenate([means[:, None], instances], axis=1)
+
+
+def _are_wild(probes: Floats) -> Mask:
+    """Mark the bags that lie so far out that each alone would set the covariance."""
+    squares = np.sum((probes - np.median(probes[:, 0], axis=0)) ** 2, axis=2)
+    both = np.array([squares[:, 0], squares[:, 1:].min(axis=1)])
+    limits = WILD * np.quantile(both, MOST, axis=1, keepdims=True)
+    return np.asarray(((both > limits) & (limits > 0)).any(axis=0))
 
 
 def _spread(rows: Floats, n_axes: int, share: float) -> tuple[Floats, Floats, Floats]:

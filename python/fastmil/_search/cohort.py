@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
 from .._bags.bags import Bags, BagsLike, as_bags
@@ -76,8 +77,9 @@ class Cohort:
         self.means, originals = _means_and_copies(bags, self._survey)
         held_out = self.bags._replace(sites=None) if frozen else self.bags
         self.labels = CohortLabels(grouped(target, held_out, originals, measuring=True), self.bags)
-        if frozen:
+        if frozen or isinstance(model, FrozenEstimator):
             self._refuse_training_bags()
+        if frozen:
             self.labels.settle_positive_class(last)
 
     def find_positive_class(self) -> None:

@@ -11,8 +11,8 @@ from .._bags.store import locate
 from .._passes.centres import are_common, k_means
 from .._passes.features import Features
 from .._passes.sampling import top_of_each
-from .._passes.sketch import Sketch
-from .._passes.summaries import Top
+from .._passes.sketch import MAX_WIDTH, Sketch
+from .._passes.summaries import Pooled, Top
 from .._util.constants import CONSTANTS
 from .._util.types import Floats
 from .jobs import Candidate, Effort, Job
@@ -21,11 +21,12 @@ from .search import Search
 
 SAMPLE = 2048  # odd instances
 ODD_PER_BAG = 2
+UNEXPLAINED = 0.5  # of the loss without any bags
 PARAMS = {"rows": "concepts", "metric": "sqeuclidean"}
 
 
 def concept_jobs(search: Search) -> list[Job]:
-    if (sketch := search.survey.sketch) is None:
+    if not (search.survey.sketch or _small_bags_need_it(search)):
         return []
 
     def fitted(summary: Top, bags: Bags) -> list[Candidate]:
@@ -33,6 +34,7 @@ def concept_jobs(search: Search) -> list[Job]:
         return [fit_rows(search, search.ridge, rows, PARAMS["metric"], PARAMS)]
 
     def work() -> list[Candidate] | str:
+        sketch = search.survey.sketch or Sketch(search.bags, Pooled(["mean"]), search.rng())
         if not len(kinds := _kinds_of_odd(search, sketch)):
             return "no kind of odd instance is common to several patients"
         summary = Top(sketch.axes.scaling, None, sketch.axes.whitening.times(kinds, -0.5), 1)
@@ -41,9 +43,17 @@ def concept_jobs(search: Search) -> list[Job]:
             rough = search.calibrated(fitted(summary, search.shortlist.bags))
             if not search.lags(search.candidates, rough):
                 return "it does not repay a pass over the bags"
-        return fitted(summary, search.bags)
+        found = search.calibrated(fitted(summary, search.bags))
+        return found if search.survey.sketch or search.lags(search.candidates, found) else []
 
     return [Job("pooled", PARAMS, work, Effort.standard)]
+
+
+def _small_bags_need_it(search: Search) -> bool:
+    """They have no sketch yet, and get one if the other models leave much unexplained."""
+    bags, blind = search.bags, float(search.held_out.loss(search.held_out.uninformed))
+    is_possible = np.median(bags.sizes) > ODD_PER_BAG and bags.n_features <= MAX_WIDTH
+    return bool(is_possible) and min(c.loss for c in search.candidates) > UNEXPLAINED * blind
 
 
 def _kinds_of_odd(search: Search, sketch: Sketch) -> Floats:

@@ -1,6 +1,7 @@
 """`AutoMILRegressor` and `AutoMILSurvival`: the search for labels on a continuous scale."""
 
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +15,35 @@ from .._models.fitted import Blend
 from .._targets.quantities import Numbers
 from .._targets.reading import read_target
 from .._targets.survival_times import Survival, SurvivalCurve, SurvivalReadout
+from .._util.constants import CONSTANTS
 from .._util.parameters import SHARE, check_parameters
 from .._util.types import Array, Floats, Indices
 from .leaderboard import leaderboard_of
+from .search import Search
 from .searcher import Searcher
-from .selection import Shares, choose, choose_side
+from .selection import Choice, Shares, choose, choose_side
 
 SIDES = {1: "highest", -1: "lowest"}
+WITHIN_SHARE = 0.5  # of y's variance, under which a few groups lie at levels of their own
+FLAT = 0.8  # of another model's R² within the groups
+
+
+class Found(NamedTuple):
+    """A search, and for each column of y that search alone and its blend."""
+
+    search: Search
+    columns: list[Search]
+    choices: list[Choice]
+
+    @property
+    def outputs(self) -> Floats:
+        return np.hstack([choice.outputs for choice in self.choices])
+
+    def is_flat_beside(self, other: "Found") -> bool:
+        """Tell whether the other explains much more. If not, what this knows of levels is kept."""
+        ours, theirs = self.search.held_out, other.search.held_out
+        is_sure = theirs.evidence(other.outputs) > CONSTANTS.null_evidence
+        return is_sure and ours.score(self.outputs) < FLAT * theirs.score(other.outputs)
 
 
 class ContinuousSearcher(Searcher):
@@ -28,12 +51,18 @@ class ContinuousSearcher(Searcher):
     best_k_: Any
 
     def _train(self, bags: Bags, target: Numbers | Survival) -> None:
-        search = self._search(bags, target, (1, -1))
-        columns = [search.for_column(column) for column in range(target.n_columns)]
-        choices = [choose(column, choose_side(column)) for column in columns]
+        search, columns, choices = first = self._found(bags, target)
+        within = search.target.comparable(target.values)
+        has_levels = (within.var(axis=0) < WITHIN_SHARE * target.values.var(axis=0)).any()
+        if has_levels and self.time_budget is None:
+            # The groups' levels may drown what the bags tell, so a search is made without them.
+            second = self._found(bags, replace(target, values=within))
+            if first.is_flat_beside(second):
+                search, columns, choices = second
         self._model = Blend.of_columns([choice.model for choice in choices])
 
-        held_out = cast(Numbers | Survival, search.held_out)
+        held_out = replace(search.held_out, values=target.values[search.folds.tested])
+        held_out = cast(Numbers | Survival, held_out)
         self._readout = held_out.readout(np.hstack([choice.outputs for choice in choices]))
         if isinstance(held_out, Survival) and not self.keep_instances:
             self._readout = self._readout.anonymous(held_out)
@@ -46,6 +75,11 @@ class ContinuousSearcher(Searcher):
                 members[whole] += choice.members.get(part, 0) / len(choices)
         names = {side: {"top": word} for side, word in SIDES.items()}
         self.leaderboard_ = leaderboard_of(search, members, held_out.score, names)
+
+    def _found(self, bags: Bags, target: Numbers | Survival) -> Found:
+        search = self._search(bags, target, (1, -1))
+        columns = [search.for_column(column) for column in range(target.n_columns)]
+        return Found(search, columns, [choose(column, choose_side(column)) for column in columns])
 
     def top_instances(self, bags: BagsLike, n: int = 1, *, column: int = 0) -> list[Indices]:
         """Return the rows of the n instances that bear most on each bag's label: see `top_`.

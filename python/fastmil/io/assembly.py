@@ -74,13 +74,17 @@ def assemble(contents: Contents, request: Request) -> Dataset:
         label = drop_unlabelled(facts, label, request) if request.merge else label
         bags, features = bags_of_files(sources, members, facts, request)
     others = [name for name in facts.headings if name not in (*id_columns, key, INDEX)]
-    if request.group is None and (contents.bags is None or contents.bags.groups is None):
+    if is_guess := request.group is None and (
+        contents.bags is None or contents.bags.groups is None
+    ):
         request = replace(request, group=_likely_group(facts, key, label, request))
     if not contents.files:
         bags, features = bags_of_rows(contents, facts, spoken_for, request)
 
     y = read_labels(facts, label, request) if label else None
-    bags, false = _with_true_features(_described(bags, facts, request), y, features, request)
+    bags, false = _with_true_features(
+        _described(bags, facts, request, is_guess), y, features, request
+    )
     return Dataset(
         bags,
         y,
@@ -190,9 +194,12 @@ def _likely_group(facts: Facts, key: Any, label: list[Any], request: Request) ->
     return facts.shared_patients(list(filter(is_patient_name, free)), n_known) or key
 
 
-def _described(bags: Bags, facts: Facts, request: Request) -> Bags:
+def _described(bags: Bags, facts: Facts, request: Request, group_is_guess: bool) -> Bags:
     """Return the bags with their groups, sites and covariates."""
-    groups, sites = (None if n is None else facts.units(n) for n in (request.group, request.site))
+    groups, sites = None, None if request.site is None else facts.units(request.site)
+    if request.group is not None:
+        is_unwanted = group_is_guess and any(like([request.group], n) for n in request.ignore)
+        groups = facts.units_or_alone(request.group) if is_unwanted else facts.units(request.group)
     covariates = {str(n): facts.categories_or_numbers(n) for n in _found(facts, request.covariates)}
     return Bags(bags, groups=groups, sites=sites, covariates=covariates or None)
 

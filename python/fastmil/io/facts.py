@@ -14,6 +14,7 @@ from .._util.files import naming
 from .._util.messages import listing, warn
 from .._util.spelling import (
     are_gaps,
+    category_text,
     form_of,
     in_one_spelling,
     is_doubtful,
@@ -78,6 +79,15 @@ class Facts:
     def units(self, name: Any, what: str = "group") -> Array:
         """Return each bag's patient, site or fold."""
         return text_array(self.values(name, _as_ids, what).tolist())
+
+    def units_or_alone(self, name: Any) -> Array:
+        """Return each bag's patient. A bag that has none is a patient of its own."""
+        pairs = zip(self.first_values(name)[0], self.ids.tolist(), strict=True)
+        names = [
+            f"bag {id_}" if unit is None or is_doubtful(str(unit)) else category_text(unit)
+            for unit, id_ in pairs
+        ]
+        return in_one_spelling(text_array(names), f"column {name!r}")
 
     def categories_or_numbers(self, name: Any) -> Any:
         """Return each bag's value in a column of covariates or subgroups, or NaN."""

@@ -26,8 +26,6 @@ def ask(model: Any, bags: Bags, table: Predictions, frozen: bool) -> Answer:
         return Answer(numbers, numbers)
     if table.task == "survival":
         return _risks(outer, answers, predicted.astype(float)[:, None], table, frozen)
-    if frozen and table.task == "classes":
-        _check_classes(outer.classes_.tolist(), table.names)
     kind, scores = _class_scores(outer, given, answers)
     if table.task == "labels":
         scores = predicted if scores is None else scores
@@ -38,11 +36,13 @@ def ask(model: Any, bags: Bags, table: Predictions, frozen: bool) -> Answer:
     return Answer(predicted, scores.astype(float), kind, _threshold(outer, table, kind))
 
 
-def _check_classes(known: list[Any], names: list[Any]) -> None:
-    if unknown := [label for label in names if label not in known]:
+def check_classes(known: list[Any], labels: Array) -> list[Any]:
+    """Return a frozen model's classes, if a cohort has no others."""
+    if unknown := [label for label in labels.tolist() if label not in known]:
         raise ValueError(
             f"The labels {listing(unknown)} are not among the model's classes, {listing(known)}."
         )
+    return known
 
 
 def _class_scores(model: Any, bags: Any, answers: Answers | None) -> tuple[str | None, Any]:
@@ -50,9 +50,14 @@ def _class_scores(model: Any, bags: Any, answers: Answers | None) -> tuple[str |
     if hasattr(model, "predict_proba"):
         scores = answers.probabilities if answers else model.predict_proba(bags)
         if isinstance(scores, list):  # a forest gives a table for each label
-            scores = np.column_stack([of_label[:, -1] for of_label in scores])
+            pairs = zip(scores, model.classes_, strict=True)
+            scores = np.column_stack([of_label @ (known == 1) for of_label, known in pairs])
         return "probability", np.asarray(scores)
     if hasattr(model, "decision_function"):
+        if getattr(model, "decision_function_shape", None) == "ovo" and len(model.classes_) > 2:
+            raise ValueError(
+                'A study needs a score for each class: set decision_function_shape="ovr".'
+            )
         return "score", np.asarray(answers.decisions if answers else model.decision_function(bags))
     return None, None
 

@@ -26,7 +26,9 @@ def fit_baselines(
 
     def tested(tables: list[Floats], splits: list[Fold], new_sites: bool = True) -> Predictions:
         kind = "probability" if bags.task in ("classes", "labels") else None
-        each = (labels.ridge(tables, fold, new_sites=new_sites) for fold in splits)
+        each = [labels.ridge(tables, fold, new_sites=new_sites) for fold in splits]
+        if bags.task == "classes":  # of which a frozen model's cohort may lack some
+            each = [scores @ np.eye(len(bags.names))[bags.truth.any(axis=0)] for scores in each]
         threshold = 0.5 if kind else 0.0
         return bags.tested(splits, [Answer(bags.decide(s, 0.5), s, kind, threshold) for s in each])
 

@@ -173,6 +173,8 @@ def _labels(firsts: dict[str, pd.DataFrame], facts: dict[str, Any], pos_label: A
     names, y = [name.removeprefix("truth_") for name in truth], truth.to_numpy()
     if task == "classification" and "truth" in truth:
         y = y[:, 0].astype(str)
+        scored = [_starting(frame, f"{frame.attrs['kind']}_") for frame in frames]
+        names = list(set.intersection(*({name.split("_", 1)[1] for name in s} for s in scored)))
         pos_label = positive_class(y, None if pos_label is None else category_text(pos_label))
     return Predictions.of_labels(task, y, names, pos_label, **about)
 

@@ -13,6 +13,7 @@ from .._util.messages import collected_warnings
 from .._util.parameters import COUNT, N_JOBS, SEED, VERBOSE, check_parameters
 from .._util.types import Array, Seed
 from ..base import BagsLike, Cohort
+from .asking import check_classes
 from .baselines import fit_baselines
 from .censoring import horizons_for
 from .evaluation import Evaluation
@@ -95,7 +96,7 @@ def evaluate(
         bags, labels = cohort.bags, cohort.labels
         if frozen:
             folds, fold_names = [(np.arange(0), np.arange(len(bags)))], None
-            blank = _blank_table(cohort, times)
+            blank = _blank_table(cohort, times, getattr(model, "classes_", None))
             results = [try_on(model, bags, blank, blank.bag, frozen=True)]
         else:
             folds, fold_names = labels.folds(cv, n_repeats, random_state)
@@ -123,16 +124,18 @@ def evaluate(
     return Evaluation.of(table, setting, [result.seconds for result in results], baselines)
 
 
-def _blank_table(cohort: Cohort, times: ArrayLike | None) -> Predictions:
-    """Return the cohort's labels as a table with a row for each bag."""
-    labels, sites = cohort.labels, cohort.labels.sites
+def _blank_table(cohort: Cohort, times: ArrayLike | None, classes: Any = None) -> Predictions:
+    """Return the cohort's labels as a table with a row for each bag. `classes` are a model's."""
+    labels, sites, names = cohort.labels, cohort.labels.sites, cohort.labels.names
+    if labels.task == "classification" and labels.y.ndim == 1:
+        names = None if classes is None else check_classes(classes.tolist(), np.unique(labels.y))
     if sites is None and cohort.bags.sites is not None:  # which no fold holds out
         _, first, group = np.unique(labels.groups, return_index=True, return_inverse=True)
         sites = np.unique(cohort.bags.sites, return_inverse=True)[1][first[group]]
     table = Predictions.of_labels(
         labels.task,
         labels.y,
-        labels.names,
+        names,
         labels.pos_label,
         group=labels.groups,
         original=labels.originals,

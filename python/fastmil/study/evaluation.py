@@ -8,6 +8,7 @@ from .folder import write_study
 from .report.page import write_report
 from .result import Result
 from .terminal import over_folds, summary
+from .wording import TITLES, main_metric, with_interval
 
 
 class Evaluation(Result, tag="evaluation", version=4):
@@ -80,5 +81,12 @@ class Evaluation(Result, tag="evaluation", version=4):
             return over_folds(self.folds[name])[0]
         return self.metrics[name]["value"]
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return summary(self)
+
+    def __repr__(self) -> str:
+        if self._table is None:
+            return f"<Evaluation of {len(self.folds['fit_time'])} folds>"
+        main = main_metric(self.metrics)
+        value = f"{TITLES[main]} {with_interval(self.metrics[main])}"
+        return f"<Evaluation on {self.table.n_bags:,} bags: {value}. Print it for all metrics>"

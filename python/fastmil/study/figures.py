@@ -35,11 +35,12 @@ def roc(ax: Any, result: Result) -> list[Row]:
         draws = resample(_roc_points, pooled, BAND_RESAMPLES if has_band else 0)
         points = [interval(Resampled(pooled, "auc", values)) for values in draws.values()]
         curve, low, high = np.array([list(point.values()) for point in points]).T
+        low = np.maximum.accumulate(low)  # the true curve never falls
         label = f"{shortened(name, LABEL_WIDTH)}: AUC {with_interval(intervals(table)['auc'], 2)}"
         ax.plot(np.r_[0, GRID], np.r_[0, curve], color=colour, label=label, clip_on=False)
         ax.fill_between(GRID, low, high, color=colour, alpha=0.15, linewidth=0)
         rows += _rows(name, GRID, curve, low, high)
-    _finish_square(ax, "1 − specificity", "Sensitivity", diagonal=True)
+    _finish_square(ax, result, "1 − specificity", "Sensitivity", diagonal=True)
     return [["series", "1 − specificity", "sensitivity", "low", "high"], *rows]
 
 
@@ -51,7 +52,7 @@ def precision_recall(ax: Any, result: Result) -> list[Row]:
         label = f"{shortened(name, LABEL_WIDTH)}: AP {with_interval(area, 2)}"
         ax.plot(GRID, curve, color=colour, label=label, clip_on=False)
         rows += _rows(name, GRID, curve)
-    _finish_square(ax, "Recall (sensitivity)", "Precision (PPV)", diagonal=False)
+    _finish_square(ax, result, "Recall (sensitivity)", "Precision (PPV)", diagonal=False)
     return [["series", "recall", "precision"], *rows]
 
 
@@ -65,7 +66,7 @@ def calibration(ax: Any, result: Result) -> list[Row]:
         label = shortened(name, LABEL_WIDTH)
         ax.plot(x, y, "o-", color=colour, markersize=3.5, label=label, clip_on=False)
         rows += _rows(name, x, y)
-    _finish_square(ax, "Predicted probability", "Observed share", diagonal=True)
+    _finish_square(ax, result, "Predicted probability", "Observed share", diagonal=True)
     return [["series", "predicted probability", "observed share"], *rows]
 
 
@@ -207,7 +208,9 @@ def _rows(name: Any, *columns: Array) -> list[Row]:
     return [[str(name), *cells] for cells in np.column_stack(columns).tolist()]
 
 
-def _finish_square(ax: Any, xlabel: str, ylabel: str, *, diagonal: bool) -> None:
+def _finish_square(ax: Any, result: Result, xlabel: str, ylabel: str, *, diagonal: bool) -> None:
+    if (n_classes := len(result.table.rated)) > MAX_CURVES:
+        ax.set_title(f"The {len(ax.lines)} best predicted of {n_classes}", fontsize="medium")
     if diagonal:
         ax.plot([0, 1], [0, 1], **GUIDE)
     ax.set(xlim=(0, 1), ylim=(0, 1), xlabel=xlabel, ylabel=ylabel, aspect="equal")

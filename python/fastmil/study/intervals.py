@@ -130,7 +130,8 @@ def _paired(metric: Resampled, other: Resampled) -> Interval:
     """
     gap = metric._replace(values=metric.values - other.values)
     value, n, half, is_share = gap.values[0], gap.n_blocks, np.nan, gap.name not in NOT_SHARES
-    if len(gap.draws) > 1 and n > 1 and not other.table.has_too_few_sites:
+    is_enough = n > 1 if is_share else n >= MIN_GROUPS
+    if len(gap.draws) > 1 and is_enough and not other.table.has_too_few_sites:
         factor = max(metric.table.variance_factor, other.table.variance_factor)
         unseen = _unseen_groups(gap.name) if is_share else 0
         half = student(n) * np.sqrt(

@@ -60,13 +60,14 @@ class Predictions(Record, tag="predictions"):
         """Make a table with a row for each bag and no predictions yet.
 
         `task` is as `fit` names it. `about_bags` are `group`, `original`, `site` and `covariates`.
+        For classes, `names` may add some that a model can predict, although no bag has them.
         """
         event, positive = None, None
         if task == "survival":
             names, event, truth = ["risk"], y["event"], y["time"][:, None]
         elif task == "classification" and y.ndim == 1:
-            task, names = "classes", np.unique(y).tolist()
-            truth = 1.0 * (y[:, None] == np.unique(y))
+            task, names = "classes", sorted({*y.tolist(), *(names or ())})
+            truth = 1.0 * (y[:, None] == np.array(names, object))
             positive = names.index(pos_label) if len(names) == 2 else None
         else:
             task, truth = "numbers" if task == "regression" else "labels", y.reshape(len(y), -1)

@@ -71,6 +71,11 @@ class Setting(Record, tag="study_setting"):
         return cls(ids=ids, covariates=covariates, sizes=bags.sizes, **facts)
 
     @property
+    def ignores_covariates(self) -> bool:
+        """Whether the model said so. Its lead over them is then not what the bags add."""
+        return any("does not use the bags' covariates" in message for message in self.warnings)
+
+    @property
     def frozen(self) -> bool:
         return len(self.splits[0][0]) == 0
 
@@ -115,7 +120,9 @@ class Result(Record):
     def predictions(self) -> dict[str, Array]:
         table, setting = self.table, self.setting
         groups = setting.ids if setting.groups is None else setting.groups
-        columns = {"bag": setting.ids[table.bag], "group": groups[table.bag]}
+        # Copies of a bag join their groups, which then go by the first one's name.
+        _, first, group = np.unique(table.group, return_index=True, return_inverse=True)
+        columns = {"bag": setting.ids[table.bag], "group": groups[table.bag[first[group]]]}
         columns |= {"repeat": table.repeat, "fold": table.fold}
         if table.site is not None and setting.sites is not None:
             columns["site"] = setting.sites[table.bag]

@@ -17,11 +17,14 @@ MAX_PRINTED = 30  # labels, or subgroups of one column
 def summary(result: Result) -> str:
     """Return the metrics. With covariates, what the bags add to those comes first."""
     folds, n_folds = result.folds, len(result.folds["fit_time"])
-    over = {name: "{:.3f} ± {:.3f}".format(*over_folds(folds[name])) for name in folds}
+    over = {name: _mean_and_spread(name, folds[name]) for name in folds}
     if result.setting is None:  # as in a result of the first release
         return aligned({title: over[name] for name, title in titles_of(folds).items()})
     metrics, lines = result.metrics, {}
-    if result.setting.covariates and (alone := result.baselines.get("covariates")):
+    if max(map(len, result.table.fold_rows)) == 1:  # a single bag has no AUC or R²
+        over = {}
+    is_combined = result.setting.covariates and not result.setting.ignores_covariates
+    if is_combined and (alone := result.baselines.get("covariates")):
         main = main_metric(metrics)
         gain, before = with_interval(result.compare(alone)[main]), alone.metrics[main]["value"]
         lines["the bags add"] = f"{gain} to the covariates' {TITLES[main]} of {before:.3f}"
@@ -29,7 +32,8 @@ def summary(result: Result) -> str:
     if n_folds > 1:
         lines[""] = f"{'over the folds':17}all together" + " (95% interval)" * has_intervals
     for name, title in titles_of(metrics).items():
-        lines[title] = f"{over.get(name, ''):16} " * (n_folds > 1) + with_interval(metrics[name])
+        whole = with_interval(metrics[name], _digits(name, metrics[name]["value"]))
+        lines[title] = f"{over.get(name, ''):16} " * (n_folds > 1) + whole
         if name + PER_GROUP in metrics:
             lines[title] += f", per patient {metrics[name + PER_GROUP]['value']:.3f}"
     test, seconds = result.log_rank, over_folds(folds["fit_time"])[0]
@@ -70,6 +74,17 @@ def tables(result: Result) -> list[str]:
         ]
         texts.append(as_text([column, *["label"] * several, "bags", TITLES[main], *ends], rows))
     return list(filter(None, texts))
+
+
+def _mean_and_spread(name: str, values: Floats) -> str:
+    mean, spread = over_folds(values)
+    digits = _digits(name, mean)
+    return "" if np.isnan(mean) else f"{mean:.{digits}f} ± {spread:.{digits}f}"
+
+
+def _digits(name: str, value: float) -> int:
+    """Return the decimals to print. An error has the unit of y, however small that is."""
+    return 3 - int(np.log10(value)) if name in ("rmse", "mae") and 0 < value < 0.1 else 3
 
 
 def over_folds(values: Floats) -> tuple[float, float]:

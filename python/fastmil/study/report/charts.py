@@ -37,7 +37,7 @@ class Chart(NamedTuple):
 def charts_of(result: Result) -> dict[str, Chart]:
     """Draw a study's figures, by the names of their files. What the bags add comes first."""
     table, main, charts = result.table, main_metric(result.metrics), {}
-    if "covariates" in result.baselines:
+    if "covariates" in result.baselines and not result.setting.ignores_covariates:
         names = [name for name in BASELINES if name in result.baselines]
         gains = {BASELINES[name]: result.compare(result.baselines[name])[main] for name in names}
         charts["gains"] = forest("What the bags add", gains, f"Gain in {TITLES[main]}", 0)
