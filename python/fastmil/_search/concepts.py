@@ -44,7 +44,8 @@ def concept_jobs(search: Search) -> list[Job]:
             if not search.lags(search.candidates, rough):
                 return "it does not repay a pass over the bags"
         found = search.calibrated(fitted(summary, search.bags))
-        return found if search.survey.sketch or search.lags(search.candidates, found) else []
+        is_wanted = search.survey.sketch or search.settings.effort == Effort.thorough
+        return found if is_wanted or search.lags(search.candidates, found) else "it was no better"
 
     return [Job("pooled", PARAMS, work, Effort.standard)]
 
