@@ -97,11 +97,9 @@ def test_a_folder_s_own_columns_may_choose_its_rows():
         assert (bags.sizes.tolist(), y.tolist()) == ([1] * 4, list("nntt"))
 
 
-def test_an_ignored_column_of_patients_may_have_gaps():
+def test_a_column_of_the_labels_can_be_ignored():
     labels = pd.DataFrame({"slide": IDS, "case_id": ["p", "p", "q", None], "label": Y})
-    with pytest.warns(UserWarning, match="taken for the patient"):
-        groups = fastmil.read(folder(), labels=labels, ignore="case_id")[0].groups
-    assert groups.tolist() == ["p", "p", "q", f"bag {IDS[3]}"]
+    assert fastmil.read(folder(), labels=labels, ignore="case_id")[0].groups is None
 
 
 def test_a_patient_in_a_flat_arff_is_no_feature():

@@ -21,7 +21,7 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)[-/.]")  # in either order
 _DATE = re.compile(
     r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     rf"(\d{{4}}[-/.](\d\d?|{_MONTH})[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d{{4}}|\d\d?/\d\d?/\d\d"
-    rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*|{_MONTH}[- /])(\d\d|\d{{4}})"
+    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{2,4}}|{_MONTH}[- /]\d{{4}}"
     rf"|{_MONTH} \d\d?(st|nd|rd|th)?,? \d{{4}}|(19|20)\d\d-(0[1-9]|1[0-2]))"
     r"([ T:]\d\d?:\d\d[\d:.]* ?([ap]m)?(z|utc|gmt|[+-][\d:]+)?)?",
     re.IGNORECASE,

@@ -3,8 +3,8 @@
 import os
 import re
 import zipfile
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
@@ -24,6 +24,8 @@ _UNITS = {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12}
 _limit: int | None = None
 # The limit of another process, for one task: a worker's threads may serve several at once.
 _lent: ContextVar[int | None] = ContextVar("lent limit", default=None)
+# The bytes so far of those files of one source that grow by more than MAX_GROWTH.
+_excess: ContextVar[int | None] = ContextVar("excess", default=None)
 
 
 def memory_limit(size: int | str | None) -> AbstractContextManager[object]:
@@ -89,9 +91,29 @@ def physical_memory(root: Path = Path("/")) -> int:
     return min(limits)
 
 
-def check_growth(size: int, source_size: int, what: str = "it unpacks to") -> None:
-    """Refuse a small input that would take far more memory, before it does."""
-    if size > min(physical_memory(), max(allowance(), MAX_GROWTH * source_size)):
+@contextmanager
+def counted_together() -> Iterator[None]:
+    """Within this block, `check_growth` adds up what all files take, as those of a folder do."""
+    token = _excess.set(0)
+    try:
+        yield
+    finally:
+        _excess.reset(token)
+
+
+def check_growth(
+    size: int, source_size: int, what: str = "it unpacks to", *, adds_up: bool = False
+) -> None:
+    """Refuse a small input that would take far more memory, before it does.
+
+    What `adds_up` is kept in memory beside the like of other files: see `counted_together`.
+    """
+    is_too_large = size > min(physical_memory(), max(allowance(), MAX_GROWTH * source_size))
+    if adds_up and size > MAX_GROWTH * source_size and (before := _excess.get()) is not None:
+        _excess.set(before + size)
+        if not is_too_large and (is_too_large := before + size > allowance()):
+            size, what = before + size, f"with what was read before, {what}"
+    if is_too_large:
         raise ValueError(
             f"{what} {size:,} bytes, which is too large: the limit is {MAX_GROWTH} times the "
             "input's own size or the memory limit, within this machine's memory. If it is meant, "

@@ -16,14 +16,15 @@ _MISSING = re.compile(
 )
 _DOUBTFUL = re.compile(r"none|unknown|unk|nd|n\.d\.|tbd|pending|indeterminate|\[.*]")
 _SPLITS = re.compile(
-    r"(?P<train>train(ing)?)|(?P<val>val(id(ation)?)?|dev)|(?P<test>test(ing)?|hold-?out)"
+    r"((?P<train>train(ing)?)|(?P<val>val(id(ation)?)?|dev)|(?P<test>test(ing)?|hold-?out))(set)?"
 )
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|&nbsp;|\*\*|[\u200b-\u200f\ufeff\xad]")
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")
 _GENOTYPE = re.compile(r"([a-z])/?\1")
 ENDINGS = re.compile(  # of scans and other recordings, and of their features
     r"(\.(ome|tiff?|svs|ndpi|mrxs|scn|vms|vmu|vsi|bif|czi|dcm|isyntax|qptiff|nii|mha|nrrd|zarr|"
-    r"jpe?g|png|mp4|avi|wav|flac|edf|fcs|[ct]sv|gz|h5|hdf5|npy|pth?))+$",
+    r"jpe?g|jp2|png|mp[34]|avi|mkv|mov|webm|wav|flac|ogg|m4a|[eb]df|fif|set|fcs|[ct]sv|gz|h5|hdf5|"
+    r"npy|pth?))+$",
     re.IGNORECASE,
 )
 MAX_FIXED_WIDTH = 256  # characters: numpy gives every string of an array the room of the longest

@@ -33,6 +33,8 @@ from .labels import drop_unlabelled, read_labels, warn_of_unlabelled
 from .options import Request
 from .suspects import false_features
 
+FEW_VALUES = 3
+
 
 class Dataset(NamedTuple):
     """Bags and their labels, with what else a command may want to know."""
@@ -189,9 +191,12 @@ def _likely_group(facts: Facts, key: Any, label: list[Any], request: Request) ->
     if request.n_features and not request.labelled:  # the bags are only predicted
         return None
     key = key if request.id_pattern and request.merge is None else None
-    free = [name for name in facts.headings if name not in label]
+    free = [name for name in filter(is_patient_name, facts.headings) if name not in label]
+    # Given another role, a column of a few values is no patients: a "case" or a school's "subject".
+    roleless = without_roles(free, request)
+    free = [n for n in free if n in roleless or len(set(facts.first_values(n)[0])) > FEW_VALUES]
     n_known = len(facts.ids) if key is None else len(set(facts.first_values(key)[0]))
-    return facts.shared_patients(list(filter(is_patient_name, free)), n_known) or key
+    return facts.shared_patients(free, n_known) or key
 
 
 def _described(bags: Bags, facts: Facts, request: Request, group_is_guess: bool) -> Bags:

@@ -23,6 +23,7 @@ from .formats.text import Dialect
 from .headings import (
     FILE_COLUMNS,
     LABEL_NAMES,
+    counts_rows,
     find_column,
     guess,
     is_patient_name,
@@ -36,6 +37,7 @@ from .joins import INDEX, put_together
 from .names import Names
 from .options import Request
 
+ROW_NAMES = ("X", "X.1", "V1", "rn", "row.names", "rowname", "#")  # beside those that `counts_rows`
 FIRST_COLUMNS = 100  # of a wider table, only so many are read beside those that are asked for
 
 
@@ -122,8 +124,7 @@ def _with_id_column(
     measured = [found for name in numeric_columns(request) for found in like(frame.columns, name)]
     others = frame.drop(columns=measured) if set(measured) < set(frame.columns) else frame
     values = {heading: cells.drop_duplicates().tolist() for heading, cells in others.items()}
-    if INDEX in values and _only_numbers_rows(others):
-        del values[INDEX]
+    values = {name: cells for name, cells in values.items() if not _only_numbers_rows(others, name)}
     found = {heading: names.count_in(cells) for heading, cells in values.items()}
     likely = [heading for heading in found if found[heading] > max(found.values()) / 2]
     likely = [heading for heading in likely if heading != INDEX] or likely
@@ -134,15 +135,21 @@ def _with_id_column(
     return frame, find_column(frame.columns, (likely or list(found))[0])
 
 
-def _only_numbers_rows(frame: pd.DataFrame) -> bool:
-    """Whole numbers without a heading, as R and pandas write them, yield to any column of ids."""
-    others = (cells.dropna() for name, cells in frame.items() if name != INDEX)
+def _only_numbers_rows(frame: pd.DataFrame, heading: Any) -> bool:
+    """Whole numbers under a heading that R or pandas made up yield to any column of ids."""
+
+    def is_made_up(name: Any) -> bool:
+        return counts_rows(name) or name in ROW_NAMES
+
+    if not is_made_up(heading):
+        return False
+    others = (cells.dropna() for name, cells in frame.items() if not is_made_up(name))
     has_ids = any(
         2 * cells.nunique() > len(frame)
         and not any("." in c and is_number(c) for c in map(str, cells))
         for cells in others
     )
-    return has_ids and all(str(cell).isdecimal() for cell in frame[INDEX])
+    return has_ids and all(str(cell).isdecimal() for cell in frame[heading])
 
 
 def _with_keys(

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._util.messages import listing
-from .._util.spelling import ENDINGS, category_text, tidy
+from .._util.spelling import ENDINGS, category_text, part_of_split, tidy
 
 _ANY_ENDING = re.compile(r"\.([a-zA-Z]\w{0,4}|0)$")  # also the .0 of a number beside a gap
-_COUNTER = re.compile(r"\d+|(?<![A-Z])[A-Z]$|(?<=[\W_])[a-z]$")
+_COUNTER = re.compile(r"((?<![\dvV])\d+|(?<![A-Z])[A-Z]|(?<=[\W_])[a-z])$")  # but no version
 
 
 class Names:
@@ -67,10 +67,12 @@ class Names:
 
 
 def are_siblings(folder: str, other: str) -> bool:
-    """Tell whether two folders are different ones of a kind, as p1 and p2, or siteA and siteB.
+    """Tell whether two folders are different ones of a kind, as p1 and p2, or train and test.
 
     Files of one name in those are different files. In "scans" and "features" they need not be.
     """
+    if part_of_split(folder) and part_of_split(other):
+        return part_of_split(folder) != part_of_split(other)
     kinds = {_COUNTER.sub("#", name) for name in (folder, other)}
     return len(kinds) == 1 and folder.casefold() != other.casefold()
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from .._bags.bags import Bags
 from .._util.files import naming
+from .._util.memory import counted_together
 from .._util.messages import listing, warn
 from .._util.types import Array
 from .assembly import Dataset, assemble
@@ -149,7 +150,7 @@ def read_dataset(source: Any, request: Request) -> Dataset:
     source = Path(source).expanduser() if isinstance(source, str | os.PathLike) else source
     is_path = isinstance(source, Path)
     kind = is_path and ("a folder" if source.is_dir() else f"a {kind_of(source)} file")
-    with naming(source, kind) if is_path else nullcontext():  # type: ignore[arg-type]
+    with counted_together(), naming(source, kind) if is_path else nullcontext():  # type: ignore[arg-type]
         contents = _contents(source, request)
         if not contents.files and (request.merge or request.client):
             given = "merge" if request.merge else "client"

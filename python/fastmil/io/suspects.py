@@ -55,17 +55,20 @@ def _patterns(bags: Bags) -> tuple[Mask, Mask]:
     is_regular = np.isclose(steps, usual, rtol=1e-4, atol=0).mean(axis=0) > COUNTING
     # A single step in each bag may be a real change, as from before a treatment to after it.
     is_shown = len(steps) >= max(3 * MIN_COUNTED, 2 * len(some))
-    return ((is_regular & (usual > 0)) | _are_row_numbers(some)) & is_shown, steady
+    return (
+        (is_regular & (usual > 0)) | _are_row_numbers(some, int(bags.sizes.sum()))
+    ) & is_shown, steady
 
 
-def _are_row_numbers(bags: Bags) -> Mask:
-    """Mark the features of whole numbers that never repeat, of which each bag has its own range.
+def _are_row_numbers(bags: Bags, n_rows: int) -> Mask:
+    """Mark the features that number a table of so many rows, even if those were shuffled.
 
-    A table's row numbers stay so when its rows are shuffled or filtered.
+    If some were dropped too, each bag must still have a range of its own.
     """
-    tops = [np.sort(bag[:ROWS], axis=0) for bag in bags]
-    marks = np.all(
-        [(top % 1 == 0).all(axis=0) & np.diff(top, axis=0).all(axis=0) for top in tops], 0
-    )
-    lows, highs = (np.sort([top[end] for top in tops], axis=0) for end in (0, -1))
-    return np.asarray(marks & (lows[1:] > highs[:-1]).all(axis=0))
+    tops = [bag[:ROWS] for bag in bags]
+    values = np.vstack(tops)
+    span = np.ptp(values.astype(float), axis=0) + 1
+    marks = (values % 1 == 0).all(axis=0) & (span >= len(values)) & (span <= 2 * n_rows)
+    marks[marks] = np.diff(np.sort(values[:, marks], axis=0), axis=0).all(axis=0)
+    lows, highs = (np.sort([end(top, axis=0) for top in tops], axis=0) for end in (np.min, np.max))
+    return np.asarray(marks & ((span <= n_rows) | (lows[1:] > highs[:-1]).all(axis=0)))

@@ -33,7 +33,7 @@ TOOLS: dict[str, tuple[str, Callable[[Facts], Tiling]]] = {
     "TRIDENT": ("patch_size_level0", lambda facts: Tiling(side=facts["patch_size_level0"])),
     "CLAM": (
         "downsample",
-        lambda facts: Tiling(side=facts["patch_size"] * np.ravel(facts["downsample"])[0]),
+        lambda facts: Tiling(side=facts.get("patch_size", 0) * np.ravel(facts["downsample"])[0]),
     ),
     "CLAM, by level": (
         "patch_size",
@@ -49,7 +49,7 @@ def tiling_of(path: Path | None, columns: Sequence[Any] = ()) -> Tiling:
         text = re.sub(
             r"(?<=[a-z])(?=[A-Z])|(?<=[XY])(?=[A-Z][a-z])", " ", " ".join(map(str, columns))
         )
-        words = re.findall(r"[^\W\d_]+", text.lower())
+        words = re.findall(r"[^\W\d_]+", f"{text} {' '.join(map(str, columns))}".lower())
         units = [word for word in words if re.fullmatch(f"{MICRONS}|{OTHER_UNITS}", word)]
         is_centred = any(re.fullmatch("centroid|center|centre", word) for word in words)
         return Tiling(1 if _is_microns(next(iter(units), "px")) else None, centred=is_centred)
@@ -67,6 +67,10 @@ def tiling_of(path: Path | None, columns: Sequence[Any] = ()) -> Tiling:
         units = [
             unit for key, unit in facts.items() if UNIT_KEY.fullmatch(key) and unit is not None
         ]
+        if "unit" not in facts:  # another name may be for the features' unit
+            units = [
+                u for u in units if re.search(rf"\b({MICRONS}|{OTHER_UNITS})\b", str(u).lower())
+            ]
         if any(map(_is_microns, units)):
             facts["in microns"] = True
         if path.with_suffix(".index.npz").exists():

@@ -53,7 +53,7 @@ def read_samples(
             if odd := like.var_names.symmetric_difference(parts[name].var_names).tolist():
                 raise ValueError(f"it and {first!r} differ in the variables {listing(odd)}.")
     with ignoring("Observation names are not unique"):
-        cells = need("anndata", "Reading .h5ad files").concat(parts, label=FILE)
+        cells = need("anndata", "Reading .h5ad files").concat(parts, join="outer", label=FILE)
     contents = replace(read_anndata(cells, request), roles={"bag": [FILE]})
     if classes and not usual_label(list(cells.obs.columns), request):
         labels = cells.obs[FILE].map(dict(zip(files, classes, strict=True))).to_numpy()
@@ -65,7 +65,7 @@ def _opened(path: Path) -> Any:
     sizes: list[int] = []
     with need("h5py", "Reading .h5ad files").File(path) as file:
         file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
-    check_growth(sum(sizes), path.stat().st_size)
+    check_growth(sum(sizes), path.stat().st_size, adds_up=True)
     cells = need("anndata", "Reading .h5ad files").read_h5ad(path)
     for name, column in cells.obs.select_dtypes("category").items():
         # AnnData makes a category of any repeated text that it writes, also of ages beside an NA.

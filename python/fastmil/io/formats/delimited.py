@@ -138,7 +138,10 @@ class Delimited:
         n_lines = unpacked_size(self.path) / self._bytes_a_line
         used = [*places, *range(width, room)]
         check_growth(
-            int(8 * len(used) * n_lines), self.path.stat().st_size, "its empty cells would take"
+            int(8 * len(used) * n_lines),
+            self.path.stat().st_size,
+            "its cells would take",
+            adds_up=True,
         )
         with self.dialect.open(self.path) as file, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # reported with its place
@@ -243,7 +246,10 @@ def _find_start(
         mostly_filled = filled >= max(min(3, width), width // 2 + 1)
         short_data = filled > 1 and is_number(row[0])
         one_gap = len(row) == width and filled >= width - 1
-        if mostly_filled or short_data or one_gap:
+        is_over_row_names = filled == width - 1 > 1 and rows[(number + 1) % len(rows)][1][:1] == [
+            "1"
+        ]
+        if mostly_filled or short_data or one_gap or is_over_row_names:
             if header is None and guess(row, id_names):
                 return number
             starts.append(number)

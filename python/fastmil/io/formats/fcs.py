@@ -1,15 +1,16 @@
 """A cytometer's FCS files. FlowIO reads their keywords, and numpy the events."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..._util.messages import ignoring, listing
+from ..._util.messages import ignoring, listing, warn
 from ..._util.optional import need
 from ..._util.types import Array, Floats
 
-TIME_CHANNELS = ("time", "hdr-t")
+TIME_CHANNEL = re.compile(r"time([\W_].*)?|hdr-t", re.IGNORECASE)
 Keywords = dict[str, str]  # in lower case, and without the dollar sign
 
 
@@ -23,6 +24,7 @@ def read_fcs(path: Path) -> pd.DataFrame:
             file, only_text=True, nextdata_offset=0
         )
     words: Keywords = {key: value.strip() for key, value in parsed.text.items()}
+    words["byteord"] = words["byteord"].replace(" ", "")
     numbers = range(1, int(words["par"]) + 1)
     start = parsed.header["data_start"] or int(words.get("begindata", 0))
     end = parsed.header["data_stop"] or int(words.get("enddata", 0))
@@ -33,7 +35,9 @@ def read_fcs(path: Path) -> pd.DataFrame:
     names = [
         m if m and markers.count(m) == 1 else c for m, c in zip(markers, channels, strict=True)
     ]
-    kept = [channel.lower() not in TIME_CHANNELS for channel in channels]
+    kept = [
+        not any(map(TIME_CHANNEL.fullmatch, pair)) for pair in zip(channels, markers, strict=True)
+    ]
     return pd.DataFrame(events, columns=names).loc[:, kept]
 
 
@@ -44,7 +48,8 @@ def _events(path: Path, start: int, end: int, words: Keywords) -> Floats:
         raise ValueError(f"its values are text or have {listing(sorted(set(bits)))} bits.")
     borders = np.cumsum([0, *(int(width) // 8 for width in bits)])
     count = int(words.get("tot", (end + 1 - start) // borders[-1]))
-    if start + count * borders[-1] > path.stat().st_size:
+    overruns = 0 < end < start + (count - 1) * borders[-1]  # many files are a byte off
+    if overruns or start + count * borders[-1] > path.stat().st_size:
         raise ValueError(f"it has been cut short, and lacks some of its {count:,} events.")
     stored = np.fromfile(path, np.uint8, count * borders[-1], offset=start).reshape(
         count, borders[-1]
@@ -73,13 +78,13 @@ def _channel(stored: Array, words: Keywords, prefix: str) -> Floats:
 
 def _compensate(events: Floats, channels: list[str], spillover: str) -> None:
     """Undo the spillover. A program that has done so renames the channels, as to Comp-FL1."""
-    count, *cells = (cell.strip() for cell in spillover.split(","))
+    count, *cells = (cell.strip() for cell in spillover.rstrip(", ").split(","))
     names, shares = cells[: int(count)], cells[int(count) :]
     names = [channels[int(n) - 1] if n.isdecimal() and n not in channels else n for n in names]
-    if set(names).isdisjoint(channels):
+    if set(names).isdisjoint(channels) or not np.array(shares, float).any():
         return
     if absent := [name for name in names if name not in channels]:
-        raise ValueError(f"its spillover matrix needs the channels {listing(absent)}.")
-    places = list(map(channels.index, names))
-    matrix = np.array(shares, float).reshape(len(names), len(names))
+        warn(f"The files lack the channels {listing(absent)}, whose spillover stays in the others.")
+    places, kept = [channels.index(n) for n in names if n in channels], np.isin(names, channels)
+    matrix = np.array(shares, float).reshape(len(names), len(names))[np.ix_(kept, kept)]
     events[:, places] = np.linalg.solve(matrix.T, events[:, places].T).T

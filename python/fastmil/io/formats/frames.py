@@ -68,5 +68,5 @@ def read_parquet(path: Path, choose: Choice = list) -> pd.DataFrame:
             for piece in map(group.column, range(group.num_columns)):
                 if piece.path_in_schema not in unread:  # each item of a list is a value
                     size += max(8 * piece.num_values, piece.total_uncompressed_size)
-        check_growth(size, path.stat().st_size)
+        check_growth(size, path.stat().st_size, adds_up=True)
         return file.read(chosen, use_pandas_metadata=True).to_pandas()

@@ -68,9 +68,7 @@ def open_sources(paths: Sequence[Path], request: Request) -> list[Source]:
 def _open_tables(paths: list[Path], request: Request) -> dict[Path, Source]:
     """Choose the features for all files at once: a column of words may be empty in one of them."""
     frames = {path: table_of_one_bag(path, request) for path in paths}
-    heads = [frame.head(OUTLINE_ROWS) for frame in frames.values() if len(frame)] or [
-        pd.DataFrame()
-    ]
+    heads = [_outline(frame) for frame in frames.values() if len(frame)] or [pd.DataFrame()]
     with naming(paths[0], "a bag"):
         for head in heads:
             for name in head.columns[head.columns.duplicated()]:
@@ -89,6 +87,13 @@ def _open_tables(paths: list[Path], request: Request) -> dict[Path, Source]:
             warn(f"Left out the column {listing(labels)} of the bags' files.")
         features = feature_columns(outline, taken + labels, request)
     return {path: Source(path, request, frames.pop(path), features) for path in paths}
+
+
+def _outline(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the first rows, and the first that fill any columns which are empty in those."""
+    head = frame.head(OUTLINE_ROWS)
+    late = frame.loc[:, head.isna().all().to_numpy()].notna().any(axis=1).to_numpy()
+    return pd.concat([head, frame[late].head(OUTLINE_ROWS)]) if late.any() else head
 
 
 def bags_from_sources(

@@ -86,7 +86,7 @@ class Source(OpenRecord, tag="source", version=3):
                 raise ValueError(
                     f"it has {self.size} instances, but weights of shape {weights.shape}."
                 )
-            check_growth(8 * self.size, self._stamp[0], "its weights take")
+            check_growth(8 * self.size, self._stamp[0], "its weights take", adds_up=True)
             return np.ravel(weights)
 
     def _describe(self, array: Any, coords: Any) -> None:
@@ -116,7 +116,9 @@ class Source(OpenRecord, tag="source", version=3):
                 raise ValueError(
                     f"it has {self.size} instances, but coords of shape {coords.shape}."
                 )
-            check_growth(8 * math.prod(coords.shape), self._stamp[0], "its coordinates take")
+            check_growth(
+                8 * math.prod(coords.shape), self._stamp[0], "its coordinates take", adds_up=True
+            )
             self.coords = np.array(coords).reshape(self.size, -1)
         if isinstance(array, np.memmap) and array.flags.c_contiguous:
             self.extents = Extents(np.array([array.offset]), self.size)
@@ -271,7 +273,7 @@ def _check_virtual(array: Any) -> None:
 
 
 def _without_pooled_axes(shape: tuple[int, ...]) -> tuple[int, ...]:
-    if len(shape) == 4 and shape[1] > shape[2] == shape[3] > 1:
+    if len(shape) >= 4 and shape[1] > shape[-2] == shape[-1] > 1:
         raise ValueError(
             f"its shape, {shape}, is that of feature maps, but the last axis must hold the "
             "features. Pool the maps, or move the channels there."

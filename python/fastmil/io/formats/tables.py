@@ -1,5 +1,6 @@
 """Tables with a row an instance: one file, the parts of one table, or a file for each bag."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -69,8 +70,8 @@ def read_table(path: Path, request: Request) -> Contents:
 
 
 def is_part(path: Path) -> bool:
-    """Tell by its path below a folder whether Arrow, Dask or Spark wrote a file."""
-    return path.name.startswith(("part.", "part-")) or "=" in path.parent.name
+    """Tell by its path below a folder whether Arrow, Dask, Spark or Hugging Face wrote a file."""
+    return bool(re.match(r"part[.-]|.*-\d+-of-\d+", path.name)) or "=" in path.parent.name
 
 
 def read_parts(
@@ -84,11 +85,12 @@ def read_parts(
     id_names = [*BAG_NAMES, "id"] if are_parts else BAG_NAMES
     text = [*request.bag, *id_names, *request.outcome, *LABEL_NAMES, *request.about_bags]
     names, frames = {path: name for name, path in files.items()}, {}
+    class_of = dict(zip(names, classes or (), strict=False))
     for path in in_natural_order(names) if are_parts else names:
         frame = table_of_one_bag(path, request, text)
         added = _partition(path.relative_to(folder))
         if classes and not (are_parts or usual_label(list(frame.columns), request)):
-            added["label"] = path.parent.name
+            added["label"] = class_of[path]
         for key, value in added.items():
             frame = with_column(frame, key, value)
         with naming(path, "a table"):
