@@ -5,6 +5,7 @@ import pytest
 
 import fastmil
 from fastmil.cli.outputs import Scored
+from fastmil.study.maps import map_caption
 
 WHOLE = "the call rests on the bag as a whole"
 
@@ -24,7 +25,8 @@ def test_a_positive_call_shows_where_or_says_that_it_cannot():
     scored = Scored(model, bags)
     said = np.array([WHOLE in scored.title(b) for b in range(len(bags))])
     reddest = np.array([scored.shown(b).max() for b in range(len(bags))]) / scored.scale[1]
-    assert (said | (reddest > 0.1))[scored.answers.predictions == 1].all()
+    pale = np.array(["palest" in scored.title(b) for b in range(len(bags))])
+    assert (said | pale | (reddest > 0.1))[scored.answers.predictions == 1].all()
     assert said[(y == 1) & ~marked].any()
     assert not said[marked | (scored.answers.predictions == 0)].any()
 
@@ -37,3 +39,9 @@ def test_the_report_draws_the_instance_scores_of_its_fold_s_model():
     for example in result.setting.examples:
         assert example.scores == pytest.approx(scored.shown(example.bag))
         assert example.called == (scored.answers.predictions[example.bag] == 1)
+
+
+def test_a_faint_witness_is_not_taken_for_the_bag_as_a_whole():
+    background = np.linspace(-6, -4, 20)
+    assert WHOLE in map_caption("tumor", background, (-6, 6), True)
+    assert "palest" in map_caption("tumor", np.r_[background, 0.2], (-6, 6), True)

@@ -93,3 +93,29 @@ def test_the_params_of_a_fast_soft_bag_model_are_arguments_of_the_svm():
     rows = [row for row in fastmil.fit(X, y).blend_ if row["family"] == "soft_bag"]
     model = SoftBagSVM(**rows[0]["params"]).fit(X, y)
     assert roc_auc_score(truth, model.decision_function(new)) > 0.9
+
+
+def wide_bags(seed, n=200, size=300, d=128):
+    rng = np.random.default_rng(seed)
+    direction = np.linalg.qr(rng.normal(size=(d, 1)))[0][:, 0].astype("f4")
+    return rng, rng.standard_normal((n, size, d), "f4"), np.arange(n) % 2, direction
+
+
+def held_out_auc(X, y):
+    return roc_auc_score(y[120:], fastmil.fit(X[:120], y[:120]).decision_function(X[120:]))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_artefacts_in_every_bag_do_not_hide_the_witnesses(seed):
+    _, X, y, direction = wide_bags(seed, d=256)
+    X[y == 1, :4] += 7 * direction
+    X[:, -10:] *= 5
+    assert held_out_auc(X, y) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_label_that_counts_the_witnesses_of_large_bags(seed):
+    rng, X, y, direction = wide_bags(seed)
+    for bag, label in zip(X, y, strict=True):
+        bag[: rng.integers(9, 14) if label else rng.integers(3, 9)] += 8 * direction
+    assert held_out_auc(X, y) > 0.95

@@ -26,6 +26,17 @@ QUICK = AutoMIL(effort="quick")
 shows_warnings = pytest.mark.filterwarnings("default::UserWarning")
 
 
+def test_predictions_to_which_a_column_was_added_are_not_replaced():
+    result = fastmil.evaluate(QUICK, *witnessed(), cv=2)
+    result.save("study")
+    path = Path("study/predictions.csv")
+    edited = "".join(f'{line},"review"\n' for line in path.read_text().splitlines())
+    path.write_text(edited)
+    with pytest.raises(FileExistsError):
+        result.save("study")
+    assert path.read_text() == edited
+
+
 def study_of(frame, options=""):
     """The metrics and the page that `fastmil cv` writes."""
     frame.to_csv("t.csv", index=False)

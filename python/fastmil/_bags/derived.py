@@ -1,5 +1,6 @@
 """Bags that are made from other bags: copies, parts, and features that are computed on the fly."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, TypeVar, cast
@@ -12,7 +13,7 @@ from .._util.types import Array, Floats, Indices, Matrix
 from .array_store import ArrayStore
 from .bags import Bags, bags_over
 from .convert import match_columns, to_dense
-from .store import UNIFORM, Part, offsets_of, ranges
+from .store import UNIFORM, Part, offsets_of, ranges, spilled
 from .view_store import ColumnChoice, ViewStore
 
 A = TypeVar("A", bound=Array)
@@ -41,13 +42,13 @@ def join(parts: Iterable[A], axis: int = 0) -> A:
     return cast(A, np.concatenate(arrays, axis))
 
 
-def stack(parts: Iterable[Floats], n_rows: int) -> Floats:
-    """Concatenate dense parts, without holding them beside the whole."""
+def stack(parts: Iterable[Floats], n_rows: int, max_bytes: int = sys.maxsize) -> Floats:
+    """Concatenate dense parts, without holding them beside the whole, which may go to a file."""
     whole, done = np.empty(0), 0
     for part in parts:
         if len(part) == n_rows:
             return part
-        whole = whole if done else np.empty((n_rows, *part.shape[1:]), part.dtype)
+        whole = whole if done else spilled((n_rows, *part.shape[1:]), part.dtype, max_bytes)
         whole[done : done + len(part)] = part
         done += len(part)
     return whole

@@ -11,6 +11,8 @@ from scipy.linalg import qr
 from .._util.constants import CONSTANTS
 from .._util.types import Floats
 
+WILD, MOST = 10.0, 0.9  # a row is cut to so many times the length that this share keep to
+
 
 @dataclass(frozen=True)
 class Diagonal:
@@ -37,6 +39,9 @@ class Whitening:
     def fit(cls, sample: Floats, rank: int, rng: np.random.Generator) -> "Whitening":
         """Fit to centred features. Past `rank` of them, the axes come from a random sketch."""
         X, d = sample.astype(np.float32), sample.shape[1]
+        lengths = np.sqrt(np.einsum("ij,ij->i", X, X, dtype=float))
+        if (longest := WILD * np.quantile(lengths, MOST)) > 0:  # one row must not set the floor
+            X[lengths > longest] *= longest / lengths[lengths > longest, None]
         mean_variance = float(np.einsum("ij,ij->", X, X, dtype=float)) / X.size or 1.0
         X /= np.sqrt(mean_variance * len(X))
         basis = None

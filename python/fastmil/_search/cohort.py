@@ -24,7 +24,7 @@ from .._passes.views import hashes_of
 from .._targets.grouping import grouped, with_groups_in_one_spelling
 from .._targets.reading import matched_labels, read_target, task_of
 from .._util.memory import allowance
-from .._util.messages import collected_warnings, listing
+from .._util.messages import collected_warnings, listing, warn
 from .._util.threads import threads, workers
 from .._util.types import Indices, Matrix
 from .classifier import AutoMIL
@@ -125,7 +125,10 @@ class Cohort:
 
     def _refuse_training_bags(self) -> None:
         inner = last_step(self.model)
-        if not isinstance(inner, BagPredictor) or inner._training is None:
+        if not isinstance(inner, BagPredictor):
+            return
+        if inner._training is None:
+            warn("This model does not know its training bags. Make sure that none is among these.")
             return
         with collected_warnings(), threads(inner.n_jobs):  # predicting will give them
             hashes = hashes_of(counted(inner._matching(through_steps(self.model, self.bags)[1])))

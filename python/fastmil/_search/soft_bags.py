@@ -4,10 +4,12 @@ import numpy as np
 
 from .._models.fitted import Scorer
 from .._passes.features import Standardize
+from .._passes.sketch import SAMPLE
 from .._passes.views import Chosen
 from .._soft_bag.top_model import soft_bag_model
 from .._targets.witness import plausible_sides
 from .._util.constants import CONSTANTS
+from .._util.values import evenly_spaced
 from .jobs import Candidate, Effort, Job
 from .search import Search
 from .selection import least_losses
@@ -20,6 +22,7 @@ MANY_COLUMNS = 16  # past so many labels or classes, few variants repay their co
 TOL = {Effort.quick: 0.2, Effort.standard: 0.01, Effort.thorough: 0.005}
 ROUGH_TOL = 0.05  # enough to choose a first variant by, and for small bags and many columns
 PLAIN_EVIDENCE = 20.0
+ARTEFACT, ARTEFACT_SHARE = 10.0, 0.01  # times the median oddness, and of the instances
 SAME_SCALE = 0.5  # if the features' spreads vary by less than this share, scaling changes little
 
 
@@ -52,7 +55,7 @@ def witness_jobs(search: Search) -> list[Job]:
 
 
 def kernel_jobs(search: Search) -> list[Job]:
-    """Offer a kernel, if whole bags show what no linear score of the instances does."""
+    """Offer a kernel, if whole bags show what no linear score of the instances does, or can."""
     jobs = [_job(search, "rbf", True, Effort.standard)]
     if search.settings.method == "soft_bag":  # which has no other family to blend with
         spreads = np.sqrt(search.statistics.variance[search.statistics.varying])
@@ -67,9 +70,18 @@ def kernel_jobs(search: Search) -> list[Job]:
         search.settings.effort == Effort.thorough
         or search.settings.monotone
         or search.lags(explainers, search.candidates)
+        or _has_artefacts(search)
     ):
         return jobs
     return [jobs[0]._replace(skip_reason="linear scores of the instances do as well")]
+
+
+def _has_artefacts(search: Search) -> bool:
+    """Tell whether some instances lie so far out that linear scores are at their mercy."""
+    if (sketch := search.survey.sketch) is None:
+        return False
+    oddness = sketch.oddness(evenly_spaced(int(sketch.sizes.sum()), SAMPLE))
+    return bool(np.mean(oddness > ARTEFACT * np.median(oddness)) > ARTEFACT_SHARE)
 
 
 def _job(
@@ -114,6 +126,10 @@ def _along_path(search: Search, trials: Trials) -> list[Trained]:
         ]
         finer += [] if many and finer else _other_penalties(best.variant)
         trained += trials.train([best] * len(finer), finer, tol)
+    elif settings.effort == Effort.standard and len(ks) > 1 and best.variant.k == k < longest:
+        # Where the label counts witnesses, every small k is behind.
+        more = best.variant._replace(k=min(k * FINER_FACTOR, longest))
+        trained += trials.train([best], [more], max(tol, ROUGH_TOL))
     return trials.on_whole_bags(_of_plausible_sides(starts + trained))
 
 

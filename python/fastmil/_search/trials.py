@@ -25,7 +25,7 @@ from .._soft_bag.starts import (
 from .._soft_bag.top_model import K, soft_bag_model, top_of, with_covariate_term
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
-from .._util.types import Floats
+from .._util.types import Floats, Indices
 from .jobs import Candidate
 from .search import Search
 
@@ -33,6 +33,7 @@ FEW_LANDMARKS = 128  # for a kernel beside other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
 MAX_PASSES = 40
+STRAYING = 0.15  # by which a cosine with the folds' models falls short of theirs with each other
 
 
 class Variant(NamedTuple):
@@ -124,7 +125,7 @@ class Trials:
         solutions = np.array([start.solution for start in starts])
         effects, pieces = np.array([start.effects for start in starts]), []
         ks = np.array([start.variant.k for start in starts])
-        features = self.space.features
+        features, covariance = self.space.features, self.space.covariance
         for columns, batch in self._batches(variants):
             if self.covariates.size:
                 offsets = self.covariates @ _by_problem(effects[:, columns]).T
@@ -134,10 +135,29 @@ class Trials:
             moved = np.flatnonzero(batch.k != ks.repeat(len(first) // len(starts)))
             if len(moved):
                 first[moved], _ = batch[moved].along(features, split_solution(first[moved])[0])
-            solution, _ = batch.descend(features, self.space.covariance, first, MAX_PASSES, tol)
+            solution, _ = batch.descend(features, covariance, first, MAX_PASSES, tol)
+            strays, W = self._strays(solution)
+            if len(strays):
+                again, _ = batch[strays].along(features, W)
+                solution[strays], _ = batch[strays].descend(
+                    features, covariance, again, MAX_PASSES, tol
+                )
             pieces.append([solution, scores_of(features, *split_solution(solution), batch.k).T])
         solutions, scores = (self._joined(t, len(variants)) for t in zip(*pieces, strict=True))
         return self._candidates(variants, solutions, effects, scores)
+
+    def _strays(self, solution: Floats) -> tuple[Indices, Floats]:
+        """Return the problems of all bags that ended far from their folds, and those folds' mean w.
+
+        The folds' scores stand for such a model, so it must not lie in another local optimum.
+        """
+        n_folds, W = len(self.search.folds.trains), split_solution(solution)[0]
+        whitened = self.space.covariance.times(W, 0.5).reshape(-1, n_folds, W.shape[1])
+        total = whitened[:, :-1].sum(axis=1, keepdims=True)
+        of_folds = _cosines(whitened[:, :-1], total - whitened[:, :-1])
+        of_all = _cosines(whitened[:, -1], total[:, 0])
+        far = np.flatnonzero(of_all < np.median(of_folds, axis=1) - STRAYING)
+        return (far + 1) * n_folds - 1, W.reshape(whitened.shape)[far, :-1].mean(axis=1)
 
     def on_whole_bags(self, trained: list[Trained]) -> list[Trained]:
         """After a shortlist, score each held-out bag whole by its fold's models, in one pass."""
@@ -230,6 +250,11 @@ class Trials:
         if self.view:
             params["features"] = len(self.view.columns)
         return params
+
+
+def _cosines(a: Floats, b: Floats) -> Floats:
+    lengths = np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1)
+    return np.asarray(np.sum(a * b, axis=-1) / np.where(lengths > 0, lengths, 1))
 
 
 def _by_problem(table: Floats) -> Floats:

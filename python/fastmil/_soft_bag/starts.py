@@ -18,7 +18,7 @@ from .._bags.derived import join, stack
 from .._bags.store import locate, offsets_of
 from .._passes.sampling import sample_evenly, top_of_each
 from .._passes.shortlist import Shortlist
-from .._passes.sketch import Sketch, as_floats
+from .._passes.sketch import ZERO, Sketch, as_floats
 from .._util.constants import CONSTANTS
 from .._util.memory import allowance
 from .._util.threads import workers
@@ -62,11 +62,7 @@ def start_in_full(
         return Found(of_means, np.zeros(len(of_means)))
 
     def rows(bags: Indices, instances: Indices) -> Floats:
-        some, firsts = features[bags], range(0, len(instances), ROWS_AT_ONCE)
-        blocks = (
-            some.take(instances[first : first + ROWS_AT_ONCE], np.float32) for first in firsts
-        )
-        return stack((covariance.times(block, -0.5) for block in blocks), len(instances))
+        return covariance.times(features[bags].take(instances, np.float32), -0.5)
 
     sample = Sample(rows, features.sizes, space.whole.sizes, features.bags.n_features, signed, rng)
     directions, merits = sample.search(covariance.times(of_means, 0.5), folds, rng)
@@ -132,14 +128,27 @@ class Sample:
         """`rows` is given the chosen bags, and all their instances or a sample of them."""
         shares = _balanced(_of_some_bags(signed, rng))
         used = np.flatnonzero(shares.any(axis=1))
-        room = min(MAX_SIZE * len(used), min(MAX_VALUES, allowance() // 8) // width)
+        room = min(MAX_SIZE * len(used), MAX_VALUES // width)
         instances = sample_evenly(sizes[used], max(room, len(used)), rng)
-        self.X = rows(used, instances)
+        runs = np.array_split(instances, 1 + len(instances) // ROWS_AT_ONCE)
+        self.X = stack((rows(used, run) for run in runs), len(instances), allowance() // 2)
         self.sizes = np.diff(np.searchsorted(instances, offsets_of(sizes[used])))
         blocks = map(as_floats, np.array_split(self.X, 1 + len(self.X) // ROWS_AT_ONCE))
         self.norms = np.sqrt(join(np.einsum("ij,ij->i", block, block) for block in blocks))
+        self.oddest = as_floats(self.X[top_of_each(self.norms.astype(float), self.sizes)])
+        self._shorten_outliers()
         self.shares, self.usual_size = shares[used], float(np.median(whole_sizes))
         self.beyond_size = _beyond_size(self.shares, whole_sizes[used])
+
+    def _shorten_outliers(self) -> None:
+        """A very long instance, such as an artefact, would be among the top in most directions."""
+        middle, high = np.quantile(self.norms, [0.5, 0.75])
+        longest = middle + CONSTANTS.longest * (high - middle)
+        long = np.flatnonzero(self.norms > longest) if high > middle else np.zeros(0, int)
+        for block in np.array_split(long, 1 + len(long) // ROWS_AT_ONCE):
+            rows = as_floats(self.X[block]) * (longest / self.norms[block, None])
+            self.X[block] = np.rint(rows + ZERO) if self.X.dtype == np.uint8 else rows
+        self.norms[long] = longest
 
     def search(self, contrasts: Floats, folds: int, rng: np.random.Generator) -> Found:
         """Return each problem's best direction, from all kinds of start.
@@ -150,8 +159,7 @@ class Sample:
         work = float(self.sizes @ np.count_nonzero(self.shares, axis=1)) * self.X.shape[1]
         affordable = min(self.usual_size / SIZE_PER_START, MAX_WORK / work - 2)
         instances = self._telling(int(np.clip(affordable, 1, CONSTANTS.instance_starts)), rng)
-        oddest = as_floats(self.X[top_of_each(self.norms.astype(float), self.sizes)])
-        of_oddest = self.shares.T @ oddest
+        of_oddest = self.shares.T @ self.oddest
         starts = np.concatenate([contrasts[:, None], of_oddest[:, None], instances], axis=1)
         directions, merits = self._best_of(starts, CONSTANTS.witness_rounds)
         if folds > 1:

@@ -12,6 +12,7 @@ from .._util.types import Floats, Indices
 PANEL_STEP = 1.15  # widths from one merged slide to the next
 LIMIT_SHARE = 0.995  # of a cohort's scores lie within its colour scale
 VISIBLE_SHARE = 0.15  # of the scale's red half: a fainter colour looks white
+QUARTILES_APART = 1.35  # deviations, in a normal distribution
 MAX_ASPECT = 20  # past it, the axes must have different units, such as s and Hz
 COLOURS = "RdBu_r"  # matplotlib's: from blue through near white to red
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
@@ -85,6 +86,10 @@ def positions(coords: ArrayLike | None, n: int) -> Floats:
 
 def map_caption(shows: str, scores: Floats, scale: tuple[float, float], called: bool) -> str:
     """Say what red stands for. A bag that is `called` for that class without any red says so."""
-    if called and scores.max() < VISIBLE_SHARE * scale[1]:
-        return f"red: {shows}\nNo instance stands out: the call rests on the bag as a whole"
-    return f"red: {shows}"
+    if not called or scores.max() >= VISIBLE_SHARE * scale[1]:
+        return f"red: {shows}"
+    low, middle, high = np.quantile(scores, [0.25, 0.5, 0.75])
+    by_chance = np.sqrt(2 * np.log(len(scores))) * (high - low) / QUARTILES_APART
+    if scores.max() - middle > by_chance > 0:
+        return f"red: {shows}\nNone is red, but the palest instance stands out from the rest"
+    return f"red: {shows}\nNo instance stands out: the call rests on the bag as a whole"

@@ -19,7 +19,9 @@ SOFTWARE = {"Software": "fastmil"}  # the text in a PNG file
 SVG_MARK = "<!-- A chart by fastmil -->\n"
 HEAD_BYTES = 1024
 _BEGINNINGS = {
-    ".csv": rb'"bag","group","repeat","fold",|"feature","mean_absolute_contribution",|"series","'
+    ".csv": rb'"bag","group","repeat","fold"(,"(site|truth|event|prediction|probability|score)'
+    rb'(""|[^"])*")+(\r?\n|(,("[^"]*)?)?\Z)'  # with no column added, as far as the head goes
+    rb'|"feature","mean_absolute_contribution",|"series","'
     rb'|"label","[^"]+","low","high"|"metric","study",',
     ".json": rb'\{\s+"\w+": \{\s+"value": [^,]+,\s+"low": ',
     ".html": rb"(?s).*<title>fastmil report</title>",
