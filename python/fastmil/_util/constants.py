@@ -25,7 +25,7 @@ class Constants:
     large_bag: int = 48  # instances, among which a witness can hide from the bag's mean
     scale_bound: float = 2.0  # on a feature's spread, as a factor of the median spread
     whitening_floor: float = 0.5  # of the mean variance, added in every direction
-    longest: float = 4.0  # an instance's length past the median, in steps to the upper quartile
+    longest: float = 10.0  # an instance's length past the median, in steps to the upper quartile
     start_bags: int = 128  # on each side
     instance_starts: int = 6  # the most, for large bags
     witness_rounds: int = 5
