@@ -60,7 +60,8 @@ ROWS = ["musk1", "fox", "esol_atoms", "apnea_ecg", "unseen hospitals"]
 BEARS_ON = {
     **dict.fromkeys(USUAL, ROWS),
     **dict.fromkeys(
-        ("scale_bound", "whitening_floor", "start_bags", "start_k", "longest"), WITNESSES
+        ("scale_bound", "whitening_floor", "start_bags", "start_k", "longest", "straying"),
+        WITNESSES,
     ),
     **dict.fromkeys(("instance_starts", "witness_rounds", "k", "C", "large_bag"), WITNESSES),
     **dict.fromkeys(("batches", "batch_damping", "robust_lead"), ("unseen hospitals",)),

@@ -167,9 +167,14 @@ def _choose_explainers(search: Search, side: int) -> Shares:
     """Choose the models that score instances. Those of whole bags must fit decisively better.
 
     A quantity is explained by one model, so that instance scores keep their meaning in its units.
+    A model of its top instances says little of the others, and must lead by more than chance.
     """
     if search.held_out.quantity:
-        return {min((c for c in search.candidates if c.explains), key=lambda c: c.loss): 1.0}
+        options = [c for c in search.candidates if c.explains]
+        whole = [c for c in options if c.k in ("all", "sum")] or options
+        if search.evidence(options) - search.evidence(whole) <= CONSTANTS.null_evidence:
+            options = whole
+        return {min(options, key=lambda c: c.loss): 1.0}
     options = [c for c in search.candidates if c.explains and c.side != -side]
     sharp = [c for c in options if c.k != "all"]
     bar = DECISIVE * min((c.loss for c in sharp), default=np.inf)

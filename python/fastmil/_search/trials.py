@@ -33,7 +33,6 @@ FEW_LANDMARKS = 128  # for a kernel beside other families
 PROBLEM_BYTES = 100  # for each bag, and twice that for each feature: its tables and its history
 BATCH_SHARE = 0.25  # of the memory limit
 MAX_PASSES = 40
-STRAYING = 0.15  # by which a cosine with the folds' models falls short of theirs with each other
 
 
 class Variant(NamedTuple):
@@ -156,7 +155,7 @@ class Trials:
         total = whitened[:, :-1].sum(axis=1, keepdims=True)
         of_folds = _cosines(whitened[:, :-1], total - whitened[:, :-1])
         of_all = _cosines(whitened[:, -1], total[:, 0])
-        far = np.flatnonzero(of_all < np.median(of_folds, axis=1) - STRAYING)
+        far = np.flatnonzero(of_all < np.median(of_folds, axis=1) - CONSTANTS.straying)
         return (far + 1) * n_folds - 1, W.reshape(whitened.shape)[far, :-1].mean(axis=1)
 
     def on_whole_bags(self, trained: list[Trained]) -> list[Trained]:

@@ -36,6 +36,7 @@ class Constants:
     C: float = 1.0  # for features of unit total variance
     kernel_C: float = 16.0
     shortlist: int = 192  # instances of a large bag
+    straying: float = 0.15  # by which the final model's cosine with the folds' may lag theirs
     lag: float = 0.25  # a model lags if it lacks this share of another's evidence
 
     # The blend. Evidence is a log likelihood ratio.

@@ -33,7 +33,7 @@ from .labels import drop_unlabelled, read_labels, warn_of_unlabelled
 from .options import Request
 from .suspects import false_features
 
-FEW_VALUES = 3
+FEW_VALUES = 3  # in a column that is named as one of patients is
 
 
 class Dataset(NamedTuple):
@@ -76,9 +76,8 @@ def assemble(contents: Contents, request: Request) -> Dataset:
         label = drop_unlabelled(facts, label, request) if request.merge else label
         bags, features = bags_of_files(sources, members, facts, request)
     others = [name for name in facts.headings if name not in (*id_columns, key, INDEX)]
-    if is_guess := request.group is None and (
-        contents.bags is None or contents.bags.groups is None
-    ):
+    is_guess = request.group is None and (contents.bags is None or contents.bags.groups is None)
+    if is_guess:
         request = replace(request, group=_likely_group(facts, key, label, request))
     if not contents.files:
         bags, features = bags_of_rows(contents, facts, spoken_for, request)
