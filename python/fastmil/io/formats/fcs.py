@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..._util.messages import ignoring, listing, warn
+from ..._util.messages import ignoring, listing
 from ..._util.optional import need
 from ..._util.types import Array, Floats
 
@@ -84,7 +84,10 @@ def _compensate(events: Floats, channels: list[str], spillover: str) -> None:
     if set(names).isdisjoint(channels) or not np.array(shares, float).any():
         return
     if absent := [name for name in names if name not in channels]:
-        warn(f"The files lack the channels {listing(absent)}, whose spillover stays in the others.")
-    places, kept = [channels.index(n) for n in names if n in channels], np.isin(names, channels)
-    matrix = np.array(shares, float).reshape(len(names), len(names))[np.ix_(kept, kept)]
+        raise ValueError(
+            f"its spillover matrix needs the channels {listing(absent)}. Export it with all its "
+            "channels, or compensated."
+        )
+    places = list(map(channels.index, names))
+    matrix = np.array(shares, float).reshape(len(names), len(names))
     events[:, places] = np.linalg.solve(matrix.T, events[:, places].T).T
