@@ -72,10 +72,8 @@ class Familiarity(Record, tag="familiarity"):
         factor = float(np.divide(*np.quantile(squares[:, usual] + TINY, USUAL, axis=1)))
         held_out = np.sort(np.maximum(squares[0], factor * squares[1]))
         held_out = held_out if can_hold_out else np.zeros(0)
-        sizes, spread = (
-            (int(bags.sizes.min()), int(bags.sizes.max())),
-            _spread(means[usual], *shape),
-        )
+        sizes = int(bags.sizes.min()), int(bags.sizes.max())
+        spread = _spread(means[usual], *shape)
         return cls(view, columns, scale, spread, held_out, sizes, power, factor)
 
     def distances(self, bags: Bags, rows: Matrix | None = None) -> Floats:

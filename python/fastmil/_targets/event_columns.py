@@ -24,9 +24,8 @@ def marks_survivors(name: str) -> bool | None:
     name = name.casefold()
     if _FREE_OF.search(name):  # as in event_free
         return True
-    if (negated := _NOT.fullmatch(name)) and (
-        marks := marks_survivors(negated["rest"])
-    ) is not None:
+    negated = _NOT.fullmatch(name)
+    if negated and (marks := marks_survivors(negated["rest"])) is not None:
         return not marks
     had_event = bool(_HAD_EVENT.search(name))
     had_none = bool(_HAD_NONE.search(_HAD_EVENT.sub("", name)))

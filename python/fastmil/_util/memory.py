@@ -108,12 +108,12 @@ def check_growth(
 
     What `adds_up` is kept in memory beside the like of other files: see `counted_together`.
     """
-    is_too_large = size > min(physical_memory(), max(allowance(), MAX_GROWTH * source_size))
-    if adds_up and size > MAX_GROWTH * source_size and (before := _excess.get()) is not None:
-        _excess.set(before + size)
-        if not is_too_large and (is_too_large := before + size > allowance()):
-            size, what = before + size, f"with what was read before, {what}"
-    if is_too_large:
+    limit = min(physical_memory(), max(allowance(), MAX_GROWTH * source_size))
+    before = _excess.get()
+    if adds_up and before is not None and MAX_GROWTH * source_size < size <= limit:
+        size, limit, what = before + size, allowance(), f"with what was read before, {what}"
+        _excess.set(size)
+    if size > limit:
         raise ValueError(
             f"{what} {size:,} bytes, which is too large: the limit is {MAX_GROWTH} times the "
             "input's own size or the memory limit, within this machine's memory. If it is meant, "

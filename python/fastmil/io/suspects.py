@@ -55,9 +55,8 @@ def _patterns(bags: Bags) -> tuple[Mask, Mask]:
     is_regular = np.isclose(steps, usual, rtol=1e-4, atol=0).mean(axis=0) > COUNTING
     # A single step in each bag may be a real change, as from before a treatment to after it.
     is_shown = len(steps) >= max(3 * MIN_COUNTED, 2 * len(some))
-    return (
-        (is_regular & (usual > 0)) | _are_row_numbers(some, int(bags.sizes.sum()))
-    ) & is_shown, steady
+    counting = (is_regular & (usual > 0)) | _are_row_numbers(some, int(bags.sizes.sum()))
+    return counting & is_shown, steady
 
 
 def _are_row_numbers(bags: Bags, n_rows: int) -> Mask:

@@ -246,9 +246,8 @@ def _find_start(
         mostly_filled = filled >= max(min(3, width), width // 2 + 1)
         short_data = filled > 1 and is_number(row[0])
         one_gap = len(row) == width and filled >= width - 1
-        is_over_row_names = filled == width - 1 > 1 and rows[(number + 1) % len(rows)][1][:1] == [
-            "1"
-        ]
+        _, following = rows[(number + 1) % len(rows)]
+        is_over_row_names = filled == width - 1 > 1 and following[:1] == ["1"]  # as R writes
         if mostly_filled or short_data or one_gap or is_over_row_names:
             if header is None and guess(row, id_names):
                 return number
